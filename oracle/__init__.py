@@ -1,0 +1,1 @@
+"""What is right: LLVM back ends, the mask simulator and the judge."""

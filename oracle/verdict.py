@@ -1,0 +1,76 @@
+"""What a judge says about one rewrite, as data. `oracle.explain` puts it into words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    MISCOMPILE = "miscompile"
+    VERIFIER = "verifier"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    INVALID_INPUT = "invalid-input"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def is_wrong(self) -> bool:
+        return self in (Verdict.MISCOMPILE, Verdict.VERIFIER, Verdict.CRASH, Verdict.TIMEOUT)
+
+    @property
+    def is_judged(self) -> bool:
+        return self is Verdict.OK or self.is_wrong
+
+
+@dataclass(frozen=True)
+class Step:
+    """One point on a wave's path: the entry to a block, a change of EXEC, or an observation."""
+
+    block: int
+    index: int
+    """Position of the instruction in its block; -1 for the entry to the block."""
+    text: str
+    """The instruction; empty for the entry to a block."""
+    exec: int
+    """EXEC after the step."""
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A wave on which the output does something that the input does not."""
+
+    kind: str
+    """`missing` or `extra` effect, wrong `value`, `undefined` value, or `endless` run."""
+    wave: int
+    """Index among the seeded waves; `pylower run --wave` takes it."""
+    wave_size: int
+    entry_exec: int
+    lane: int | None
+    """None where the whole wave is concerned."""
+    what: str
+    """The thing observed, such as `operand 1 of GLOBAL_STORE_DWORD in bb.3`."""
+    expected: str
+    actual: str
+    inputs: tuple[tuple[str, str], ...]
+    """Each live-in register with its value in this wave and lane."""
+    input_path: tuple[Step, ...]
+    output_path: tuple[Step, ...]
+    wrong_step: int
+    """Index in `output_path` of the first step that is seen to be wrong."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    detail: str = ""
+    """One line: what is wrong, or why nothing could be said."""
+    blocks_reached: int = 0
+    """How many of the input's blocks some wave reached with a live lane."""
+    blocks: int = 0
+    counterexample: Counterexample | None = None
+
+    @property
+    def coverage(self) -> float:
+        return self.blocks_reached / self.blocks if self.blocks else 0.0

@@ -1,0 +1,1 @@
+"""What the passes do: MIR, analyses and the four passes, in pure Python."""

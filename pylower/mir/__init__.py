@@ -1,0 +1,1 @@
+"""Machine IR: its model, reader and printer, and facts about amdgcn."""

@@ -1,0 +1,219 @@
+"""The data that a MIR file holds: operands, instructions, blocks, functions and modules.
+
+Operands are immutable and may be shared. Instructions, blocks and functions are mutable and
+compare by identity. Whatever pylower does not interpret is kept as text and printed unchanged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Final, NamedTuple
+
+from pylower.mir.target import Target
+
+# Register operand flags. Plain integers, because `enum.IntFlag` is slow in hot loops.
+DEF: Final = 1
+IMPLICIT: Final = 2
+DEAD: Final = 4
+KILLED: Final = 8
+UNDEF: Final = 16
+EARLY_CLOBBER: Final = 32
+RENAMABLE: Final = 64
+INTERNAL: Final = 128
+DEBUG_USE: Final = 256
+
+
+class Reg(NamedTuple):
+    """A register operand. Its class, if it is virtual, is in `Function.classes`."""
+
+    name: str
+    """With its sigil: `%5`, `%mask`, `$exec_lo`, `$noreg`."""
+    flags: int = 0
+    sub: str = ""
+    """Subregister index, such as `sub0_sub1`."""
+    suffix: str = ""
+    """A tie or a generic type, as written: `(tied-def 0)`, `(s32)`."""
+
+    @property
+    def is_virtual(self) -> bool:
+        return self.name[0] == "%"
+
+    @property
+    def is_def(self) -> bool:
+        return bool(self.flags & DEF)
+
+    @property
+    def is_implicit(self) -> bool:
+        return bool(self.flags & IMPLICIT)
+
+    def with_flags(self, add: int = 0, remove: int = 0) -> Reg:
+        return Reg(self.name, self.flags & ~remove | add, self.sub, self.suffix)
+
+
+class Label(NamedTuple):
+    """A reference to the block with this `Block.number`."""
+
+    block: int
+
+
+class Opaque(NamedTuple):
+    """Any other operand, as written: a global, a frame index, a register mask, a string."""
+
+    text: str
+
+
+Operand = Reg | int | Label | Opaque
+
+
+@dataclass(slots=True, eq=False)
+class Instr:
+    """One instruction. `operands` are in LLVM's order: those left of `=` come first."""
+
+    opcode: str
+    operands: list[Operand] = field(default_factory=list)
+    flags: tuple[str, ...] = ()
+    """The words before the opcode, such as `nofpexcept`."""
+    notes: tuple[str, ...] = ()
+    """Annotations after the last operand, such as `debug-location !5`."""
+    memory: str = ""
+    """The memory operands: the text after `::`."""
+    bundled: bool = False
+    """Whether it stands inside the braces that an earlier instruction opened."""
+    line: int = 0
+    """Line in the file that it was read from; 0 for a new instruction."""
+
+    def regs(self) -> list[Reg]:
+        return [op for op in self.operands if type(op) is Reg]
+
+    def defs(self) -> list[Reg]:
+        """Explicit and implicit definitions."""
+        return [op for op in self.operands if type(op) is Reg and op.flags & DEF]
+
+    def uses(self) -> list[Reg]:
+        """Explicit and implicit uses, `undef` ones included."""
+        return [op for op in self.operands if type(op) is Reg and not op.flags & DEF]
+
+    def explicit(self) -> list[Operand]:
+        return [op for op in self.operands if type(op) is not Reg or not op.flags & IMPLICIT]
+
+    def targets(self) -> list[int]:
+        """Numbers of the blocks that it names."""
+        return [op.block for op in self.operands if type(op) is Label]
+
+    def reg(self, index: int) -> Reg:
+        """Operand `index`, which must be a register."""
+        op = self.operands[index] if index < len(self.operands) else None
+        if type(op) is not Reg:
+            raise OperandError(self, f"operand {index} of {self.opcode} must be a register")
+        return op
+
+    def copy(self) -> Instr:
+        return Instr(
+            self.opcode,
+            self.operands.copy(),
+            self.flags,
+            self.notes,
+            self.memory,
+            self.bundled,
+            self.line,
+        )
+
+
+class OperandError(ValueError):
+    """An instruction lacks an operand that its opcode needs, or has one of the wrong kind."""
+
+    def __init__(self, instr: Instr, cause: str) -> None:
+        super().__init__(cause)
+        self.line = instr.line
+
+
+class LiveIn(NamedTuple):
+    name: str
+    lanes: int | None = None
+    """LLVM's lane mask, two bits for each 32-bit part; None for the whole register."""
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    number: int
+    """Identifies the block. It says nothing about its place in the layout."""
+    instrs: list[Instr] = field(default_factory=list)
+    successors: list[int] = field(default_factory=list)
+    """Always complete: the reader works out an omitted list as llc does."""
+    weights: dict[int, int] = field(default_factory=dict)
+    """Edge probabilities out of 2**31, by successor; absent where unknown."""
+    live_ins: list[LiveIn] = field(default_factory=list)
+    name: str = ""
+    """The IR block's name as written, in `bb.1.name`."""
+    attributes: str = ""
+    """What stands in brackets after the label, such as `align 16` or `%ir-block.3`."""
+
+    def copy(self) -> Block:
+        return Block(
+            self.number,
+            [instr.copy() for instr in self.instrs],
+            self.successors.copy(),
+            self.weights.copy(),
+            self.live_ins.copy(),
+            self.name,
+            self.attributes,
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    name: str
+    target: Target
+    """The module's target, overridden by the IR function's `target-cpu` and `target-features`."""
+    blocks: list[Block] = field(default_factory=list)
+    """In layout order; the first is the entry."""
+    classes: dict[str, str] = field(default_factory=dict)
+    """Register class or bank of each virtual register, by `Reg.name`."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """The YAML keys other than `name` and `body`, in order, each with its value as written.
+
+    `registers` is kept only for what `classes` does not hold, such as `preferred-register`.
+    """
+    calling_convention: str = ""
+    """From the IR section, such as `amdgpu_ps`; empty for the C convention."""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """The IR function's attributes without quotes; one with no value maps to an empty string."""
+    line: int = 0
+    _next_register: int = field(default=0, repr=False)
+
+    def instrs(self) -> Iterator[Instr]:
+        for block in self.blocks:
+            yield from block.instrs
+
+    def by_number(self) -> dict[int, Block]:
+        return {block.number: block for block in self.blocks}
+
+    def has(self, key: str) -> bool:
+        """Whether a YAML flag such as `selected` or `tracksRegLiveness` is set."""
+        return self.fields.get(key, "").strip() == "true"
+
+    def new_register(self, register_class: str) -> str:
+        """Create a virtual register and return its name."""
+        number = max(self._next_register, len(self.classes))
+        while f"%{number}" in self.classes:
+            number += 1
+        self._next_register = number + 1
+        self.classes[f"%{number}"] = register_class
+        return f"%{number}"
+
+    def copy(self) -> Function:
+        return replace(
+            self,
+            blocks=[block.copy() for block in self.blocks],
+            classes=self.classes.copy(),
+            fields=self.fields.copy(),
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Module:
+    functions: list[Function] = field(default_factory=list)
+    ir: str | None = None
+    """The IR section without its YAML indentation; None if there is none."""
+    path: str = "<string>"

@@ -1,0 +1,41 @@
+"""Fixtures that find the real tools and public inputs, and skip with a reason without them."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def _missing(reason):
+    """In CI every tool is installed, so one that is missing is a failure."""
+    if os.environ.get("PYLOWER_REQUIRE_TOOLS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def missing_tool():
+    return _missing
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "llvm-tests").is_dir():
+        pytest.skip("LLVM's public test inputs are not in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def llc22():
+    """The path of a real llc 22."""
+    return shutil.which("llc-22") or _missing("llc-22 is not on PATH")
