@@ -1,0 +1,143 @@
+"""How releases and CPUs spell the instructions that generators write.
+
+All such differences are here, so a new release or CPU touches no generator.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Final
+
+from pylower.mir.model import DEAD, DEF, IMPLICIT, Instr, Operand, Reg
+from pylower.mir.target import Target
+
+EXEC_USE: Final = Reg("$exec", IMPLICIT)
+EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
+SCC_USE: Final = Reg("$scc", IMPLICIT)
+SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
+SCC_DEAD: Final = Reg("$scc", IMPLICIT | DEF | DEAD)
+MODE_USE: Final = Reg("$mode", IMPLICIT)
+# llc reads only the whole register as an opcode's own implicit operand, even in wave32.
+VCC_USE: Final = Reg("$vcc", IMPLICIT)
+VCC_DEF: Final = Reg("$vcc", IMPLICIT | DEF)
+
+_WAVE64: Final = "+wavefrontsize64"
+# The rotation of campaigns, each target with the first release that knows it.
+_TARGETS: Final = (
+    (Target("gfx900"), 0),
+    (Target("gfx1030"), 12),
+    (Target("gfx1100"), 15),
+    (Target("gfx1030", _WAVE64), 12),
+    (Target("gfx803"), 0),
+    (Target("gfx1010"), 9),
+    (Target("gfx1100", _WAVE64), 15),
+    (Target("gfx1200"), 18),
+)
+_ALIGNED_TUPLES: Final = ("gfx90a", "gfx94", "gfx95", "gfx9-4", "gfx125")
+
+
+@cache
+def known_targets(release: int) -> tuple[Target, ...]:
+    """The targets that a campaign rotates through when it is given none."""
+    return tuple(target for target, first in _TARGETS if release >= first)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One release's spellings for one target."""
+
+    target: Target
+    release: int
+
+    @property
+    def mask_class(self) -> str:
+        return f"sreg_{self.target.wave_size}"
+
+    @property
+    def condition_class(self) -> str:
+        """The class of a mask that a vector instruction or a kill reads: never EXEC itself."""
+        return "sreg_64_xexec" if self.target.wave_size == 64 else "sreg_32_xm0_xexec"
+
+    @property
+    def vector_pair_class(self) -> str:
+        return "vreg_64_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else "vreg_64"
+
+    @property
+    def has_graphics(self) -> bool:
+        """Whether the CPU has samples and exports; those for compute alone have neither."""
+        return not self.target.cpu.startswith(_ALIGNED_TUPLES)
+
+    @property
+    def has_dpp(self) -> bool:
+        return self.target.generation >= 80
+
+    @property
+    def has_float_kill(self) -> bool:
+        """From gfx12, selection turns a kill on a float into a compare and a kill on its mask."""
+        return self.target.generation < 120
+
+    @property
+    def has_saveexec_terminator(self) -> bool:
+        return self.release >= 17
+
+    @property
+    def init_exec_pass(self) -> str:
+        """The pass that lowers SI_INIT_EXEC and SI_INIT_EXEC_FROM_INPUT."""
+        return "si-wqm" if self.release >= 19 else "si-lower-control-flow"
+
+    @property
+    def set_inactive_is_tied(self) -> bool:
+        return self.release <= 15
+
+    @property
+    def set_inactive_selects(self) -> bool:
+        """Whether V_SET_INACTIVE has source modifiers and a mask, and leaves SCC alone."""
+        return self.release >= 20
+
+    def store(self, address: Reg, data: Reg, offset: int = 0) -> Instr:
+        """A store of one word through a pair of VGPRs. Helper lanes may perform it."""
+        if self.target.generation >= 90:
+            return Instr("GLOBAL_STORE_DWORD", [address, data, offset, 0, EXEC_USE])
+        return Instr("FLAT_STORE_DWORD", [address, data, 0, 0, EXEC_USE, _FLAT_SCRATCH_USE])
+
+    def buffer_store(self, data: Reg, index: Reg, resource: Reg, offset: int) -> Instr:
+        """A store that helper lanes must not perform."""
+        opcode, base = self._buffer("BUFFER_STORE_DWORD", "OFFEN_exact")
+        policy = [0, 0, 0] if self.release <= 15 else [0, 0]
+        return Instr(opcode, [data, index, resource, base, offset, *policy, EXEC_USE])
+
+    def buffer_atomic(self, result: Reg, data: Reg, index: Reg, resource: Reg) -> Instr:
+        """An atomic add; `result` is tied to `data`."""
+        opcode, base = self._buffer("BUFFER_ATOMIC_ADD", "OFFEN_RTN")
+        return Instr(opcode, [result, data, index, resource, base, 0, 1, EXEC_USE])
+
+    def _buffer(self, stem: str, form: str) -> tuple[str, Operand]:
+        if self.target.generation >= 120:
+            return f"{stem}_VBUFFER_{form}", Reg("$sgpr_null")
+        return f"{stem}_{form}", 0
+
+    def sample(self, stem: str, result: Reg, address: Reg, image: Reg, sampler: Reg) -> Instr:
+        """A one-word sample at a coordinate of one word, or of two if `stem` ends in `V2`."""
+        dimension = [int(stem.endswith("V2"))] if self.target.generation >= 100 else []
+        operands: list[Operand] = [result, address, image, sampler, 1, *dimension, *[0] * 7]
+        return Instr(stem + self._image_suffix, [*operands, EXEC_USE], memory="(load (s32))")
+
+    def image_store(self, data: Reg, address: Reg, image: Reg) -> Instr:
+        modes = [0] * (8 if 100 <= self.target.generation < 120 else 7)
+        operands: list[Operand] = [data, address, image, 1, *modes, EXEC_USE]
+        return Instr("IMAGE_STORE_V1_V1" + self._image_suffix, operands, memory="(store (s32))")
+
+    @property
+    def _image_suffix(self) -> str:
+        generation = self.target.generation
+        return f"_gfx{generation // 10}" if generation >= 100 else ""
+
+    def set_inactive(self, result: Reg, active: Reg, inactive: Operand, mask: Reg) -> Instr:
+        """`mask`, an `undef` use, is the operand that si-wqm fills in; older releases lack it."""
+        if self.set_inactive_selects:
+            return Instr("V_SET_INACTIVE_B32", [result, 0, active, 0, inactive, mask, EXEC_USE])
+        return Instr("V_SET_INACTIVE_B32", [result, active, inactive, SCC_DEF, EXEC_USE])
+
+
+_FLAT_SCRATCH_USE: Final = Reg("$flat_scr", IMPLICIT)
