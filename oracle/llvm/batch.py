@@ -1,0 +1,116 @@
+"""Run llc's passes or its verifier on many functions at once, with an outcome for each."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Final, NamedTuple
+
+from oracle.llvm.bundle import Bundle, Member, ir_name
+from oracle.llvm.failures import Failure, read_failure
+from oracle.llvm.irtext import IrModule
+from oracle.llvm.isolate import Aborted, isolate
+from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, run_with_retry
+from oracle.verdict import Verdict
+from pylower.mir.model import Function
+from pylower.mir.target import Target
+
+MOST_FUNCTIONS: Final = 500
+"""In one run: llc holds them all, at up to a megabyte each."""
+
+_module = lru_cache(maxsize=2)(IrModule)
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    """OK, INVALID_INPUT, VERIFIER, CRASH or TIMEOUT."""
+    text: str = ""
+    """The function's document as llc printed it; empty unless the verdict is OK."""
+    message: str = ""
+
+
+def run_passes(
+    llvm: Llvm,
+    functions: Sequence[Function],
+    passes: Sequence[str],
+    ir: str | None = None,
+    opt_level: int = 2,
+    *,
+    verify: bool = True,
+    extra_args: Sequence[str] = (),
+    seconds: float | None = None,
+) -> list[Outcome]:
+    """Run a chain of passes on each function.
+
+    `ir` is the IR section that the functions came with; without it, one is made up where their
+    calling conventions or attributes call for it. `verify=False` leaves the output unverified;
+    llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
+    with the input.
+    """
+    require_mir(llvm)
+    args = [f"-O{opt_level}", f"-run-pass={','.join(passes) or 'none'}", *extra_args]
+    args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
+    module = _module(ir) if ir else None
+    results: dict[int, str | Failure] = {}
+    for target, members in _groups(functions, module):
+        attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
+        results |= isolate(list(members), attempt)
+    return [_outcome(results[number]) for number in range(len(functions))]
+
+
+def verify(llvm: Llvm, functions: Sequence[Function], ir: str | None = None) -> list[Outcome]:
+    """OK for each function that llc reads and its verifier accepts, else INVALID_INPUT."""
+    return run_passes(llvm, functions, (), ir, verify=False)
+
+
+def require_mir(llvm: Llvm) -> None:
+    if not llvm.reads_mir:
+        raise LlvmError(
+            f"the {llvm.name} LLVM cannot read MIR; get an llc with "
+            f"`pylower llvm install {RELEASES[-1]}`"
+        )
+
+
+def _groups(
+    functions: Sequence[Function], ir: IrModule | None
+) -> Iterator[tuple[Target, dict[int, Member]]]:
+    """Functions that can share a run, by their numbers."""
+    groups: defaultdict[tuple[Target, int], list[tuple[int, bool]]] = defaultdict(list)
+    seen: Counter[str] = Counter()
+    for number, function in enumerate(functions):
+        name = ir_name(function, ir)
+        # Two copies of a function cannot share its debug information.
+        apart = ir is not None and name in ir.defined and "!dbg" in ir.source(name)
+        groups[function.target, seen[name] * apart].append((number, apart or not seen[name]))
+        seen[name] += 1
+    for (target, _), group in groups.items():
+        for start in range(0, len(group), MOST_FUNCTIONS):
+            part = group[start : start + MOST_FUNCTIONS]
+            yield target, {n: Member(functions[n], n, ir, first) for n, first in part}
+
+
+def _attempt(
+    llvm: Llvm,
+    args: Sequence[str],
+    members: dict[int, Member],
+    ir: IrModule | None,
+    seconds: float | None,
+    numbers: Sequence[int],
+) -> dict[int, str] | Aborted:
+    bundle = Bundle([members[number] for number in numbers], ir)
+    run = run_with_retry(llvm, args, bundle.text.encode(), seconds)
+    if run.status != 0:
+        failure = read_failure(run)
+        place = bundle.suspect(failure)
+        return Aborted(failure, None if place is None else numbers[place])
+    outputs = bundle.outputs(run.stdout)
+    if outputs is None:
+        return Aborted(Failure(Verdict.INVALID_INPUT, "llc prints no code for it"), None)
+    return dict(zip(numbers, outputs, strict=True))
+
+
+def _outcome(result: str | Failure) -> Outcome:
+    if isinstance(result, Failure):
+        return Outcome(result.verdict, message=result.message)
+    return Outcome(Verdict.OK, result)

@@ -1,0 +1,75 @@
+"""Read what a failed run of LLVM printed: what went wrong, in which pass and in which function."""
+
+from __future__ import annotations
+
+import re
+import signal
+from typing import Final, NamedTuple
+
+from oracle.llvm.protocol import Run
+from oracle.verdict import Verdict
+
+_RUNNING: Final = re.compile(r"Running pass '([^'\n]*)' on function '@(.*)'$", re.MULTILINE)
+_BAD_CODE: Final = re.compile(
+    r"\*\*\* Bad machine code: (.*?) \*\*\*\n- function: +(.*)\n((?:- .*\n)*)"
+)
+_INSTRUCTION: Final = re.compile(r"^- instruction: (?:\d+B\t)?(.*)", re.MULTILINE)
+_BANNER: Final = re.compile(r"^# After (.*)", re.MULTILINE)
+_LOCATED: Final = re.compile(r"error: <stdin>:(\d+):\d+: (.*)\n(.*)")
+_ERROR: Final = re.compile(r"(?:LLVM ERROR|error): (?:<unknown>:0:0: )?(.*)|(Assertion .*)")
+_IN_FUNCTION: Final = re.compile(r"in function '?([^\s':]+)")
+
+
+class Failure(NamedTuple):
+    verdict: Verdict
+    message: str
+    """One line, free of addresses and of the function's name."""
+    function: str | None = None
+    """The function that LLVM named."""
+    line: int | None = None
+    """The line of the input that LLVM could not read."""
+    stage: str = ""
+    """LLVM's title of the pass at fault; empty if no pass was running."""
+
+
+def read_failure(run: Run) -> Failure:
+    """What ended a run. A failure outside any pass is the input's."""
+    running = _RUNNING.findall(run.stderr)
+    stage, function = running[-1] if running else ("", None)
+    function = function and function.strip('"')
+    if run.timed_out:
+        return Failure(
+            Verdict.TIMEOUT, _within("LLVM does not finish", stage), function, None, stage
+        )
+    if bad := _BAD_CODE.search(run.stderr):
+        return _verifier_failure(bad, run.stderr)
+    if located := _LOCATED.search(run.stderr):
+        message = f"llc cannot read it: {located[2]}: {located[3].strip()}".rstrip(": ")
+        return Failure(Verdict.INVALID_INPUT, message, line=int(located[1]))
+
+    error = _ERROR.search(run.stderr)
+    cause = (error[1] or error[2]) if error else _ending(run)
+    if function is None and (named := _IN_FUNCTION.search(cause)):
+        function = named[1]
+    cause = re.sub(r"0x[0-9a-f]{8,}: ", "", cause)
+    if not stage and run.status > 0:
+        return Failure(Verdict.INVALID_INPUT, f"llc refuses it: {cause}", function)
+    return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage)
+
+
+def _verifier_failure(bad: re.Match[str], stderr: str) -> Failure:
+    instruction = _INSTRUCTION.search(bad[3])
+    message = f"{bad[1]}: {instruction[1]}" if instruction else bad[1]
+    if banner := _BANNER.search(stderr):
+        return Failure(Verdict.VERIFIER, message, bad[2], stage=banner[1])
+    return Failure(Verdict.INVALID_INPUT, message, bad[2])
+
+
+def _ending(run: Run) -> str:
+    if run.status < 0:
+        return signal.strsignal(-run.status) or f"signal {-run.status}"
+    return run.stderr.strip().partition("\n")[0] or f"exit status {run.status}"
+
+
+def _within(cause: str, stage: str) -> str:
+    return f"{cause} in '{stage}'" if stage else cause

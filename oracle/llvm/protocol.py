@@ -1,0 +1,132 @@
+"""What every back end is: something that takes llc's arguments and a file, and answers as llc."""
+
+from __future__ import annotations
+
+import math
+import re
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Final, NamedTuple, Self
+
+RELEASES: Final = range(14, 23)
+MEMORY_BYTES: Final = 4 << 30
+"""What one run of LLVM may use."""
+
+ENVIRONMENT: Final = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"}
+"""Symbolising the stack would make each crash cost a second."""
+
+_PROBE_SECONDS: Final = 30
+_BASE_SECONDS: Final = 5
+_BYTES_A_SECOND: Final = 100_000
+_RETRIES: Final = 2
+_REFUSAL: Final = re.compile(
+    r"Unknown command line argument '.*?'|for the --?[\w-]+ option: .*|"
+    r"'.*' is not a recognized processor|run-pass \S+ is not registered|"
+    r'"\S+" pass is not registered'
+)
+
+
+class LlvmError(Exception):
+    """An LLVM cannot be used. The message gives the remedy."""
+
+
+class UnsupportedError(LlvmError):
+    """This release does not know a CPU, a pass or an option."""
+
+
+class Run(NamedTuple):
+    status: int
+    """The exit status, or minus the number of the signal that ended the run."""
+    stdout: str
+    stderr: str
+
+    @property
+    def timed_out(self) -> bool:
+        return self.status == -signal.SIGXCPU
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether something other than the input may have ended it."""
+        return -self.status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Llvm(ABC):
+    """One LLVM, for one thread at a time. Close it, or use it in a `with` statement."""
+
+    name: str
+    """A value of `--llvm` that opens it again."""
+    version: str
+    """Such as `22.1.8`."""
+    reads_mir: bool = True
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    @abstractmethod
+    def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
+        """Run `llc ARGS` with `source` as standard input, for at most `seconds` of CPU time."""
+
+    def close(self) -> None:  # noqa: B027 (a back end may hold nothing)
+        """End whatever it started."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __str__(self) -> str:
+        return f"{self.name} (LLVM {self.version})"
+
+
+def run_with_retry(
+    llvm: Llvm, args: Sequence[str], source: bytes, seconds: float | None = None
+) -> Run:
+    """Run it, again if it was killed from outside. Raise if the fault is in the arguments."""
+    seconds = seconds or _BASE_SECONDS + len(source) / _BYTES_A_SECOND
+    run = llvm.run(args, source, seconds)
+    for _ in range(_RETRIES):
+        if run.interrupted:
+            run = llvm.run(args, source, seconds)
+    if refusal := _REFUSAL.search(run.stderr):
+        raise UnsupportedError(
+            f"{llvm} refuses its options: {refusal[0].strip()}; change them, or choose another "
+            "release with --llvm"
+        )
+    return run
+
+
+def probe_version(llvm: Llvm) -> str:
+    """Ask an llc for its version, and refuse one that cannot compile for amdgcn."""
+    run = llvm.run(["--version"], b"", _PROBE_SECONDS)
+    version = re.search(r"LLVM version (\d+(?:\.\d+)*)", run.stdout)
+    remedy = f"get one with `pylower llvm install {RELEASES[-1]}` and pass --llvm {RELEASES[-1]}"
+    if version is None or "Registered Targets" not in run.stdout:
+        said = run.stderr.strip().partition("\n")[0]
+        raise LlvmError(f"'{llvm.name}' is not a working llc{said and f' ({said})'}; {remedy}")
+    if not re.search(r"^\s*amdgcn\s", run.stdout, re.MULTILINE):
+        raise LlvmError(
+            f"'{llvm.name}' was built without amdgcn; add AMDGPU to LLVM_TARGETS_TO_BUILD, "
+            f"or {remedy}"
+        )
+    return version[1]
+
+
+def shell_limits(seconds: float) -> str:
+    """Shell commands that limit a run.
+
+    The limit is on CPU time, so that a busy machine causes no timeout. It is also delivered as a
+    signal that llc answers by naming the function that it was working on.
+    """
+    return f"ulimit -c 0; ulimit -S -t {math.ceil(seconds)}; ulimit -S -v {MEMORY_BYTES >> 10}"
+
+
+def patience(seconds: float) -> float:
+    """How long to wait, by the clock, for a run that may use `seconds` of CPU time."""
+    return 20 * seconds
+
+
+def decode(output: bytes | bytearray) -> str:
+    return output.decode(errors="replace")
