@@ -23,6 +23,20 @@ RENAMABLE: Final = 64
 INTERNAL: Final = 128
 DEBUG_USE: Final = 256
 
+FLAG_WORDS: Final = {
+    "implicit-def": IMPLICIT | DEF,
+    "implicit": IMPLICIT,
+    "def": DEF,
+    "internal": INTERNAL,
+    "dead": DEAD,
+    "killed": KILLED,
+    "undef": UNDEF,
+    "early-clobber": EARLY_CLOBBER,
+    "renamable": RENAMABLE,
+    "debug-use": DEBUG_USE,
+}
+"""How MIR spells the flags, in the order that llc prints them."""
+
 
 class Reg(NamedTuple):
     """A register operand. Its class, if it is virtual, is in `Function.classes`."""
@@ -82,6 +96,8 @@ class Instr:
     """Whether it stands inside the braces that an earlier instruction opened."""
     line: int = 0
     """Line in the file that it was read from; 0 for a new instruction."""
+    comments: tuple[tuple[int, str], ...] = ()
+    """The `/* ... */` after an operand of inline assembly, with that operand's index."""
 
     def regs(self) -> list[Reg]:
         return [op for op in self.operands if type(op) is Reg]
@@ -117,6 +133,7 @@ class Instr:
             self.memory,
             self.bundled,
             self.line,
+            self.comments,
         )
 
 
@@ -180,6 +197,8 @@ class Function:
     attributes: Mapping[str, str] = field(default_factory=dict)
     """The IR function's attributes without quotes; one with no value maps to an empty string."""
     line: int = 0
+    ir_name: str = ""
+    """The IR function that it belongs to: `7` for the anonymous `@7`. Empty if there is none."""
     _next_register: int = field(default=0, repr=False)
 
     def instrs(self) -> Iterator[Instr]:

@@ -1,0 +1,50 @@
+"""How llc works out a block's successors and their probabilities where MIR leaves them out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from pylower.mir.model import Block
+from pylower.mir.opcodes import is_barrier, is_debug
+
+CERTAIN: Final = 1 << 31
+
+
+def falls_through(block: Block) -> bool:
+    """Whether control can run off the end of the block."""
+    for instr in reversed(block.instrs):
+        if is_barrier(instr.opcode):
+            return False
+        if not (instr.bundled or is_debug(instr.opcode)):
+            break
+    return True
+
+
+def implied_successors(block: Block, following: Block | None) -> list[int]:
+    """The blocks that its instructions name, then the next in the layout if it falls through."""
+    targets = [
+        target
+        for instr in block.instrs
+        if instr.opcode not in ("PHI", "G_PHI")
+        for target in instr.targets()
+    ]
+    if following is not None and falls_through(block):
+        targets.append(following.number)
+    return list(dict.fromkeys(targets))
+
+
+def normalised(weights: Sequence[int]) -> list[int]:
+    """Scale weights to probabilities out of `CERTAIN`. Weights that are all zero are even."""
+    if not any(weights):
+        weights = [1] * len(weights)
+    total = sum(weights)
+    return [(weight * CERTAIN + total // 2) // total for weight in weights]
+
+
+def probabilities(block: Block) -> list[int]:
+    """Each successor's probability. Unknown ones share what the known ones leave."""
+    known = [block.weights.get(number) for number in block.successors]
+    unknown = known.count(None)
+    share = max(CERTAIN - sum(filter(None, known)), 0) // unknown if unknown else 0
+    return [share if weight is None else weight for weight in known]

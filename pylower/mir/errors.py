@@ -1,0 +1,41 @@
+"""The error for unreadable MIR, and the limits past which input is refused."""
+
+from __future__ import annotations
+
+from typing import Final
+
+MAX_FILE_BYTES: Final = 512 * 2**20
+MAX_DOCUMENT_CHARS: Final = 64 * 2**20
+"""One function, or the IR section."""
+MAX_LINE_CHARS: Final = 100_000
+"""One line of a function's body."""
+MAX_NESTING: Final = 64
+"""Brackets inside brackets, in one instruction. Control flow may nest to any depth."""
+
+
+class MirError(ValueError):
+    """The text is not MIR. Lines and columns count from 1."""
+
+    def __init__(self, path: str, line: int, column: int, cause: str) -> None:
+        super().__init__(path, line, column, cause)
+        self.path = path
+        self.line = line
+        self.column = column
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.cause}"
+
+
+class LineError(ValueError):
+    """A fault at `offset` in one line. The reader that knows the line makes it a `MirError`."""
+
+    def __init__(self, offset: int, cause: str) -> None:
+        super().__init__(offset, cause)
+        self.offset = offset
+        self.cause = cause
+
+
+def excerpt(text: str) -> str:
+    """A short, printable quotation for a message."""
+    return repr(text if len(text) <= 40 else text[:40] + "...")

@@ -1,0 +1,176 @@
+"""Print the model as MIR, in the form that llc 22 prints.
+
+There is one difference. In wave32 llc prints `implicit $vcc_lo` but reads only `implicit $vcc`,
+so that is what is printed, unless `rereadable` is false.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from functools import cache
+from typing import Final
+
+from pylower.mir import edges, fields
+from pylower.mir.documents import frame_ir, repair_wave32
+from pylower.mir.model import (
+    DEF,
+    FLAG_WORDS,
+    IMPLICIT,
+    Block,
+    Function,
+    Instr,
+    Label,
+    LiveIn,
+    Module,
+    Opaque,
+    Reg,
+)
+
+_BLANK: Final = "  "
+"""An empty line of a body. Generated CHECK lines match its two spaces."""
+
+
+def print_module(module: Module, *, rereadable: bool = True) -> str:
+    head = "" if module.ir is None else frame_ir(module.ir)
+    return head + "".join(print_function(fn, rereadable=rereadable) for fn in module.functions)
+
+
+def print_function(fn: Function, *, rereadable: bool = True) -> str:
+    """One document, from `---` to `...`. It lists its registers if `fn.fields` has that key."""
+    rows = ["---", fields.format_field("name", fields.quote(fn.name))]
+    rows += [fields.format_field(key, _field_value(fn, key)) for key in fn.fields]
+    if fn.blocks:
+        rows.append("body:             |")
+    return "\n".join(rows) + "\n" + print_body(fn, rereadable=rereadable) + "...\n"
+
+
+def print_body(fn: Function, *, rereadable: bool = True) -> str:
+    """The blocks, indented as they stand under `body:`."""
+    defined = _explicitly_defined(fn)
+    rows: list[str] = []
+    for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
+        rows += _block_header(block, following)
+        _add_instrs(rows, block, fn.classes, defined)
+        rows.append("" if following is None else _BLANK)
+    text = "\n".join(rows)
+    return repair_wave32(text) if rereadable and fn.target.wave_size == 32 else text
+
+
+def print_instr(instr: Instr, fn: Function | None = None) -> str:
+    """One instruction. Given `fn`, its results carry their register classes."""
+    classes = fn.classes if fn else {}
+    return _instr(instr, classes, classes)
+
+
+def _field_value(fn: Function, key: str) -> str:
+    """A field as it was read, except for those that describe the body, which may have changed."""
+    if key == "registers":
+        return fields.format_registers(fn.classes, fn.fields[key])
+    if key == "isSSA" and fn.has(key) and not is_ssa(fn):
+        return "false"
+    if key == "noPhis" and fn.has(key) and any(instr.opcode == "PHI" for instr in fn.instrs()):
+        return "false"
+    if key == "noVRegs" and fn.classes:
+        return "false"
+    return fn.fields[key]
+
+
+def is_ssa(fn: Function) -> bool:
+    """Whether no virtual register is defined twice, or in part."""
+    defs = [reg for instr in fn.instrs() for reg in instr.defs() if reg.is_virtual]
+    return len({reg.name for reg in defs if not reg.sub}) == len(defs)
+
+
+def _explicitly_defined(fn: Function) -> set[str]:
+    """The registers whose class stands on a definition. Any other shows it on each operand."""
+    names = set()
+    for block in fn.blocks:
+        for instr in block.instrs:
+            for op in instr.operands:
+                if type(op) is not Reg or op.flags & (DEF | IMPLICIT) != DEF:
+                    break
+                names.add(op.name)
+    if "registers" in fn.fields:  # The list gives the class of one defined further right.
+        names.update(
+            reg.name for instr in fn.instrs() for reg in instr.defs() if reg.name[1].isdigit()
+        )
+    return names
+
+
+def _block_header(block: Block, following: Block | None) -> list[str]:
+    name = f".{block.name}" if block.name else ""
+    attributes = f" ({block.attributes})" if block.attributes else ""
+    rows = [f"  bb.{block.number}{name}{attributes}:"]
+    if block.successors:
+        weighted = zip(block.successors, edges.probabilities(block), strict=True)
+        rows.append("    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in weighted]))
+    elif edges.implied_successors(block, following):
+        rows.append("    successors:")
+    if block.live_ins:
+        rows.append("    liveins: " + ", ".join(map(_live_in, block.live_ins)))
+    if len(rows) > 1 and block.instrs:
+        rows.append(_BLANK)
+    return rows
+
+
+def _live_in(live_in: LiveIn) -> str:
+    return live_in.name if live_in.lanes is None else f"{live_in.name}:0x{live_in.lanes:016X}"
+
+
+def _add_instrs(
+    rows: list[str], block: Block, classes: Mapping[str, str], defined: Container[str]
+) -> None:
+    in_bundle = False
+    for instr in block.instrs:
+        if instr.bundled != in_bundle:
+            in_bundle = instr.bundled
+            if in_bundle:
+                rows[-1] += " {"
+            else:
+                rows.append("    }")
+        rows.append(("      " if in_bundle else "    ") + _instr(instr, classes, defined))
+    if in_bundle:
+        rows.append("    }")
+
+
+@cache
+def _flag_words(flags: int) -> str:
+    words = ""
+    for word, bits in FLAG_WORDS.items():
+        if flags & bits == bits:
+            words += word + " "
+            flags &= ~bits
+    return words
+
+
+def _instr(instr: Instr, classes: Mapping[str, str], defined: Container[str]) -> str:
+    results: list[str] = []
+    rest: list[str] = []
+    for op in instr.operands:
+        if type(op) is Reg:
+            name, flags, sub, suffix = op
+            is_result = not rest and flags & (DEF | IMPLICIT) == DEF
+            text = f"{name}.{sub}" if sub else name
+            if (is_result or name not in defined) and name in classes:
+                text = f"{text}:{classes[name]}"
+            if is_result:
+                flags ^= DEF
+            if flags:
+                text = _flag_words(flags) + text
+            (results if is_result else rest).append(text + suffix)
+        elif type(op) is Label:
+            rest.append(f"%bb.{op.block}")
+        elif type(op) is Opaque:
+            rest.append(op.text)
+        else:
+            rest.append(str(op))
+    for index, comment in instr.comments:
+        if 0 <= index - len(results) < len(rest):
+            rest[index - len(results)] += " " + comment
+    rest += instr.notes
+    text = " ".join((*instr.flags, instr.opcode)) if instr.flags else instr.opcode
+    if results:
+        text = f"{', '.join(results)} = {text}"
+    if rest:
+        text = f"{text} {', '.join(rest)}"
+    return f"{text} :: {instr.memory}" if instr.memory else text
