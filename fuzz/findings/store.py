@@ -1,0 +1,147 @@
+"""Group a campaign's failing cases into findings, reducing only those that may show a new cause.
+
+A case is reduced if no known cause explains it, if it has a trait that no reduced case had, or as
+an audit when its finding's count reaches a power of four. Any other case is only saved and counted,
+under the known cause whose traits it has. Every decision follows from the cases and their order.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from fuzz.findings.cause import Cause
+from fuzz.findings.finding import Finding, Index, StoreError, load_index
+from fuzz.findings.sighting import Sighting
+from oracle.llvm import Llvm
+
+__all__ = ["Finding", "FindingStore", "StoreError", "load_findings", "merge_findings"]
+
+
+class FindingStore:
+    def __init__(self, out: Path, llvms: Sequence[Llvm] = (), reduce: bool = True) -> None:
+        self._out = out
+        self._llvms = {llvm.name: llvm for llvm in llvms} if reduce else {}
+        self._index = load_index(out)
+
+    def findings(self) -> list[Finding]:
+        return self._index.sorted()
+
+    def add(
+        self, unit: int, sightings: Sequence[Sighting], deadline: float | None = None
+    ) -> list[Finding]:
+        """Store one unit's failures, and return the findings that are new.
+
+        Units must come in increasing order; one that is already stored is ignored. Once
+        `time.monotonic()` is past `deadline`, only cases that nothing explains are reduced.
+        """
+        if unit < self._index.next_unit:
+            return []
+        known = set(self._index.findings)
+        # Cases with few traits go first: their causes are the likeliest to explain the others.
+        for sighting in sorted(sightings, key=lambda s: (len(s.failure.departures), s.length)):
+            finding = self._place(sighting, hurried=bool(deadline and time.monotonic() > deadline))
+            finding.counts[sighting.version] += 1
+            path = self._out / _case_file(finding.cause, sighting)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(sighting.text, encoding="utf-8")
+        self._index.next_unit = unit + 1
+        self._index.save(self._out)
+        return [finding for finding in self.findings() if finding.id not in known]
+
+    def _place(self, sighting: Sighting, hurried: bool) -> Finding:
+        llvm = self._llvms.get(sighting.oracle)
+        if llvm is None:
+            return self._unreduced(sighting)
+        finding = self._explanation(sighting.failure)
+        if finding is None or (not hurried and self._deserves_a_look(sighting, finding)):
+            finding = self._investigate(sighting, llvm)
+        return finding
+
+    def _explanation(self, failure: Cause) -> Finding | None:
+        """The most specific cause that fits; of equals, the most frequent."""
+        findings = self._index.findings
+        if (seen := self._index.attributed.get(_digest(failure))) is not None:
+            return findings[seen]
+        fitting = [f for f in self.findings() if f.reduced and f.cause.explains(failure)]
+        return max(fitting, key=lambda f: (len(f.cause.traits), f.count), default=None)
+
+    def _deserves_a_look(self, sighting: Sighting, finding: Finding) -> bool:
+        number = finding.count + 1
+        is_audit = number.bit_count() == 1 and number.bit_length() % 2 == 1
+        first_from_ir = sighting.origin.source is not None and not finding.from_ir
+        return is_audit or first_from_ir or not _marks(sighting.failure) <= self._index.examined
+
+    def _investigate(self, sighting: Sighting, llvm: Llvm) -> Finding:
+        from fuzz.findings.folder import investigate
+
+        self._index.examined |= _marks(sighting.failure)
+        finding = investigate(sighting, llvm, self._out, self._index.findings)
+        finding = finding or self._unreduced(sighting)
+        if not (finding.reduced and finding.cause.explains(sighting.failure)):
+            self._index.attributed[_digest(sighting.failure)] = finding.id
+        return finding
+
+    def _unreduced(self, sighting: Sighting) -> Finding:
+        cause = sighting.failure.outline()
+        file = _case_file(cause, sighting)
+        fresh = Finding(cause, file, sighting.length, sighting.detail, sighting.version, False)
+        fresh.from_ir = sighting.origin.source is not None
+        return _enter(self._index, fresh)
+
+
+def load_findings(out: Path) -> list[Finding]:
+    return load_index(out).sorted()
+
+
+def merge_findings(folders: Sequence[Path], out: Path) -> list[Finding]:
+    """Join folders that share no case: counts add up, and the smallest reproducer is kept."""
+    index = Index()
+    for folder in folders:
+        for finding in load_findings(folder):
+            kept = _enter(index, finding)
+            home = Path("findings", finding.id)
+            if finding.reduced:
+                # A larger reproducer's folder still adds what the kept one lacks, such as its IR.
+                copy = shutil.copy2 if kept is finding else _copy_if_missing
+                shutil.copytree(folder / home, out / home, copy_function=copy, dirs_exist_ok=True)
+        if (folder / "cases").is_dir():
+            shutil.copytree(folder / "cases", out / "cases", dirs_exist_ok=True)
+    index.save(out)
+    return index.sorted()
+
+
+def _enter(index: Index, finding: Finding) -> Finding:
+    """Add a finding, or join it with the one of its id; the better reproducer stands for both."""
+    if known := index.findings.get(finding.id):
+        finding, other = sorted((known, finding), key=lambda f: (not f.reduced, f.length))
+        finding.counts += other.counts
+        finding.from_ir |= other.from_ir
+    index.findings[finding.id] = finding
+    return finding
+
+
+def _copy_if_missing(source: str, target: str) -> None:
+    if not Path(target).exists():
+        shutil.copy2(source, target)
+
+
+def _case_file(cause: Cause, sighting: Sighting) -> str:
+    return f"cases/{cause.id}/{sighting.file_name}"
+
+
+def _marks(failure: Cause) -> set[str]:
+    """The traits whose first appearance is worth a reduction.
+
+    Where pylower departs from LLVM the outputs differ in many ways that mean nothing more.
+    """
+    traits = failure.outline().traits if failure.departures else failure.traits
+    return {f"{','.join(failure.passes)} {failure.side} {failure.verdict} {t}" for t in traits}
+
+
+def _digest(failure: Cause) -> str:
+    words = [*failure.passes, failure.side, failure.verdict, *sorted(failure.traits)]
+    return hashlib.sha256("\n".join(words).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Shrinking a failing function while it stays valid and fails in the same way."""

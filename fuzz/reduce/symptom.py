@@ -1,0 +1,51 @@
+"""How a case fails, in terms that do not depend on its names, registers or wave size."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Final, NamedTuple
+
+from fuzz.compare import Comparison, Side
+from oracle.verdict import Judgement, Verdict
+from pylower.passes import run_passes
+from pylower.passes.departures import recording
+from pylower.passes.options import Options
+
+_PARTICULARS: Final = re.compile(r"%[\w.]+|\$\w+|0x[0-9a-fA-F]+|\b\d+\b")
+_STAGE: Final = re.compile(r" in '[^']*'$")
+_ASSERTION: Final = re.compile(r"Assertion .*")
+
+
+class Symptom(NamedTuple):
+    side: Side
+    verdict: Verdict
+    message: str
+    """The verifier's rule or the kind of crash. Empty for a miscompile, since one wrong mask
+    shows as a missing store, an extra one or a wrong value, by chance."""
+
+
+def symptom_of(comparison: Comparison, side: Side) -> Symptom:
+    judgement = comparison.of(side)
+    return Symptom(side, judgement.verdict, _message(judgement))
+
+
+def wrong_sides(comparison: Comparison) -> list[Side]:
+    return [side for side in Side if comparison.of(side).verdict.is_wrong]
+
+
+def departures_of(comparison: Comparison, options: Options) -> frozenset[str]:
+    """The known bugs of LLVM that pylower's passes step around on this function."""
+    # A pass that fails has been reported by the comparison; what it noted until then still holds.
+    with recording() as taken, suppress(Exception):
+        run_passes(comparison.function, comparison.passes, options)
+    return frozenset(taken)
+
+
+def _message(judgement: Judgement) -> str:
+    if judgement.verdict not in (Verdict.VERIFIER, Verdict.CRASH):
+        return ""
+    detail = _STAGE.sub("", judgement.detail)
+    if assertion := _ASSERTION.search(detail):
+        return assertion[0]
+    return _PARTICULARS.sub("_", detail.partition(": ")[0])
