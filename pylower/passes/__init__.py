@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from pylower.mir.model import Function
+from pylower.passes import optimize_exec_masking
 from pylower.passes.options import Options, PassError
 
 __all__ = ["PASSES", "Options", "PassError", "run_passes"]
 
 # In pipeline order: si-i1-copies, si-lower-control-flow, si-wqm, si-optimize-exec-masking.
 PASSES: Final[dict[str, Callable[[Function, Options], None]]] = {
+    "si-optimize-exec-masking": optimize_exec_masking.run,
 }
 
 _DEFAULTS: Final = Options()
