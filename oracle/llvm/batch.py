@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
-from oracle.llvm.bundle import Bundle, Member, ir_name
+from oracle.llvm.bundle import Bundle, Member, name_in
 from oracle.llvm.failures import Failure, read_failure
 from oracle.llvm.irtext import IrModule
 from oracle.llvm.isolate import Aborted, isolate
@@ -79,7 +79,7 @@ def _groups(
     groups: defaultdict[tuple[Target, int], list[tuple[int, bool]]] = defaultdict(list)
     seen: Counter[str] = Counter()
     for number, function in enumerate(functions):
-        name = ir_name(function, ir)
+        name = name_in(ir, function)
         # Two copies of a function cannot share its debug information.
         apart = ir is not None and name in ir.defined and "!dbg" in ir.source(name)
         groups[function.target, seen[name] * apart].append((number, apart or not seen[name]))

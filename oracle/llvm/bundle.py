@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import json
+import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Final
 
-from oracle.llvm import irtext, mirtext
+from oracle.llvm import irtext
 from oracle.llvm.failures import Failure
 from oracle.llvm.irtext import IrModule
+from pylower.mir.documents import frame_ir, split_text
 from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 
 _ALIAS: Final = "pylower.case."
+_NAME_FIELD: Final = re.compile(r"^name:.*", re.MULTILINE)
+_PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
 
 class Member:
@@ -21,19 +26,20 @@ class Member:
 
     def __init__(self, function: Function, number: int, ir: IrModule | None, first: bool) -> None:
         self.function = function
-        self.ir_name = ir_name(function, ir)
-        own = self.ir_name if ir else function.name
-        self.name = own if first and mirtext.is_plain(own) else f"{_ALIAS}{number}"
-        document = irtext.name_anonymous(print_function(function))
-        if self.name != function.name:
-            document = mirtext.renamed(document, self.name)
-        self.document = mirtext.readable_by_llc(document)
+        self.ir_name = name_in(ir, function)
+        keeps_name = first and _PLAIN_NAME.fullmatch(self.ir_name)
+        self.name = self.ir_name if keeps_name else f"{_ALIAS}{number}"
         self._had_anonymous = ir is not None and ir.had_anonymous
+        self.document = print_function(function)
+        if self._had_anonymous:
+            self.document = irtext.name_anonymous(self.document)
+        if self.name != function.name:
+            self.document = _renamed(self.document, self.name)
 
     def restore(self, document: str) -> str:
         """llc's output for it, with the names that the user knows."""
         if self.name != self.function.name:
-            document = mirtext.renamed(document, self.function.name)
+            document = _renamed(document, self.function.name)
         return irtext.unname_anonymous(document) if self._had_anonymous else document
 
 
@@ -41,8 +47,9 @@ class Bundle:
     def __init__(self, members: Sequence[Member], ir: IrModule | None) -> None:
         self._members = members
         documents = [member.document for member in members]
-        module = _own_ir(members, ir, "".join(documents)) if ir else _minimal_ir(members)
-        self._parts = [mirtext.ir_section(module) if module else "", *documents]
+        module = _own_ir(members, ir, "".join(documents)) if ir else _made_up_ir(members)
+        # The comment fixes the block's indentation, whatever that of the IR's first line is.
+        self._parts = [frame_ir(f";\n{module}") if module else "", *documents]
         self.text = "".join(self._parts)
 
     def suspect(self, failure: Failure) -> int | None:
@@ -56,38 +63,62 @@ class Bundle:
 
     def outputs(self, text: str) -> list[str] | None:
         """Each member's document in llc's output; None if one is missing."""
-        _, documents = mirtext.split_output(text)
-        by_name = {mirtext.name_of(document): document for document in documents}
+        by_name = {document.name: document for document in split_text(text).documents}
         if any(member.name not in by_name for member in self._members):
             return None
-        return [member.restore(by_name[member.name]) for member in self._members]
+        return [member.restore(by_name[member.name].framed()) for member in self._members]
 
 
-def ir_name(function: Function, ir: IrModule | None) -> str:
-    """The name under which the IR section defines a function."""
-    name = function.name or getattr(function, "ir_name", "")
-    return irtext.anonymous_name(name) if ir and name not in ir.defined else name
+def name_in(ir: IrModule | None, function: Function) -> str:
+    """The name under which an IR section defines a function."""
+    if ir is None or function.name in ir.defined:
+        return function.name
+    return function.ir_name if function.name else irtext.anonymous_name(function.ir_name)
+
+
+def minimal_ir(functions: Iterable[Function], with_targets: bool = False) -> str:
+    """An IR section that gives each function its calling convention and attributes.
+
+    `with_targets` adds each one's CPU and features, so that one file can hold several targets.
+    """
+    return "".join(_definition(fn, fn.name, with_targets) for fn in functions)
 
 
 def _own_ir(members: Sequence[Member], ir: IrModule, documents: str) -> str:
     """llc runs its passes in the order of the definitions, so they follow the members'."""
-    known = [member for member in members if member.ir_name in ir.defined]
-    definitions = "".join(ir.copy(member.ir_name, member.name) for member in known)
-    given = {member.name for member in known}
+    definitions = "".join(
+        ir.copy(member.ir_name, member.name)
+        if member.ir_name in ir.defined
+        else _definition(member.function, member.name)
+        for member in members
+    )
+    given = {member.name for member in members}
     return ir.declarations(definitions + documents, without=given) + definitions
 
 
-def _minimal_ir(members: Sequence[Member]) -> str:
+def _made_up_ir(members: Sequence[Member]) -> str:
     if not any(m.function.calling_convention or m.function.attributes for m in members):
         return ""
-    return "".join(_definition(member) for member in members)
+    return "".join(_definition(member.function, member.name) for member in members)
 
 
-def _definition(member: Member) -> str:
-    function = member.function
-    attributes = "".join(
-        "noinline optnone " if key == "optnone" else f"{irtext.quote(key)}={irtext.quote(value)} "
-        for key, value in function.attributes.items()
-    )
-    convention = function.calling_convention
-    return f"define {convention} void @{member.name}() {attributes}{{ ret void }}\n"
+def _definition(function: Function, name: str, with_target: bool = False) -> str:
+    attributes = dict(function.attributes)
+    if with_target:
+        target = {"target-cpu": function.target.cpu, "target-features": function.target.features}
+        attributes |= {key: value for key, value in target.items() if value}
+    words = ["define", function.calling_convention, f"void @{irtext.spell(name)}()"]
+    words += [_attribute(key, value) for key, value in attributes.items()]
+    return " ".join(filter(None, words)) + " { ret void }\n"
+
+
+def _attribute(key: str, value: str) -> str:
+    """Of LLVM's keyword attributes only `optnone` bears on a pass; the others become strings."""
+    if key == "optnone":
+        return "noinline optnone"
+    return f"{irtext.quote(key)}={irtext.quote(value)}" if value else irtext.quote(key)
+
+
+def _renamed(document: str, name: str) -> str:
+    spelling = name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+    return _NAME_FIELD.sub(lambda _: f"name: {spelling}", document, count=1)

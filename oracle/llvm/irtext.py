@@ -57,7 +57,7 @@ class IrModule:
             self._globals[name] = _Global(piece, _declaration(word))
         elif word.startswith("@") and (alias := _ALIAS.search(word.partition("\n")[0])):
             # An alias may not point at a declaration, so it becomes one itself.
-            self._globals[name] = _Global(f"declare {alias[1]} @{quote(name)}({alias[2]})\n")
+            self._globals[name] = _Global(f"declare {alias[1]} @{spell(name)}({alias[2]})\n")
         else:
             self._globals[name] = _Global(piece)
 
@@ -70,7 +70,7 @@ class IrModule:
 
     def copy(self, name: str, new_name: str) -> str:
         """A function's definition under another name."""
-        return re.sub(_NAME, lambda _: f"@{quote(new_name)}", self.source(name), count=1)
+        return re.sub(_NAME, lambda _: f"@{spell(new_name)}", self.source(name), count=1)
 
     def only(self, names: Collection[str]) -> str:
         """The module with these definitions, and with declarations of what they mention."""
@@ -105,12 +105,13 @@ def anonymous_name(number: int | str) -> str:
     return f"{_UNNAMED}{number}"
 
 
-def is_anonymous(name: str) -> bool:
-    return name.startswith(_UNNAMED)
+def spell(name: str) -> str:
+    """A global's name, in quotes if it needs them."""
+    return name if re.fullmatch(r"[A-Za-z_][\w.$]*", name, re.ASCII) else quote(name)
 
 
 def quote(name: str) -> str:
-    """A name or a string as IR spells it."""
+    """A string as IR spells it."""
     plain = (chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in name.encode())
     return f'"{"".join(plain)}"'
 

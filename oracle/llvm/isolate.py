@@ -57,7 +57,7 @@ class _Isolation(Generic[T]):
                 length *= 2
             elif answer.suspect in group or len(group) == 1:
                 place = group.index(answer.suspect) if answer.suspect in group else 0
-                self._blame(group[place], answer.failure, alone=len(group) == 1)
+                self._blame(group[place], answer.failure)
                 lost += group[:place]
                 start += place + 1
                 length = max(_SHORTEST_RUN, 2 * place)
@@ -65,9 +65,9 @@ class _Isolation(Generic[T]):
                 length = len(group) // 2
         return lost
 
-    def _blame(self, member: int, failure: Failure, alone: bool) -> None:
+    def _blame(self, member: int, failure: Failure) -> None:
         """A member may only have been running when the time was up, so it gets another try."""
-        if failure.verdict is Verdict.TIMEOUT and not alone:
+        if failure.verdict is Verdict.TIMEOUT:
             answer = self._attempt([member])
             if not isinstance(answer, Aborted):
                 self.results.update(answer)

@@ -125,8 +125,12 @@ def shell_limits(seconds: float) -> str:
 
 def patience(seconds: float) -> float:
     """How long to wait, by the clock, for a run that may use `seconds` of CPU time."""
-    return 20 * seconds
+    return 4 * seconds
 
 
 def decode(output: bytes | bytearray) -> str:
     return output.decode(errors="replace")
+
+
+def is_bitcode(source: bytes) -> bool:
+    return source.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
