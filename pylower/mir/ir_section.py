@@ -70,7 +70,7 @@ class IrSection:
         if not name and unnamed_index < len(self._unnamed):
             define = self._unnamed[unnamed_index]
         if define is None:
-            return Signature(attributes={})
+            return Signature(attributes={}, ir_name=name or str(unnamed_index))
         attributes = self._attributes(self._suffix(define.end()))
         return Signature(_convention(define[1]), attributes, name or define[2])
 

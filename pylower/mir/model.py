@@ -198,8 +198,13 @@ class Function:
     """The IR function's attributes without quotes; one with no value maps to an empty string."""
     line: int = 0
     ir_name: str = ""
-    """The IR function that it belongs to: `7` for the anonymous `@7`. Empty if there is none."""
+    """The IR function that it belongs to: `7` for the anonymous `@7`."""
     _next_register: int = field(default=0, repr=False)
+
+    @property
+    def label(self) -> str:
+        """Its name; for an anonymous function, its IR name, such as `@7`."""
+        return self.name or f"@{self.ir_name}"
 
     def instrs(self) -> Iterator[Instr]:
         for block in self.blocks:

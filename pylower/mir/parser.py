@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,7 @@ from pylower.mir.target import Target, TargetError
 __all__ = [
     "MirError",
     "ModuleReader",
+    "parse_document",
     "parse_function",
     "parse_instr",
     "parse_module",
@@ -48,23 +49,30 @@ class ModuleReader:
         except TargetError as error:
             raise MirError(self.path, 1, 1, f"IR section: {error}") from None
 
-    def functions(self, target: Target | None = None) -> Iterator[Function]:
-        """Parse each function in turn. The text is read once, so call this once."""
+    def functions(
+        self, target: Target | None = None, only: Collection[str] | None = None
+    ) -> Iterator[Function]:
+        """Parse each function in turn, or only those with a `Function.label` in `only`."""
         target = target or self.default_target()
+        for name, document, signature in self.entries():
+            if not only or (name or f"@{signature.ir_name}") in only:
+                yield _read_function(document, self._blank(document, signature, target), self.path)
+
+    def entries(self) -> Iterator[tuple[str, Document, Signature]]:
+        """Each function's name, unparsed document and signature. The text is read only once."""
         section = IrSection(self.ir or "")
         names: set[str] = set()
         unnamed = 0
         for document in self._documents:
             name = document.name
-            signature = section.signature(name, unnamed)
-            fn = _read_function(document, self._blank(document, signature, target), self.path)
             if name in names:
-                raise MirError(self.path, fn.line, 1, f"function '{name}' is defined twice")
+                line = document.line + document.text.count("\n", 0, document.text.find("name"))
+                raise MirError(self.path, line, 1, f"function '{name}' is defined twice")
+            yield name, document, section.signature(name, unnamed)
             if name:
                 names.add(name)
             else:
                 unnamed += 1
-            yield fn
 
     def _blank(self, document: Document, signature: Signature, base: Target) -> Function:
         try:
@@ -92,6 +100,11 @@ def parse_function(document_text: str, like: Function, path: str = "<string>") -
     document = next(documents.split_text(document_text, path).documents, None)
     if document is None:
         raise MirError(path, 1, 1, "expected a machine function")
+    return parse_document(document, like, path)
+
+
+def parse_document(document: Document, like: Function, path: str) -> Function:
+    """As `parse_function`, for a document that was cut from the file at `path`."""
     return _read_function(document, _blank_function(like, like.target), path)
 
 

@@ -1,0 +1,52 @@
+"""The `pylower` command. Each subcommand is a function in a module of its own.
+
+Those modules import what they work with inside the function, so that `--help` starts quickly.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from fuzz.cli import check, equiv, llvm, lower, run
+from fuzz.cli.errors import run_guarded
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command(cls=lower.LlcStyleCommand)(lower.lower)
+app.command()(check.check)
+app.command()(equiv.equiv)
+app.command()(run.run)
+app.add_typer(llvm.app, name="llvm")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pylower {version('pylower')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Test the LLVM AMDGPU passes that turn control flow into EXEC masks.
+
+    Exit status: 0 nothing wrong, 1 something wrong, 2 bad usage or unreadable input,
+    3 nothing could be judged.
+    """
+
+
+def main() -> None:
+    run_guarded(lambda: app(prog_name="pylower"))

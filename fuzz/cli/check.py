@@ -1,0 +1,119 @@
+"""`pylower check`: judge what llc and pylower make of each function in some files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from fuzz.cli.errors import note
+from fuzz.cli.options import (
+    FunctionsOption,
+    JsonOption,
+    LlvmsOption,
+    MattrOption,
+    McpuOption,
+    MtripleOption,
+    OptLevelOption,
+    PassOption,
+)
+
+if TYPE_CHECKING:
+    from fuzz.cli.results import Results
+    from fuzz.cli.source import Source
+    from fuzz.compare import Comparison
+    from oracle.llvm import Llvm
+    from pylower.mir.model import Function
+
+_BATCH_FUNCTIONS: Final = 100
+_BATCH_INSTRUCTIONS: Final = 20_000
+
+
+def check(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=".mir, .ll or .bc files.")],
+    passes: PassOption = None,
+    llvms: LlvmsOption = None,
+    mcpu: McpuOption = None,
+    mattr: MattrOption = None,
+    mtriple: MtripleOption = None,
+    opt_level: OptLevelOption = None,
+    functions: FunctionsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Judge llc's output and pylower's against the input, function by function.
+
+    The pass, the target and -O default from each file's first RUN line.
+    """
+    from fuzz.cli.results import Results
+    from fuzz.cli.source import Overrides, Source, require_functions
+    from oracle.llvm import open_llvm
+
+    overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
+    sources = [Source(path, overrides) for path in files]
+    chains = [source.passes() for source in sources]
+    results = Results(as_json)
+    seen: set[str] = set()
+    with ExitStack() as stack:
+        specs: list[str | None] = list(dict.fromkeys(llvms or [None]))
+        oracles = [stack.enter_context(open_llvm(spec)) for spec in specs]
+        for llvm in oracles:
+            note(f"using {llvm}")
+        for source, chain in zip(sources, chains, strict=True):
+            seen |= _check_mir(source, chain, oracles, results)
+    require_functions(functions, seen)
+    raise typer.Exit(results.finish())
+
+
+def _check_mir(
+    source: Source, chain: Sequence[str], oracles: Sequence[Llvm], results: Results
+) -> set[str]:
+    """Judge a .mir file with each LLVM, and return the names of the functions that were judged."""
+    from fuzz.compare import compare
+
+    seen: set[str] = set()
+    for batch in _batches(source.functions()):
+        seen.update(fn.label for fn in batch)
+        for llvm in oracles:
+            for comparison in compare(batch, chain, llvm, ir=source.ir, options=source.options):
+                _record(results, source, llvm, comparison)
+    return seen
+
+
+def _batches(functions: Iterable[Function]) -> Iterator[list[Function]]:
+    """Enough functions at a time to pay for starting llc, and few enough to keep memory flat."""
+    batch: list[Function] = []
+    size = 0
+    for fn in functions:
+        batch.append(fn)
+        size += sum(len(block.instrs) for block in fn.blocks)
+        if len(batch) == _BATCH_FUNCTIONS or size >= _BATCH_INSTRUCTIONS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _record(results: Results, source: Source, llvm: Llvm, comparison: Comparison) -> None:
+    from fuzz.cli.source import command_line
+
+    fn, chain = comparison.function, ",".join(comparison.passes)
+    row = {
+        "file": source.path,
+        "function": fn.label,
+        "pass": chain,
+        "oracle": llvm.name,
+        "version": llvm.version,
+        "target": str(fn.target),
+        "changed": comparison.changed,
+        "alike": comparison.alike,
+    }
+    options = source.replay_options(fn, comparison.passes)
+    options += [f"-O{source.options.opt_level}", f"--llvm={llvm.name}"]
+    results.add(
+        f"{source.path}: {fn.label}: {chain}, LLVM {llvm.version}, {fn.target}",
+        {"llvm": comparison.llvm, "pylower": comparison.pylower},
+        row,
+        command_line("check", [source.path], options),
+    )

@@ -1,0 +1,90 @@
+"""The options that several commands share, and the checks of their values."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from fuzz.cli.errors import UsageError
+from pylower.mir.runline import pass_list
+from pylower.mir.target import Target
+
+PassOption = Annotated[
+    str | None,
+    typer.Option(
+        "--pass",
+        metavar="P[,P...]",
+        help="si-i1-copies, si-lower-control-flow, si-wqm or si-optimize-exec-masking, "
+        "or a chain of them.",
+    ),
+]
+McpuOption = Annotated[
+    str | None, typer.Option("--mcpu", metavar="CPU", help="The GPU, such as gfx1100.")
+]
+MattrOption = Annotated[
+    str | None,
+    typer.Option("--mattr", metavar="FEATURES", help="Target features, such as +wavefrontsize64."),
+]
+MtripleOption = Annotated[
+    str | None,
+    typer.Option("--mtriple", metavar="TRIPLE", help="The triple, such as amdgcn-amd-amdpal."),
+]
+OptLevelOption = Annotated[
+    int | None, typer.Option("-O", min=0, max=3, metavar="LEVEL", help="llc's optimisation level.")
+]
+_LLVM_HELP = "A path or command (llc-22), a release (19), docker:22, docker:IMAGE or embedded."
+LlvmOption = Annotated[str | None, typer.Option("--llvm", metavar="L", help=_LLVM_HELP)]
+LlvmsOption = Annotated[
+    list[str] | None, typer.Option("--llvm", metavar="L", help=f"{_LLVM_HELP} May be repeated.")
+]
+FunctionsOption = Annotated[
+    list[str] | None,
+    typer.Option("--function", metavar="NAME", help="Only this function. May be repeated."),
+]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print one JSON object on standard output.")
+]
+
+
+def parse_passes(text: str) -> tuple[str, ...]:
+    """The chain that a value of `--pass` names."""
+    names = known_passes(pass_list(text))
+    if not names:
+        raise UsageError(f"--pass '{text}' names no pass; choose from {pass_choices()}")
+    return names
+
+
+def known_passes(names: Iterable[str], origin: str = "") -> tuple[str, ...]:
+    """`names`, if each is a pass of pylower's. `origin` says where they came from."""
+    from pylower.passes import PASSES
+
+    chain = tuple(names)
+    for name in chain:
+        if name not in PASSES:
+            near = difflib.get_close_matches(name, PASSES, 1)
+            hint = f" (did you mean {near[0]}?)" if near else ""
+            raise UsageError(
+                f"{origin}unknown pass '{name}'{hint}; give --pass one of {pass_choices()}"
+            )
+    return chain
+
+
+def pass_choices() -> str:
+    from pylower.passes import PASSES
+
+    return ", ".join(PASSES)
+
+
+def override_target(
+    base: Target | None, mcpu: str | None, mattr: str | None, mtriple: str | None
+) -> Target:
+    """`base`, with each option that was given in place of its own value."""
+    base = base or Target()
+    return Target(
+        base.cpu if mcpu is None else mcpu,
+        base.features if mattr is None else mattr,
+        mtriple or base.triple,
+    )

@@ -1,0 +1,76 @@
+"""What each pass may assume about its input, as far as the text alone can show.
+
+A pass owes nothing to input that breaks these rules, so such input is `invalid-input`, not a
+finding. A rule that real pipeline output breaks is a wrong rule. What LLVM's verifier checks, and
+what only a run can show (a branch on an undefined value, a loop that never ends), is not here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, NamedTuple
+
+from oracle.preconditions import booleans, control_flow, wqm
+from oracle.preconditions.stages import Stage, possible_stages
+from oracle.preconditions.survey import Survey
+from pylower.mir.model import Function
+
+__all__ = ["passes_due", "violation", "wrong_stage"]
+
+Rule = Callable[[Survey], str | None]
+
+
+class Contract(NamedTuple):
+    stage: Stage
+    """Where in the pipeline its input comes from."""
+    rules: tuple[Rule, ...] = ()
+    lasting: tuple[Rule, ...] = ()
+    """Rules that no earlier pass can mend, and so must hold at the start of a chain."""
+
+
+CONTRACTS: Final = {
+    "si-i1-copies": Contract(Stage.SELECTED, booleans.RULES + control_flow.SHAPE),
+    "si-lower-control-flow": Contract(Stage.STRUCTURED, control_flow.SHAPE + control_flow.LOWERING),
+    "si-wqm": Contract(Stage.EXPLICIT, lasting=wqm.RULES),
+    "si-optimize-exec-masking": Contract(Stage.ALLOCATED),
+}
+
+
+def violation(fn: Function, pass_name: str, *later: str) -> str | None:
+    """Why `fn` is no input for the pass, or for the `later` ones of its chain; None if it is."""
+    if not fn.blocks:
+        return "the function has no body"
+    if pass_name == "si-i1-copies" and fn.has("selected"):
+        return None  # The pass leaves GlobalISel's functions alone.
+    survey = Survey(fn)
+    if reason := _wrong_stage(survey, pass_name):
+        return reason
+    lasting = (rule for name in (pass_name, *later) for rule in CONTRACTS[name].lasting)
+    reasons = (rule(survey) for rule in (*CONTRACTS[pass_name].rules, *lasting))
+    return next(filter(None, reasons), None)
+
+
+def wrong_stage(fn: Function, pass_name: str) -> str | None:
+    """Which stage `fn` looks like, if that is not the one that the pass takes."""
+    return _wrong_stage(Survey(fn), pass_name)
+
+
+def passes_due(fn: Function) -> set[str]:
+    """The passes whose input `fn` could be, going by its stage."""
+    possible, _ = possible_stages(Survey(fn))
+    return {name for name, contract in CONTRACTS.items() if contract.stage in possible}
+
+
+def _wrong_stage(survey: Survey, pass_name: str) -> str | None:
+    wanted = CONTRACTS[pass_name].stage
+    possible, signs = possible_stages(survey)
+    if wanted in possible:
+        return None
+    against = next(sign for sign in signs if wanted not in sign.stages)
+    stage = min(possible or against.stages)
+    takers = [name for name, contract in CONTRACTS.items() if stage is contract.stage]
+    advice = f", or try --pass {takers[0]}" if takers else ""
+    return (
+        f"wrong stage: it has {against.what}, so it looks like MIR {stage.description}; "
+        f"capture this pass's input with llc -stop-before={pass_name}{advice}"
+    )

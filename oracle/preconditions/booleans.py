@@ -1,0 +1,65 @@
+"""What si-i1-copies assumes about `vreg_1` registers and SCC."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from oracle.preconditions.survey import Site, Survey
+from pylower.mir.model import UNDEF, Reg
+from pylower.mir.opcodes import is_terminator
+from pylower.mir.registers import Bank, class_bank
+
+_MAY_TOUCH: Final = ("COPY", "PHI", "IMPLICIT_DEF")
+
+
+def _booleans(survey: Survey) -> Iterator[str]:
+    return (name for name in survey.virtuals if survey.fn.classes.get(name) == "vreg_1")
+
+
+def only_copies_touch_booleans(survey: Survey) -> str | None:
+    for name in _booleans(survey):
+        for site in (*survey.writers.get(name, ()), *survey.readers.get(name, ())):
+            if site.instr.opcode not in _MAY_TOUCH:
+                return f"{site} touches the vreg_1 {name}; only COPY, PHI and IMPLICIT_DEF may"
+            if any(reg.sub for reg in site.instr.regs() if reg.name == name):
+                return f"{site} names a subregister of the vreg_1 {name}"
+    return None
+
+
+def phis_take_booleans(survey: Survey) -> str | None:
+    classes = survey.fn.classes
+    for site in survey.of("PHI"):
+        result, *inputs = site.instr.regs() or [Reg("$noreg")]
+        if classes.get(result.name) != "vreg_1":
+            continue
+        for reg in inputs:
+            writers = survey.writers.get(reg.name, ())
+            if not (writers and _gives_boolean(survey, writers[0])):
+                return (
+                    f"{site} takes {reg.name}, which is not a vreg_1 PHI, an IMPLICIT_DEF or a "
+                    "COPY of a virtual lane mask or vreg_1"
+                )
+    return None
+
+
+def _gives_boolean(survey: Survey, site: Site) -> bool:
+    regs, classes = site.instr.regs(), survey.fn.classes
+    if site.instr.opcode == "COPY" and len(regs) > 1:
+        source = regs[1]
+        return source.is_virtual and class_bank(classes[source.name]) is not Bank.VECTOR
+    if site.instr.opcode == "PHI":
+        return classes.get(regs[0].name) == "vreg_1"
+    return site.instr.opcode == "IMPLICIT_DEF"
+
+
+def terminators_read_local_scc(survey: Survey) -> str | None:
+    defining = {site.block.number for site in survey.writers.get("$scc", ())}
+    for site in survey.readers.get("$scc", ()):
+        is_read = any(reg.name == "$scc" and not reg.flags & UNDEF for reg in site.instr.uses())
+        if is_read and is_terminator(site.instr.opcode) and site.block.number not in defining:
+            return f"{site} reads an SCC that its own block does not define"
+    return None
+
+
+RULES: Final = (only_copies_touch_booleans, phis_take_booleans, terminators_read_local_scc)

@@ -1,0 +1,200 @@
+"""What is assumed about the control-flow pseudos and the masks that they save.
+
+Masks are followed through copies without regard to order, which is enough to see one that is
+never restored, comes from nowhere or leaks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Final
+
+from oracle.preconditions.survey import Site, Survey
+from pylower.mir.model import DEF, UNDEF, Instr, Label, Operand, Reg
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_return
+
+# Explicit operands: a mask written, a mask read, a condition, a block.
+_OPERANDS: Final = {
+    "SI_IF": "dcb",
+    "SI_ELSE": "dmb",
+    "SI_IF_BREAK": "dcm",
+    "SI_LOOP": "mb",
+    "SI_END_CF": "m",
+    "SI_WATERFALL_LOOP": "b",
+}
+_COPIES: Final = frozenset(
+    {"COPY", "PHI", "S_MOV_B32", "S_MOV_B64", "S_MOV_B32_term", "S_MOV_B64_term"}
+)
+_SAVES: Final = ("SI_IF", "SI_ELSE")
+
+
+def operands_are_whole_registers(survey: Survey) -> str | None:
+    for site in survey.of(*_OPERANDS):
+        kinds, operands = _OPERANDS[site.instr.opcode], site.instr.explicit()
+        if len(operands) < len(kinds):
+            return f"{site} needs {len(kinds)} operands"
+        for index, (kind, op) in enumerate(zip(kinds, operands, strict=False)):
+            if not _fits(kind, op):
+                wanted = "a block" if kind == "b" else "a whole virtual register"
+                return f"operand {index} of {site} must be {wanted}"
+    return None
+
+
+def _fits(kind: str, op: Operand) -> bool:
+    if type(op) is Reg:
+        return kind != "b" and op.is_virtual and not op.sub and op.is_def == (kind == "d")
+    return kind == ("b" if type(op) is Label else "c")
+
+
+def _copies_of(survey: Survey, names: Iterable[str], *, backwards: bool = False) -> set[str]:
+    """`names`, and the registers that they are copied to; or from, going `backwards`."""
+    found = set(names)
+    pending = list(found)
+    while pending:
+        for site in (survey.writers if backwards else survey.readers).get(pending.pop(), ()):
+            if site.instr.opcode in _COPIES:
+                for reg in site.instr.uses() if backwards else site.instr.defs():
+                    if reg.is_virtual and reg.name not in found:
+                        found.add(reg.name)
+                        pending.append(reg.name)
+    return found
+
+
+def _mask(site: Site) -> Reg:
+    """The saved mask that SI_ELSE, SI_LOOP or SI_END_CF reads."""
+    return site.instr.reg(_OPERANDS[site.instr.opcode].index("m"))
+
+
+def regions_are_closed(survey: Survey) -> str | None:
+    restored = (_mask(site).name for site in survey.of("SI_END_CF", "SI_ELSE"))
+    reaching = _copies_of(survey, restored, backwards=True)
+    for site in survey.of(*_SAVES, "SI_LOOP"):
+        if site.instr.reg(0).name not in reaching and _goes_on_to_return(survey, site):
+            return f"the mask of {site} reaches no SI_END_CF, so its lanes never rejoin"
+    return None
+
+
+def _goes_on_to_return(survey: Survey, site: Site) -> bool:
+    """LLVM leaves a region open where what follows it is unreachable."""
+    targets = site.instr.targets()
+    if site.instr.opcode == "SI_LOOP":
+        targets = [number for number in site.block.successors if number not in targets]
+    seen, pending = set(targets), targets
+    while pending:
+        block = survey.blocks[pending.pop()]
+        opcodes = [instr.opcode for instr in block.instrs]
+        if "SI_MASKED_UNREACHABLE" in opcodes:
+            continue
+        if any(map(is_return, opcodes)):
+            return True
+        pending += [number for number in block.successors if number not in seen]
+        seen.update(block.successors)
+    return False
+
+
+def restores_take_saved_masks(survey: Survey) -> str | None:
+    origins = (site.instr.reg(0).name for site in survey.of(*_SAVES, "SI_IF_BREAK", "SI_LOOP"))
+    saved = _copies_of(survey, origins)
+    for site in survey.of("SI_END_CF", "SI_ELSE"):
+        if _mask(site).name not in saved:
+            return f"{site} takes {_mask(site).name}, which no SI_IF, SI_ELSE or loop has saved"
+    return None
+
+
+def saved_masks_stay_private(survey: Survey) -> str | None:
+    """What SI_IF saves differs between its two lowerings, so nothing else may look at it."""
+    for name in sorted(_copies_of(survey, (site.instr.reg(0).name for site in survey.of(*_SAVES)))):
+        for site in survey.readers.get(name, ()):
+            instr = site.instr
+            is_copy = instr.opcode in _COPIES and all(reg.is_virtual for reg in instr.defs())
+            is_restore = instr.opcode in ("SI_END_CF", "SI_ELSE")
+            if not (is_copy or is_restore):
+                return (
+                    f"{site} reads the saved mask {name}, which only pseudos may read"
+                )
+    return None
+
+
+def scc_of_pseudos_is_unread(survey: Survey) -> str | None:
+    if "$scc" not in survey.readers:
+        return None
+    for site in survey.of(*(opcode for opcode in _OPERANDS if opcode != "SI_WATERFALL_LOOP")):
+        if _scc_is_live_after(survey, site):
+            return f"the SCC that {site} leaves undefined is read"
+    return None
+
+
+def _scc_is_live_after(survey: Survey, site: Site) -> bool:
+    for position in range(site.position + 1, len(site.block.instrs)):
+        instr = site.block.instrs[position]
+        flags = [reg.flags for reg in instr.regs() if reg.name == "$scc"]
+        if not instr.opcode.startswith("DBG_") and any(not flag & (DEF | UNDEF) for flag in flags):
+            return True
+        if instr.opcode in CONTROL_FLOW_PSEUDOS or any(flag & DEF for flag in flags):
+            return False
+    successors = (survey.blocks[number] for number in site.block.successors)
+    return any(live_in.name == "$scc" for block in successors for live_in in block.live_ins)
+
+
+def restores_lead_their_blocks(survey: Survey) -> str | None:
+    """The restore is hoisted to the block's start, unless its mask is written on the way there."""
+    for site in survey.of("SI_END_CF"):
+        before = site.before()
+        if _writes(before, _mask(site).name):
+            continue
+        if crossed := next(filter(_minds_hoisting, before), None):
+            return f"{site} must lead its block, but would be hoisted over {crossed.opcode}"
+    return None
+
+
+def _writes(instrs: Iterable[Instr], name: str) -> bool:
+    return any(reg.name == name for instr in instrs for reg in instr.defs())
+
+
+def _minds_hoisting(instr: Instr) -> bool:
+    """Copies are what PHI elimination leaves there, and are meant to run after the restore."""
+    if instr.opcode in _COPIES or instr.opcode == "SI_END_CF":
+        return False
+    return any(reg.name.startswith(("$exec", "$scc")) for reg in instr.uses())
+
+
+def else_masks_come_from_earlier_blocks(survey: Survey) -> str | None:
+    for site in survey.of("SI_ELSE"):
+        if _writes(site.before(), _mask(site).name):
+            return f"{site} takes {_mask(site).name}, which must be defined in an earlier block"
+    return None
+
+
+def only_waterfalls_write_exec(survey: Survey) -> str | None:
+    """A waterfall loop clears EXEC lane by lane, and restores it afterwards."""
+    if not survey.first(*_OPERANDS):
+        return None
+    loops = [s for s in survey.exec_writes() if s.instr.opcode.startswith("S_XOR")]
+    exits = {n for loop in loops for n in loop.block.successors}
+    restoring = set()
+    for site in survey.exec_writes():
+        if site.instr.opcode in _COPIES and site.block.number in exits:
+            restoring.add(site.block.number)
+        elif site not in loops and site.block is not survey.fn.blocks[0]:
+            return f"{site} writes EXEC; only pseudos, kills and waterfall loops may"
+    for loop in loops:
+        if restoring.isdisjoint(loop.block.successors):
+            return f"{loop} writes EXEC, but is not in a waterfall loop that restores it on exit"
+    return None
+
+
+SHAPE: Final = (
+    operands_are_whole_registers,
+    regions_are_closed,
+    restores_take_saved_masks,
+    scc_of_pseudos_is_unread,
+)
+"""What gives the pseudos a meaning. The first rule makes the others safe to ask."""
+
+LOWERING: Final = (
+    saved_masks_stay_private,
+    restores_lead_their_blocks,
+    else_masks_come_from_earlier_blocks,
+    only_waterfalls_write_exec,
+)
+"""What si-lower-control-flow needs besides."""

@@ -1,0 +1,100 @@
+"""Tell which stage of the pipeline a function comes from. Each sign rules some stages out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Final, NamedTuple
+
+from oracle.preconditions.survey import Survey
+from pylower.mir.model import RENAMABLE
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
+
+_PSEUDOS: Final = sorted(CONTROL_FLOW_PSEUDOS)
+_WQM_OUTPUT: Final = ("ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "SI_EARLY_TERMINATE_SCC0")
+
+
+class Stage(IntEnum):
+    GENERIC = 0
+    SELECTED = 1
+    STRUCTURED = 2
+    EXPLICIT = 3
+    MODES_SET = 4
+    ALLOCATED = 5
+
+    @property
+    def description(self) -> str:
+        return (
+            "from before instruction selection (GlobalISel's generic form)",
+            "in SSA form, from after instruction selection and before PHI elimination",
+            "from after PHI elimination and before si-lower-control-flow",
+            "from after si-lower-control-flow and before register allocation",
+            "from after si-wqm and before register allocation",
+            "from after register allocation",
+        )[self]
+
+
+class Sign(NamedTuple):
+    what: str
+    stages: frozenset[Stage]
+    """Those at which it can be seen."""
+
+
+def _sign(what: str, first: Stage, last: Stage) -> Sign:
+    return Sign(what, frozenset(stage for stage in Stage if first <= stage <= last))
+
+
+def possible_stages(survey: Survey) -> tuple[frozenset[Stage], list[Sign]]:
+    """The stages that fit every sign, and the signs."""
+    signs = [*_early_signs(survey), *_late_signs(survey)]
+    possible = frozenset(Stage).intersection(*(sign.stages for sign in signs))
+    if not any(sign.stages == {Stage.GENERIC} for sign in signs):
+        possible -= {Stage.GENERIC}
+    return possible, signs
+
+
+def _early_signs(survey: Survey) -> Iterator[Sign]:
+    """Things that some pass removes."""
+    if generic := next((opcode for opcode in survey.sites if opcode.startswith("G_")), None):
+        yield _sign(f"the generic instruction {generic}", Stage.GENERIC, Stage.GENERIC)
+    if phi := survey.first("PHI"):
+        yield _sign(f"a {phi}", Stage.GENERIC, Stage.SELECTED)
+    classes = survey.fn.classes
+    if boolean := next((name for name in survey.virtuals if classes.get(name) == "vreg_1"), None):
+        yield _sign(f"the vreg_1 register {boolean}", Stage.GENERIC, Stage.SELECTED)
+    if pseudo := survey.first(*_PSEUDOS):
+        yield _sign(f"the pseudo {pseudo}", Stage.GENERIC, Stage.STRUCTURED)
+    if survey.virtuals:
+        yield _sign(f"the virtual register {survey.virtuals[0]}", Stage.GENERIC, Stage.MODES_SET)
+
+
+def _late_signs(survey: Survey) -> Iterator[Sign]:
+    """Things that some pass brings in."""
+    if _is_allocated(survey):
+        yield _sign("only physical registers", Stage.ALLOCATED, Stage.ALLOCATED)
+    if switch := survey.first(*_WQM_OUTPUT):
+        yield _sign(str(switch), Stage.MODES_SET, Stage.ALLOCATED)
+    if not survey.first(*_PSEUDOS) and (lowered := _lowered_control_flow(survey)):
+        yield _sign(f"lowered control flow, {lowered}", Stage.EXPLICIT, Stage.ALLOCATED)
+    if twice := next((n for n in survey.virtuals if len(survey.writers.get(n, ())) > 1), None):
+        yield _sign(f"several definitions of {twice}", Stage.STRUCTURED, Stage.MODES_SET)
+    elif survey.fn.fields.get("isSSA") == "false":
+        yield _sign("'isSSA: false'", Stage.STRUCTURED, Stage.ALLOCATED)
+
+
+def _is_allocated(survey: Survey) -> bool:
+    """A function that only passes its arguments on has no virtual register at any stage."""
+    if survey.fn.classes:
+        return False
+    if len(survey.fn.blocks) > 1 and any(survey.exec_writes()):
+        return True
+    return any(reg.flags & RENAMABLE for instr in survey.fn.instrs() for reg in instr.regs())
+
+
+def _lowered_control_flow(survey: Survey) -> str | None:
+    """Waterfall loops write EXEC at every stage, but only with an XOR, and never skip a block."""
+    for site in survey.exec_writes():
+        if site.instr.opcode.endswith("_term") and not site.instr.opcode.startswith("S_XOR"):
+            return str(site)
+    skip = survey.first("S_CBRANCH_EXECZ")
+    return str(skip) if skip else None

@@ -1,0 +1,68 @@
+"""One walk over a function, which all the rules share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from pylower.mir.model import DEF, Block, Function, Instr, Reg
+from pylower.mir.opcodes import is_debug
+
+
+class Site(NamedTuple):
+    block: Block
+    position: int
+    instr: Instr
+
+    def __str__(self) -> str:
+        line = f" (line {self.instr.line})" if self.instr.line else ""
+        return f"{self.instr.opcode} in bb.{self.block.number}{line}"
+
+    def before(self) -> list[Instr]:
+        """What precedes it in its block, apart from debug instructions."""
+        return [i for i in self.block.instrs[: self.position] if not is_debug(i.opcode)]
+
+
+class Survey:
+    """Where each opcode stands, and which instructions write and read each register."""
+
+    def __init__(self, fn: Function) -> None:
+        self.fn = fn
+        self.sites: defaultdict[str, list[Site]] = defaultdict(list)
+        self.writers: defaultdict[str, list[Site]] = defaultdict(list)
+        self.readers: defaultdict[str, list[Site]] = defaultdict(list)
+        for block in fn.blocks:
+            for position, instr in enumerate(block.instrs):
+                if is_debug(instr.opcode):
+                    continue
+                site = Site(block, position, instr)
+                self.sites[instr.opcode].append(site)
+                for op in instr.operands:
+                    if type(op) is Reg:
+                        (self.writers if op.flags & DEF else self.readers)[op.name].append(site)
+
+    @cached_property
+    def blocks(self) -> dict[int, Block]:
+        return self.fn.by_number()
+
+    @cached_property
+    def virtuals(self) -> list[str]:
+        """The virtual registers that some instruction mentions."""
+        return [name for name in {**self.writers, **self.readers} if name[0] == "%"]
+
+    def of(self, *opcodes: str) -> Iterator[Site]:
+        for opcode in opcodes:
+            yield from self.sites.get(opcode, ())
+
+    def first(self, *opcodes: str) -> Site | None:
+        return next(self.of(*opcodes), None)
+
+    def exec_writes(self) -> Iterator[Site]:
+        """The instructions whose result is EXEC, or half of it."""
+        for name in ("$exec", "$exec_lo", "$exec_hi"):
+            for site in self.writers.get(name, ()):
+                result = site.instr.operands[0]
+                if type(result) is Reg and result.name == name and not result.is_implicit:
+                    yield site

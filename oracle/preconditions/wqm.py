@@ -1,0 +1,56 @@
+"""What si-wqm assumes about kills and the initial EXEC."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from oracle.preconditions.survey import Survey
+from pylower.mir.opcodes import KILLS
+
+_KILLS: Final = sorted(KILLS)
+
+
+def kills_are_in_pixel_shaders(survey: Survey) -> str | None:
+    kill = survey.first(*_KILLS, "SI_DEMOTE_I1")
+    if kill and survey.fn.calling_convention != "amdgpu_ps":
+        return (
+            f"{kill} belongs in a function that the IR section defines as amdgpu_ps"
+        )
+    return None
+
+
+def kills_have_one_successor(survey: Survey) -> str | None:
+    for kill in survey.of(*_KILLS):
+        if len(kill.block.successors) != 1:
+            return f"{kill} must end a block that has exactly one successor"
+    return None
+
+
+def exec_is_initialised_once(survey: Survey) -> str | None:
+    sites = list(survey.of("SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT"))
+    if len(sites) > 1:
+        return f"{sites[1]} sets the initial EXEC a second time"
+    if sites and sites[0].block is not survey.fn.blocks[0]:
+        return f"{sites[0]} is not in the entry block"
+    return None
+
+
+def lane_count_is_an_argument(survey: Survey) -> str | None:
+    for site in survey.of("SI_INIT_EXEC_FROM_INPUT"):
+        for reg in site.instr.uses()[:1]:
+            writers = survey.writers.get(reg.name, ())
+            if reg.is_virtual and not (
+                len(writers) == 1
+                and writers[0].instr.opcode == "COPY"
+                and not any(source.is_virtual for source in writers[0].instr.uses())
+            ):
+                return f"{site} needs a register that is one COPY of a live-in SGPR"
+    return None
+
+
+RULES: Final = (
+    kills_are_in_pixel_shaders,
+    kills_have_one_successor,
+    exec_is_initialised_once,
+    lane_count_is_an_argument,
+)
