@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Final
 
-from pylower.analysis.cfg import Cfg, first_non_phi, phis
+from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator, phis
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.dominators import immediate_dominators
 from pylower.mir.model import DEF, Block, Instr, Label, Operand, OperandError, Reg
@@ -57,7 +57,7 @@ class SsaUpdater:
             return self.at_end(block)
         inputs = {before.number: self.at_end(before) for before in self._cfg.predecessors[block]}
         if not inputs:
-            return self._undefined(block)
+            return self._undefined(block, first_terminator(block))
         if len(names := set(inputs.values())) == 1:
             return names.pop()
         for phi in filter(self._may_reuse, phis(block)):
@@ -72,14 +72,14 @@ class SsaUpdater:
         roots, between = self._search_back(block)
         postorder = self._postorder(roots, between)
         if not postorder:
-            self._at_end[block] = self._undefined(block)
+            self._at_end[block] = self._undefined(block, first_non_phi(block))
             return
         predecessors = self._cfg.predecessors
         between.difference_update(postorder)
         for inner in reversed(postorder):
             for before in predecessors[inner]:
                 if before in between and before not in self._at_end:
-                    self._at_end[before] = self._undefined(before)
+                    self._at_end[before] = self._undefined(before, first_non_phi(before))
                     roots.append(before)
         source = self._sources(roots, postorder)
         new_phis = self._name_joins(
@@ -193,7 +193,7 @@ class SsaUpdater:
             operands += (Reg(name), Label(number))
         self._index.set_operands(phi, operands)
 
-    def _undefined(self, block: Block) -> str:
+    def _undefined(self, block: Block, position: int) -> str:
         name = self._cfg.fn.new_register(self._class)
-        self._index.insert(block, first_non_phi(block), Instr("IMPLICIT_DEF", [Reg(name, DEF)]))
+        self._index.insert(block, position, Instr("IMPLICIT_DEF", [Reg(name, DEF)]))
         return name

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from pylower.mir.model import Function
-from pylower.passes import optimize_exec_masking
+from pylower.passes import i1_copies, lower_control_flow, optimize_exec_masking
 from pylower.passes.options import Options, PassError
 
 __all__ = ["PASSES", "Options", "PassError", "run_passes"]
 
 # In pipeline order: si-i1-copies, si-lower-control-flow, si-wqm, si-optimize-exec-masking.
 PASSES: Final[dict[str, Callable[[Function, Options], None]]] = {
+    "si-i1-copies": i1_copies.run,
+    "si-lower-control-flow": lower_control_flow.run,
     "si-optimize-exec-masking": optimize_exec_masking.run,
 }
 

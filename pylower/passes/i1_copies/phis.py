@@ -1,0 +1,162 @@
+"""Lowers each PHI of `vreg_1`, which follows every lane's own edge, to PHIs that follow the wave."""
+
+from __future__ import annotations
+
+import re
+from typing import Final, NamedTuple
+
+from pylower.analysis.cfg import first_non_phi, phis
+from pylower.analysis.ssa import phi_inputs
+from pylower.mir.model import UNDEF, Block, Instr, Reg
+from pylower.passes.departures import depart
+from pylower.passes.i1_copies.booleans import BOOLEAN, Booleans
+from pylower.passes.i1_copies.flow import Loop
+from pylower.passes.i1_copies.merge import constant_of, merge_at_end
+from pylower.passes.scalar import copy, mask_class, new_mask
+
+# The instructions that take a lane mask of any class.
+_ANY_CLASS: Final = re.compile(
+    r"COPY|PHI|IMPLICIT_DEF|DBG_|V_CMP|SI_(IF|ELSE|LOOP|END_CF)|S_(?!LOAD|BUFFER)"
+)
+
+
+class _Input(NamedTuple):
+    block: Block
+    value: Reg
+
+
+def lower_phis(booleans: Booleans) -> None:
+    pending = [phi for block in booleans.fn.blocks for phi in phis(block) if phi in booleans.writes]
+    for phi in pending:
+        _lower(booleans, phi)
+
+
+def _lower(booleans: Booleans, phi: Instr) -> None:
+    flow, block, name = booleans.flow, booleans.index.block_of[phi], phi.reg(0).name
+    booleans.retype(name)
+    inputs = _inputs(booleans, phi)
+    incoming = [each.block for each in inputs]
+    entries = flow.cycle_entries(block, booleans.use_blocks(name), incoming)
+    loop = booleans.loop_left_by(name, block)
+    if loop and not _keeps_leavers(booleans, phi, inputs, loop, entries):
+        _add_keeper(booleans, block, name)
+        entries = flow.cycle_entries(block, booleans.use_blocks(name), incoming)
+    sources: set[Block] = set()
+    if entries is None:
+        sources, entries = flow.approach(block, incoming)
+    variable = booleans.new_variable()
+    booleans.leave_undefined(variable, entries)
+    results = [
+        each.value.name if each.block in sources else new_mask(booleans.fn) for each in inputs
+    ]
+    for each, result in zip(inputs, results, strict=True):
+        variable.define(each.block, result)
+    for each, result in zip(inputs, results, strict=True):
+        if each.block not in sources:
+            old = Reg(variable.at_start(each.block))
+            merge_at_end(booleans, each.block, result, old, each.value)
+    _take_over(booleans, phi, variable.at_start(block))
+    for each in inputs:
+        booleans.prolong(each.value.name)
+    if len(sources.intersection(incoming)) < len(incoming):
+        booleans.prolong(name)
+
+
+def _inputs(booleans: Booleans, phi: Instr) -> list[_Input]:
+    """The defined inputs, those from dominating blocks first so that constants can be folded."""
+    inputs = []
+    for reg, number in phi_inputs(phi):
+        block = booleans.flow.cfg.by_number[number]
+        source = booleans.index.unique_def(reg.name)
+        if source is None:
+            depart("i1-phi-undef-input")
+        elif source.opcode == "COPY" and _can_look_through(booleans, source, block):
+            inputs.append(_Input(block, Reg(source.reg(1).name)))
+        elif source.opcode != "IMPLICIT_DEF" and _is_defined_in(booleans, reg, block):
+            inputs.append(_Input(block, Reg(reg.name)))
+    if len(inputs) > 1:
+        order = booleans.flow.dominators.order
+        inputs.sort(key=lambda each: order.get(each.block, len(order)))
+    return inputs
+
+
+def _is_defined_in(booleans: Booleans, reg: Reg, block: Block) -> bool:
+    """An `undef` input's definition need not dominate the block that it comes from."""
+    if not reg.flags & UNDEF:
+        return True
+    (source,) = booleans.index.defs(reg.name)
+    return booleans.flow.dominators.dominates(booleans.index.block_of[source], block)
+
+
+def _can_look_through(booleans: Booleans, write: Instr, reader: Block) -> bool:
+    """Whether a copy's source still has, at the end of `reader`, the bits that were copied."""
+    source, home = write.reg(1), booleans.index.block_of[write]
+    if not booleans.flow.dominators.dominates(home, reader):
+        return False
+    is_mask = booleans.is_mask(source) or booleans.is_boolean(source.name)
+    if not is_mask or source.sub or not source.is_virtual:
+        depart("i1-phi-input-not-a-mask")
+        return False
+    origin = booleans.index.unique_def(source.name)
+    if origin is None:
+        depart("i1-phi-undef-input")
+        return False
+    loop = booleans.flow.outermost_left(home, [reader])
+    if loop and booleans.index.block_of[origin] in loop.body and not constant_of(booleans, source):
+        if write.reg(0).name not in booleans.keepers:
+            depart("i1-phi-looks-into-loop")
+        return False
+    return True
+
+
+def _keeps_leavers(
+    booleans: Booleans, phi: Instr, inputs: list[_Input], loop: Loop, entries: list[Block] | None
+) -> bool:
+    """Whether merging on every edge keeps the PHI's value for the lanes that left `loop`."""
+    block, name = booleans.index.block_of[phi], phi.reg(0).name
+    if entries is None:
+        depart("i1-use-hidden-in-outer-phi")
+        return False
+    if not loop.body.isdisjoint(entries):
+        depart("i1-leaves-nested-loops")
+        return False
+    dominates = booleans.flow.dominators.dominates
+    if any(dominates(block, each.block) and each.value.name != name for each in inputs):
+        # A merge on a back edge gives the next iteration's value to lanes that leave there.
+        depart("i1-header-phi-after-loop")
+        return False
+    return True
+
+
+def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
+    """Copy a PHI once all of its lanes are on, and let reads beyond its loop take the copy."""
+    index, flow = booleans.index, booleans.flow
+    keeper = booleans.fn.new_register(BOOLEAN)
+    for user, position, place in list(booleans.reads_of(name)):
+        if flow.outermost_left(block, [place]):
+            operands = user.operands.copy()
+            operands[position] = user.reg(position)._replace(name=keeper)
+            index.set_operands(user, operands)
+    restores = [at + 1 for at, instr in enumerate(block.instrs) if instr.opcode == "SI_END_CF"]
+    write = copy(keeper, Reg(name))
+    index.insert(block, max(restores, default=first_non_phi(block)), write)
+    booleans.writes.add(write)
+    booleans.keepers.add(keeper)
+    booleans.prolong(name)
+
+
+def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
+    """Give the PHI's name to the register that now holds its value."""
+    name, index, classes = phi.reg(0).name, booleans.index, booleans.fn.classes
+    if value == name:
+        return
+    index.erase(phi)
+    if classes[value] not in (BOOLEAN, mask_class(booleans.fn)):
+        touching = (*index.defs(value), *index.uses(value))
+        if not all(_ANY_CLASS.match(instr.opcode) for instr in touching):
+            depart("i1-renamed-loses-class")
+            classes[name] = classes[value]
+    was_read = bool(index.uses(value))
+    index.rename(value, name)
+    if was_read:
+        booleans.prolong(name)

@@ -1,0 +1,153 @@
+"""Collapses `x op (x op y)` to `x op y`, for AND and OR, near a lowered pseudo."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+from pylower.analysis.defuse import DefUse, clear_kill
+from pylower.analysis.liveness import is_scc_live, writes
+from pylower.mir.model import DEAD, KILLED, UNDEF, Block, Function, Instr, Operand, Reg
+from pylower.mir.registers import overlap
+from pylower.passes.departures import depart
+
+_IDEMPOTENT: Final = frozenset({"S_AND_B32", "S_AND_B64", "S_OR_B32", "S_OR_B64"})
+
+
+class _Term(NamedTuple):
+    """A value that goes into an AND or OR, with the instruction that reads it."""
+
+    operand: Operand
+    reader: Instr
+
+    def is_like(self, other: _Term) -> bool:
+        a, b = self.operand, other.operand
+        return type(a) is Reg and type(b) is Reg and (a.name, a.sub) == (b.name, b.sub)
+
+
+def changes_exec(instr: Instr) -> bool:
+    """Whether EXEC may differ after it. A copy changes only its result, whatever else it lists."""
+    if instr.opcode == "COPY":
+        return overlap(instr.reg(0).name, "$exec")
+    return instr.opcode == "SI_CALL" or writes(instr, "$exec")
+
+
+def combine_masks(fn: Function, index: DefUse, block: Block, start: int) -> None:
+    """Combine what can be combined from `start` to the end of the block."""
+    for outer in block.instrs[start:]:
+        if outer.opcode in _IDEMPOTENT and len(outer.explicit()) == 3:
+            _combine(fn, index, block, outer)
+
+
+def _combine(fn: Function, index: DefUse, block: Block, outer: Instr) -> None:
+    left, right = _terms(fn, index, outer, 1), _terms(fn, index, outer, 2)
+    if len(left) + len(right) != 3:
+        return
+    nested, (kept,), pair = (2, left, right) if len(left) == 1 else (1, right, left)
+    choice = _choose(kept, pair)
+    if choice is None:
+        return
+    survivor, dropped, twin = choice
+    inner = survivor.reader
+    first = min(block.instrs.index(inner), block.instrs.index(kept.reader))
+    end = block.instrs.index(outer)
+    if any(map(changes_exec, block.instrs[first:end])):
+        return
+    if not _is_sound(block, outer, survivor, dropped, twin):
+        return
+    if nested == 1:
+        _note_wrong_choice(kept, pair)
+    replaced = outer.reg(nested).name
+    sources = [outer.operands[3 - nested], survivor.operand]
+    index.set_operands(outer, [outer.operands[0], *sources, *outer.operands[3:]])
+    if not index.uses(replaced) and not _sets_live_scc(block, inner):
+        index.erase(inner)
+        end -= 1
+    _extend_life(block.instrs[first:end], survivor.operand)
+
+
+def _terms(fn: Function, index: DefUse, outer: Instr, position: int) -> list[_Term]:
+    """What an operand stands for, seen through a copy or a like operation in the same block.
+
+    Of what that instruction reads, only virtual registers and EXEC count.
+    """
+    op = outer.operands[position]
+    if type(op) is not Reg or not op.is_virtual:
+        return [_Term(op, outer)]
+    source = index.unique_def(op.name)
+    if not source or index.block_of[source] is not index.block_of[outer]:
+        return []
+    if source.opcode != outer.opcode and not _is_full_copy(source):
+        return []
+    return [
+        _Term(read, source)
+        for read in source.uses()
+        if not read.is_implicit and (read.is_virtual or read.name == fn.target.exec)
+    ]
+
+
+def _is_full_copy(instr: Instr) -> bool:
+    return instr.opcode == "COPY" and not instr.reg(0).sub and not instr.reg(1).sub
+
+
+def _choose(kept: _Term, pair: list[_Term]) -> tuple[_Term, _Term, _Term] | None:
+    """The inner term that must stay, the one that may go, and the twin that makes that so."""
+    a, b = pair
+    if a.is_like(kept):
+        return b, a, kept
+    if b.is_like(kept):
+        return a, b, kept
+    return (a, b, a) if a.is_like(b) else None
+
+
+def _is_sound(block: Block, outer: Instr, survivor: _Term, dropped: _Term, twin: _Term) -> bool:
+    """Whether the twins hold one value, and the survivor still holds its own at `outer`."""
+    place = block.instrs.index
+    inner_at, twin_at, outer_at = place(survivor.reader), place(twin.reader), place(outer)
+    if inner_at >= outer_at or twin_at > outer_at:
+        depart("lcf-combine-later-def")
+        return False
+    low, high = sorted((inner_at, twin_at))
+    if _is_written(block.instrs[inner_at:outer_at], survivor.operand) or _is_written(
+        block.instrs[low:high], twin.operand
+    ):
+        depart("lcf-combine-redefined-operand")
+        return False
+    if _is_undef(twin.operand) and not _is_undef(dropped.operand):
+        depart("lcf-combine-undef-twin")
+        return False
+    return True
+
+
+def _is_written(instrs: Sequence[Instr], op: Operand) -> bool:
+    return type(op) is Reg and op.is_virtual and any(writes(instr, op.name) for instr in instrs)
+
+
+def _is_undef(op: Operand) -> bool:
+    return type(op) is Reg and bool(op.flags & UNDEF)
+
+
+def _note_wrong_choice(kept: _Term, pair: list[_Term]) -> None:
+    """Where the nested operation is the first operand, LLVM may keep a twin and lose the rest."""
+    a, b = pair
+    if not a.is_like(kept):
+        depart("lcf-combine-dup-operand" if a.is_like(b) else "lcf-combine-keeps-twin")
+
+
+def _sets_live_scc(block: Block, inner: Instr) -> bool:
+    if any(op.name == "$scc" and op.flags & DEAD for op in inner.defs()):
+        return False
+    # The outer operation sets SCC again, so the block's successors do not matter.
+    if is_scc_live(block, block.instrs.index(inner) + 1, ()):
+        depart("lcf-combine-live-scc")
+        return True
+    return False
+
+
+def _extend_life(instrs: Sequence[Instr], op: Operand) -> None:
+    """Let `op` live through `instrs`."""
+    assert type(op) is Reg
+    for instr in instrs:
+        if any(use.name == op.name and use.flags & KILLED for use in instr.uses()):
+            depart("lcf-combine-stale-kill")
+            clear_kill(instr, op.name)

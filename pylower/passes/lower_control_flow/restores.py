@@ -1,0 +1,127 @@
+"""Removes a restore of EXEC that an outer one overrides before anything has read EXEC."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Final
+
+from pylower.analysis.cfg import phis
+from pylower.mir.model import Block, Function, Instr
+from pylower.mir.opcodes import is_debug
+from pylower.mir.registers import Bank, class_bank, overlap, physical_bank
+from pylower.passes.departures import depart
+from pylower.passes.lower_control_flow.pseudos import Lowering
+
+_NO_CODE: Final = frozenset(
+    {
+        "IMPLICIT_DEF",
+        "KILL",
+        "CFI_INSTRUCTION",
+        "EH_LABEL",
+        "FAKE_USE",
+        "LIFETIME_START",
+        "LIFETIME_END",
+        "PSEUDO_PROBE",
+        "WAVE_BARRIER",
+        "SCHED_BARRIER",
+        "SCHED_GROUP_BARRIER",
+        "IGLP_OPT",
+        "SI_MASKED_UNREACHABLE",
+    }
+)
+_SCALAR_ALU: Final = ("S_", "ADJCALLSTACK", "ATOMIC_FENCE", "SI_PC_ADD_REL", "SI_INIT_M0")
+_LIVE_MASK_QUERIES: Final = ("SI_PS_LIVE", "SI_LIVE_MASK")
+_SCALAR_MEMORY: Final = (
+    "S_LOAD",
+    "S_STORE",
+    "S_BUFFER",
+    "S_SCRATCH",
+    "S_ATOMIC",
+    "S_ATC",
+    "S_DCACHE",
+    "S_GL1",
+    "S_MEM",
+    "S_PREFETCH",
+    "S_GET_WAVEID",
+)
+
+
+def may_read_exec(fn: Function, instr: Instr) -> bool:
+    """Whether EXEC may matter to it. As in LLVM, it does to all but scalar ALU instructions."""
+    opcode = instr.opcode
+    if opcode in _NO_CODE or is_debug(opcode):
+        return False
+    if opcode in ("COPY", "SUBREG_TO_REG"):
+        name = instr.reg(0).name
+        bank = class_bank(fn.classes.get(name, "")) if name[0] == "%" else physical_bank(name)
+        is_scalar = bank is Bank.SCALAR
+    else:
+        is_alu = opcode.startswith(_SCALAR_ALU) and not opcode.startswith(_SCALAR_MEMORY)
+        is_scalar = is_alu or opcode in _LIVE_MASK_QUERIES
+    return not is_scalar or any(overlap(use.name, "$exec") for use in instr.uses())
+
+
+def remove_redundant_restores(lowering: Lowering) -> None:
+    if len(lowering.restores) < 2 or not lowering.whole_masks:
+        return
+    index = lowering.index
+    rank = {restore: number for number, restore in enumerate(lowering.restores)}
+    search = _ReaderSearch(lowering)
+    for restore in reversed(lowering.restores):
+        block = index.block_of[restore]
+        reader = search.after(restore)
+        if reader is None or reader not in rank or not _restores_whole_mask(lowering, reader):
+            continue
+        if index.block_of[reader] is block and rank[reader] < rank[restore]:
+            # Hoisting has swapped the two: this one is the outer restore.
+            depart("lcf-endcf-swapped-restores")
+            continue
+        index.erase(restore)
+        if _is_bare_jump(lowering, block):
+            lowering.cfg.bypass_block(block)
+            for instr in block.instrs:
+                index.forget(instr)
+
+
+def _restores_whole_mask(lowering: Lowering, restore: Instr) -> bool:
+    mask = restore.reg(2).name
+    return mask in lowering.whole_masks and lowering.index.unique_def(mask) is not None
+
+
+def _is_bare_jump(lowering: Lowering, block: Block) -> bool:
+    """Whether a block does nothing but lead on, and can be left out."""
+    if not all(instr.opcode == "S_BRANCH" or is_debug(instr.opcode) for instr in block.instrs):
+        return False
+    successors = lowering.cfg.successors[block]
+    is_entry = block is lowering.fn.blocks[0]
+    return len(successors) == 1 and not is_entry and not any(phis(successors[0]))
+
+
+class _ReaderSearch:
+    """Finds the next reader of EXEC along blocks that have one successor."""
+
+    def __init__(self, lowering: Lowering) -> None:
+        self._lowering = lowering
+        self._first: dict[Block, Instr] = {}
+        """The answer from each block's start. It holds until that reader is erased."""
+
+    def after(self, instr: Instr) -> Instr | None:
+        block_of = self._lowering.index.block_of
+        block = block_of[instr]
+        reader = self._first_of(block.instrs[block.instrs.index(instr) + 1 :])
+        passed = {block}
+        start = block
+        while reader is None:
+            successors = self._lowering.cfg.successors[block]
+            if len(successors) != 1 or successors[0] in passed:
+                return None
+            block = successors[0]
+            passed.add(block)
+            reader = self._first.get(block)
+            if reader not in block_of:
+                reader = self._first_of(block.instrs)
+        self._first.update(dict.fromkeys(passed - {start}, reader))
+        return reader
+
+    def _first_of(self, instrs: Iterable[Instr]) -> Instr | None:
+        return next((instr for instr in instrs if may_read_exec(self._lowering.fn, instr)), None)
