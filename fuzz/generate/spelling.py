@@ -88,12 +88,23 @@ class Spelling:
 
     @property
     def set_inactive_is_tied(self) -> bool:
-        return self.release <= 15
+        return self.release <= 14
 
     @property
     def set_inactive_selects(self) -> bool:
         """Whether V_SET_INACTIVE has source modifiers and a mask, and leaves SCC alone."""
         return self.release >= 20
+
+    @property
+    def has_half_operands(self) -> bool:
+        """Whether a 16-bit compare can name a half of a VGPR; it then takes `op_sel` as well."""
+        return self.target.generation >= 110 and self.release >= 20
+
+    def half_suffix(self, on_halves: bool) -> str:
+        """What follows the type in the opcode of a 16-bit compare."""
+        if self.target.generation < 110 or self.release < 16:
+            return ""
+        return "_fake16" if self.has_half_operands and not on_halves else "_t16"
 
     def store(self, address: Reg, data: Reg, offset: int = 0) -> Instr:
         """A store of one word through a pair of VGPRs. Helper lanes may perform it."""
@@ -119,12 +130,15 @@ class Spelling:
 
     def sample(self, stem: str, result: Reg, address: Reg, image: Reg, sampler: Reg) -> Instr:
         """A one-word sample at a coordinate of one word, or of two if `stem` ends in `V2`."""
-        dimension = [int(stem.endswith("V2"))] if self.target.generation >= 100 else []
-        operands: list[Operand] = [result, address, image, sampler, 1, *dimension, *[0] * 7]
+        is_pair, words = stem.endswith("V2"), [address]
+        if is_pair and self.target.generation >= 120:
+            words = [address._replace(sub="sub0"), address._replace(sub="sub1")]
+        dimension = [int(is_pair)] if self.target.generation >= 100 else []
+        operands: list[Operand] = [result, *words, image, sampler, 1, *dimension, *[0] * 7]
         return Instr(stem + self._image_suffix, [*operands, EXEC_USE], memory="(load (s32))")
 
     def image_store(self, data: Reg, address: Reg, image: Reg) -> Instr:
-        modes = [0] * (8 if 100 <= self.target.generation < 120 else 7)
+        modes = [0] * {"": 7, "_gfx12": 6}.get(self._image_suffix, 8)
         operands: list[Operand] = [data, address, image, 1, *modes, EXEC_USE]
         return Instr("IMAGE_STORE_V1_V1" + self._image_suffix, operands, memory="(store (s32))")
 

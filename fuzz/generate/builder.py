@@ -1,0 +1,316 @@
+"""The structured-program builder: picks statements and operands, and sees that results show.
+
+A program is a sequence of statements, some of which hold further sequences. Each generator is a
+`Recipe`: the statements that it uses, and the form in which its pass takes control flow.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from functools import lru_cache
+from itertools import accumulate
+from typing import Final, NamedTuple
+
+from fuzz.generate.choices import Choices
+from fuzz.generate.draft import Draft
+from fuzz.generate.scope import Flag, Join, Kind, Scope, Variable
+from fuzz.generate.settings import Settings
+from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from pylower.mir.model import IMPLICIT, Operand, Reg
+
+
+class Reach(IntEnum):
+    """How much a statement disturbs; each level allows the ones before it."""
+
+    QUIET = 0
+    """Leaves SCC, VCC, EXEC and memory alone, so it fits between any two instructions."""
+    STRAIGHT = 1
+    """Stays in its block."""
+    BRANCHING = 2
+
+
+class Statement(NamedTuple):
+    weight: float
+    write: Callable[[Builder], object]
+    reach: Reach
+    feature: str = ""
+    """The swarm switch that it needs, if any."""
+
+
+class Form(Enum):
+    SSA = "PHIs and control-flow pseudos"
+    PSEUDOS = "redefinitions and control-flow pseudos"
+    LOWERED = "redefinitions and EXEC arithmetic"
+
+
+def plain_store(b: Builder, data: Reg) -> None:
+    address = b.input("$vgpr0_vgpr1", b.spelling.vector_pair_class)
+    b.add(b.spelling.store(address, data, 4 * b.length))
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    form: Form
+    statements: tuple[Statement, ...]
+    effect: Callable[[Builder, Reg], None] = plain_store
+    """Writes an instruction that makes a vector observable."""
+    ballots: bool = False
+    """Whether a mask's inactive bits are fixed, so that it may be read as a number."""
+    connected: bool = False
+    """Whether all definitions of a register must form one live range."""
+
+
+@dataclass(slots=True)
+class Context:
+    """What the enclosing constructs allow at a point."""
+
+    depth: int = 0
+    """Enclosing divergent regions."""
+    nesting: int = 0
+    """Enclosing constructs of any sort."""
+    loops: int = 0
+    exits: tuple[Join, ...] = ()
+    """Where a uniform branch may go without leaving a divergent region."""
+    repeat: tuple[Join, Variable] | None = None
+    """The header and counter of a uniform loop that such a branch may go round."""
+    break_mask: Variable | None = None
+    frozen: frozenset[Variable] = frozenset()
+    """Variables that an enclosing loop has no PHI for."""
+    may_kill: bool = True
+    replaceable: set[Variable] = field(default_factory=set)
+    """Variables whose present value gets round this arm, so a new one joins its live range."""
+
+
+@lru_cache(maxsize=256)
+def _slots(recipe: Recipe, features: frozenset[str], reach: Reach) -> tuple[Statement, ...]:
+    """The statement that each value of a byte picks."""
+    allowed = [
+        statement
+        for statement in recipe.statements
+        if statement.reach <= reach and (not statement.feature or statement.feature in features)
+    ]
+    ends = list(accumulate(statement.weight for statement in allowed))
+    return tuple(allowed[bisect(ends, byte * ends[-1] / 256)] for byte in range(256))
+
+
+SMALL_NUMBERS: Final = (1, 0, 2, 3, 5, 7, 8, 13, 21, 32, 47, 63, -1)
+"""Inline constants, which any operand of any CPU takes."""
+_VALUE_KINDS: Final = tuple(Kind)
+
+
+class Builder(Draft):
+    def __init__(self, choices: Choices, settings: Settings, recipe: Recipe) -> None:
+        super().__init__(choices, settings, ssa=recipe.form is Form.SSA)
+        self.recipe = recipe
+        self.context = Context()
+        self.limit = round(0.75 * settings.size * (choices.byte() / 200) ** 0.4)
+        """Where the present sequence stops. Closing and observing add about a third more."""
+        self.arm_start = Scope()
+        self.unread: set[Reg] = set()
+        self.broken_loops: set[Variable] = set()
+        """Break masks that already hold lanes which a kill could not take out of them."""
+        self.whole_quads = True
+        """Whether no kill so far can have left part of a quad running."""
+        self._statements = [_slots(recipe, self.features, reach) for reach in Reach]
+        for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
+            self.scope.values[Kind.VECTOR].append(self._argument(physical, "vgpr_32"))
+        for physical in ("$sgpr0", "$sgpr1"):
+            self.scope.values[Kind.SCALAR].append(self._argument(physical, "sreg_32"))
+
+    def _argument(self, physical: str, register_class: str) -> Reg:
+        if self.sometimes("physical-registers", 0.4):
+            return Reg(physical)
+        return self.input(physical, register_class)
+
+    # Statements
+
+    def statement(self, reach: Reach = Reach.BRANCHING) -> bool:
+        """Write one statement. A zero byte writes none, which ends a sequence."""
+        byte = self.choices.byte()
+        if byte:
+            self._statements[reach][byte].write(self)
+        return byte != 0
+
+    def gap(self, reach: Reach = Reach.QUIET) -> None:
+        """Now and then, put something between two instructions that belong together."""
+        while self.length < self.limit + 20 and self.sometimes("gaps", 0.25):
+            self.statement(reach)
+
+    # Values
+
+    def offer(self, kind: Kind, reg: Reg) -> Reg:
+        """Put a value in scope. It will be observed unless something reads it."""
+        self.scope.values[kind].append(reg)
+        self.unread.add(reg)
+        return reg
+
+    def pick(self, kind: Kind) -> Reg:
+        """A value in scope, of which there must be one."""
+        reg = self.choices.recent(self.scope.values[kind])
+        self.unread.discard(reg)
+        return reg
+
+    def pick_other(self, kind: Kind, first: Reg) -> Reg:
+        """A second operand, which only seldom repeats the first."""
+        pool = self.scope.values[kind]
+        index = self.choices.below(len(pool))
+        repeats = pool[index] == first and not self.sometimes("repeated-operands", 0.3)
+        reg = pool[index - repeats]
+        self.unread.discard(reg)
+        return reg
+
+    def pick_word(self) -> tuple[Kind, Reg]:
+        """A vector that need not be defined, and which kind it is."""
+        loose = self.scope.values[Kind.LOOSE] and self.choices.chance(0.6)
+        kind = Kind.LOOSE if loose else Kind.VECTOR
+        return kind, self.pick(kind)
+
+    def has(self, kind: Kind) -> bool:
+        return bool(self.scope.values[kind])
+
+    def number(self) -> int:
+        return self.choices.pick(SMALL_NUMBERS)
+
+    def as_condition(self, mask: Reg) -> Reg:
+        """The mask in the class that selects and kills need."""
+        wanted = self.spelling.condition_class
+        if self.classes[mask.name] == wanted:
+            return mask
+        return self.define(self.register(wanted), "COPY", mask)
+
+    # Variables
+
+    def declare(self, variable: Variable, reg: Reg) -> Variable:
+        self.scope.variables[variable] = reg
+        return variable
+
+    def assigned(self, variable: Variable) -> Reg:
+        """The register that takes a variable's next value. Read the old one first."""
+        if self.ssa:
+            self.scope.variables[variable] = self.fresh(variable.kind)
+        return self.scope.variables[variable]
+
+    def writable(self, kind: Kind) -> list[Variable]:
+        """A scalar is written only in its own divergent region, since it would leak from others."""
+        context = self.context
+        return [
+            v
+            for v in self.scope.variables
+            if v.kind is kind
+            and not v.private
+            and v not in context.frozen
+            and (kind is not Kind.SCALAR or v.depth == context.depth)
+        ]
+
+    def may_replace(self, variable: Variable) -> bool:
+        """Whether a value that does not depend on the old one may be assigned now."""
+        if not self.recipe.connected:
+            return True
+        allowed = variable in self.context.replaceable
+        self.context.replaceable.discard(variable)
+        return allowed
+
+    # SCC and VCC
+
+    def scalar_op(self, result: Reg | Kind, opcode: str, *operands: Operand) -> Reg:
+        """Like `define`, for an instruction that clobbers SCC."""
+        self.release_scc()
+        return self.define(result, opcode, *operands, SCC_DEF)
+
+    def mask_op(self, result: Reg | Kind, stem: str, *operands: Operand) -> Reg:
+        return self.scalar_op(result, self.target.mask_opcode(stem), *operands)
+
+    def hold_scc(self) -> None:
+        """Note that the last instruction left something worth reading in SCC."""
+        self.scope.scc = Flag(self.block)
+
+    def read_scc(self) -> None:
+        if self.scope.scc:
+            self.scope.scc.read = True
+            number = self.number()
+            choice = self.define(Kind.SCALAR, "S_CSELECT_B32", number, number ^ 1, SCC_USE)
+            self.offer(Kind.SCALAR, choice)
+
+    def read_vcc(self) -> None:
+        if self.scope.vcc:
+            self.scope.vcc.read = True
+            operands = (self.number(), self.pick(Kind.VECTOR), VCC_USE, EXEC_USE)
+            self.offer(Kind.VECTOR, self.define(Kind.VECTOR, "V_CNDMASK_B32_e32", *operands))
+
+    def release_scc(self) -> None:
+        """Call before SCC is clobbered: what it holds stays live up to here."""
+        if self.scope.scc and not self.scope.scc.read:
+            self.read_scc()
+        self.scope.scc = None
+
+    def release_vcc(self) -> None:
+        if self.scope.vcc and not self.scope.vcc.read:
+            self.read_vcc()
+        self.scope.vcc = None
+
+    def leave_block(self, clobbers_scc: bool = False) -> None:
+        """Call before a block's terminators. The verifier lets VCC cross no edge in SSA."""
+        if self.ssa:
+            self.release_vcc()
+        if clobbers_scc or "scc-across-blocks" not in self.features:
+            self.release_scc()
+
+    # Observation
+
+    def as_vector(self, kind: Kind, reg: Reg) -> Reg:
+        """A VGPR that shows a value of any kind."""
+        if kind is Kind.SCALAR:
+            return self.define(Kind.VECTOR, "V_MOV_B32_e32", reg, EXEC_USE)
+        if kind is Kind.BOOLEAN:
+            if self.sometimes("vector-booleans", 0.5):
+                return self.define(Kind.VECTOR, "COPY", reg)
+            reg = self.define(self.register(self.spelling.condition_class), "COPY", reg)
+        elif kind is not Kind.MASK:
+            return reg
+        number = self.number()
+        operands = (0, number, 0, number ^ 1, self.as_condition(reg), EXEC_USE)
+        return self.define(Kind.VECTOR, "V_CNDMASK_B32_e64", *operands)
+
+    def observe(self, kind: Kind, reg: Reg) -> None:
+        self.unread.discard(reg)
+        self.recipe.effect(self, self.as_vector(kind, reg))
+
+    def _unobserved(self, variables: bool) -> list[tuple[Kind, Reg]]:
+        """What this arm defined and nothing has read, and perhaps the variables it declared."""
+        if self.scope.scc is not self.arm_start.scc:
+            self.release_scc()
+        if self.scope.vcc is not self.arm_start.vcc:
+            self.release_vcc()
+        found = [
+            (kind, reg)
+            for kind, pool, old in zip(
+                _VALUE_KINDS, self.scope.values, self.arm_start.values, strict=True
+            )
+            for reg in pool[len(old) :]
+            if reg in self.unread
+        ]
+        if variables:
+            found += [
+                (variable.kind, reg)
+                for variable, reg in self.scope.variables.items()
+                if variable not in self.arm_start.variables and not variable.private
+            ]
+        return found
+
+    def settle(self, variables: bool = True) -> None:
+        """Observe all that is about to go out of scope."""
+        for kind, reg in self._unobserved(variables):
+            self.observe(kind, reg)
+
+    def end_program(self) -> None:
+        """Observe what is left, partly as operands of S_ENDPGM."""
+        operands = []
+        for kind, reg in self._unobserved(variables=True):
+            if kind < Kind.MASK and not self.choices.chance(0.3):
+                operands.append(reg.with_flags(IMPLICIT))
+            else:
+                self.observe(kind, reg)
+        self.emit("S_ENDPGM", 0, *operands)

@@ -1,0 +1,322 @@
+"""Control flow: divergent and uniform branches and loops, nested in any order.
+
+Every loop shifts a counter of at most three bits right until it is zero, so it ends within three
+rounds in every lane, whatever the input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Final
+
+from fuzz.generate import masks, regions, values
+from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
+from fuzz.generate.scope import Join, Kind, Scope, Variable
+from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from pylower.mir.model import Instr
+
+FEATURES: Final = {
+    "else": 0.75,
+    "loops": 0.7,
+    "early-breaks": 0.5,
+    "uniform-branches": 0.55,
+    "uniform-loops": 0.3,
+    "uniform-exits": 0.4,
+    "vcc-branches": 0.5,
+    "early-returns": 0.15,
+    "split-blocks": 0.4,
+    "tail-regions": 0.6,
+}
+
+_MAX_NESTING: Final = 4
+_MAX_LOOPS: Final = 2
+_WAVE_WIDE: Final = (Kind.SCALAR, Kind.MASK)
+
+Hook = Callable[[Builder], None]
+
+
+def program(b: Builder) -> None:
+    while b.length < b.limit and b.statement():
+        pass
+    b.end_program()
+
+
+def has_room(b: Builder) -> bool:
+    return b.context.nesting < _MAX_NESTING
+
+
+def _inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> Context:
+    """The context of a construct's arm, which ends at `end`."""
+    outer = b.context
+    return replace(
+        outer,
+        depth=outer.depth + divergent,
+        nesting=outer.nesting + 1,
+        exits=(end,) if divergent else (*outer.exits, end),
+        repeat=None if divergent else outer.repeat,
+        replaceable=set(b.scope.variables) if bypassed else set(),
+    )
+
+
+def _arm(b: Builder, context: Context, first: Hook | None = None) -> None:
+    """A nested sequence of statements. What it defines is observed before it ends."""
+    outer, outer_start, outer_limit = b.context, b.arm_start, b.limit
+    b.context, b.arm_start = context, b.scope.copy()
+    b.limit = min(outer_limit + 2, b.length + b.choices.pick((2, 1, 4, 6, 9, 14, 22)))
+    if first:
+        first(b)
+    while b.length < b.limit and b.statement():
+        pass
+    if has_room(b) and b.length < outer_limit + 8 and b.sometimes("tail-regions", 0.3):
+        _tail_region(b)
+    else:
+        b.settle()
+        if not b.block.instrs and b.choices.chance(0.7):
+            values.effect(b)
+    b.context, b.arm_start, b.limit = outer, outer_start, outer_limit
+    outer.replaceable.clear()
+
+
+def _tail_region(b: Builder) -> None:
+    """End an arm with a region, so that little or nothing stands between two restores."""
+    b.settle()
+    b.limit = b.length + 4
+    (divergent_loop if b.sometimes("loops", 0.2) else divergent_if)(b)
+    while b.choices.chance(0.3):
+        (split_block if b.choices.chance(0.4) else values.idle)(b)
+
+
+def _leave(b: Builder, join: Join) -> None:
+    b.leave_block()
+    b.go(join)
+
+
+def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
+    """With `each_arm` there are two arms, and it writes the start of both."""
+    if not has_room(b):
+        return
+    condition, join = masks.condition(b), b.new_join()
+    has_else = each_arm is not None or b.sometimes("else", 0.4)
+    save_all = b.recipe.form is Form.LOWERED and not has_else and b.choices.chance(0.4)
+    saved = regions.begin_if(b, condition, join, save_all)
+    b.start_block()
+    context = _inside(b, join, divergent=True, bypassed=True)
+    context.may_kill &= not save_all
+    _arm(b, context, each_arm)
+    _leave(b, join)
+    b.enter(join)
+    if has_else:
+        saved, join = regions.rejoin(b, saved), b.new_join()
+        b.gap(Reach.STRAIGHT)
+        saved = regions.begin_else(b, saved, join)
+        b.start_block()
+        _arm(b, _inside(b, join, divergent=True, bypassed=True), each_arm)
+        _leave(b, join)
+        b.enter(join)
+    regions.end_region(b, saved)
+
+
+def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None:
+    """End the block with a branch on what SCC holds, and go on where it is not taken."""
+    if b.scope.scc:
+        b.scope.scc.read = True
+    if by_vcc:
+        mask = masks.uniform_mask(b)
+        b.release_vcc()
+        b.mask_op(b.vcc, "S_AND", b.exec, mask)
+    b.gap()
+    b.leave_block()
+    if by_vcc:
+        b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), VCC_USE)
+    else:
+        b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join), SCC_USE)
+
+
+def _uniform_branch(b: Builder, join: Join) -> None:
+    scc = b.scope.scc
+    if scc is None or scc.read or scc.block is not b.block:
+        masks.scalar_compare(b)
+    _branch_on_scc(b, join, b.choices.chance(0.5), b.sometimes("vcc-branches", 0.4))
+    b.start_block()
+
+
+def uniform_if(b: Builder) -> None:
+    if not has_room(b):
+        return
+    join = b.new_join()
+    other = b.new_join() if b.sometimes("else", 0.4) else join
+    _uniform_branch(b, other)
+    _arm(b, _inside(b, join, divergent=False, bypassed=other is join))
+    _leave(b, join)
+    if other is not join:
+        b.enter(other)
+        _arm(b, _inside(b, join, divergent=False))
+        _leave(b, join)
+    b.enter(join)
+
+
+def uniform_exit(b: Builder) -> None:
+    """Jump to the end of an enclosing construct, or back to the header of a uniform loop."""
+    context = b.context
+    if context.repeat and b.choices.chance(0.4):
+        header, counter = context.repeat
+        b.release_scc()
+        b.emit("S_CMP_EQ_U32", b.scope.variables[counter], 1, SCC_DEF)
+        _branch_on_scc(b, header, taken_if=True, by_vcc=False)
+        b.start_block()
+    elif context.exits:
+        _uniform_branch(b, b.choices.recent(context.exits))
+
+
+def early_return(b: Builder) -> None:
+    if b.context.depth == 0:
+        rest = b.new_join()
+        _uniform_branch(b, rest)
+        values.effect(b)
+        b.emit("S_ENDPGM", 0)
+        b.enter(rest)
+
+
+def split_block(b: Builder) -> None:
+    b.leave_block()
+    b.start_block()
+
+
+class _Loop:
+    """A loop's header and, in SSA, the PHIs that wait there for the back edges."""
+
+    def __init__(self, b: Builder) -> None:
+        b.release_scc()
+        b.release_vcc()
+        self.b = b
+        self.before: Scope = b.scope.copy()
+        self.header, self.exit = b.new_join(), b.new_join()
+        self.phis: dict[Variable, Instr] = {}
+        b.go(self.header)
+        b.enter(self.header)
+
+    def context(self, end: Join, divergent: bool, own: tuple[Variable, ...]) -> Context:
+        """Make the PHIs of the loop's own variables and of some others; freeze the rest."""
+        b = self.b
+        context = _inside(b, end, divergent)
+        context.loops += 1
+        if not b.ssa:
+            return context
+        for variable in b.scope.variables:
+            carried = not variable.private and variable not in context.frozen
+            if variable in own or (carried and not b.choices.chance(0.25)):
+                b.scope.variables[variable] = b.define(variable.kind, "PHI")
+                self.phis[variable] = b.block.instrs[-1]
+        context.frozen = frozenset(b.scope.variables.keys() - self.phis.keys())
+        return context
+
+    def close(self, own: tuple[Variable, ...], divergent: bool) -> None:
+        """Go on after the loop. In SSA, values leave it through PHIs unless a switch says not."""
+        b = self.b
+        for variable, phi in self.phis.items():
+            b.fill_phi(phi, variable, self.header)
+        is_open = not b.ssa or b.sometimes("open-loops", 0.7)
+        for _, scope in self.exit.edges:
+            for variable in own:
+                del scope.variables[variable]
+            local = (_WAVE_WIDE if divergent else ()) if is_open else tuple(Kind)
+            scope.forget_since(self.before, local)
+        b.enter(self.exit, frozenset(() if is_open else self.phis))
+
+
+def _counter_bits(b: Builder) -> int:
+    return 7 if b.context.loops == 0 and b.choices.chance(0.3) else 3
+
+
+def _may_loop(b: Builder) -> bool:
+    return has_room(b) and b.context.loops < _MAX_LOOPS + b.sometimes("deep-loops", 0.5)
+
+
+def divergent_loop(b: Builder) -> None:
+    if not _may_loop(b):
+        return
+    depth = b.context.depth
+    start = b.define(Kind.VECTOR, "V_AND_B32_e32", _counter_bits(b), b.pick(Kind.VECTOR), EXEC_USE)
+    counter = b.declare(Variable(Kind.VECTOR, depth, private=True), start)
+    broken = b.declare(Variable(Kind.MASK, depth, private=True), masks.constant_mask(b, 0))
+    loop, latch = _Loop(b), b.new_join()
+    context = loop.context(latch, divergent=True, own=(counter, broken))
+    context.break_mask = broken
+    b.scope.values[Kind.VECTOR].append(b.scope.variables[counter])
+    _arm(b, context)
+    if latch.edges:
+        _leave(b, latch)
+        b.enter(latch)
+    outer, b.context = b.context, replace(context, may_kill=False, break_mask=None)
+    _latch(b, counter, broken, loop)
+    b.context = outer
+
+
+def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None:
+    old = b.scope.variables[counter]
+    count = b.define(b.assigned(counter), "V_LSHRREV_B32_e32", 1, old, EXEC_USE)
+    done = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", 0, count, EXEC_USE)
+    if b.sometimes("mask-algebra", 0.3):
+        done = b.mask_op(Kind.MASK, "S_OR", *b.choices.shuffled((done, masks.any_mask(b))))
+    if b.sometimes("split-blocks", 0.2):
+        split_block(b)
+    b.gap(Reach.STRAIGHT)
+    mask = b.scope.variables[broken]
+    if not b.recipe.connected and b.sometimes("copied-masks", 0.5):
+        mask = regions.add_break(b, Kind.MASK, done, b.define(Kind.MASK, "COPY", mask))
+        b.define(b.assigned(broken), "COPY", mask)
+    else:
+        mask = regions.add_break(b, b.assigned(broken), done, mask)
+    b.gap(Reach.STRAIGHT)
+    mask = regions.repeat(b, mask, loop.header)
+    b.go(loop.exit)
+    loop.close((counter, broken), divergent=True)
+    regions.end_region(b, mask)
+
+
+def early_break(b: Builder) -> None:
+    """Add lanes to the break mask. They run on to the end of this round."""
+    broken = b.context.break_mask
+    if broken and broken not in b.context.frozen:
+        b.broken_loops.add(broken)
+        condition = masks.any_mask(b) if b.choices.chance(0.5) else masks.condition(b)
+        old = b.scope.variables[broken]
+        regions.add_break(b, b.assigned(broken), condition, old)
+
+
+def uniform_loop(b: Builder) -> None:
+    if not _may_loop(b):
+        return
+    start = b.scalar_op(Kind.SCALAR, "S_AND_B32", b.pick(Kind.SCALAR), _counter_bits(b))
+    counter = b.declare(Variable(Kind.SCALAR, b.context.depth, private=True), start)
+    loop = _Loop(b)
+    context = loop.context(loop.exit, divergent=False, own=(counter,))
+    context.repeat = (loop.header, counter)
+    context.break_mask = None
+    old = b.scope.variables[counter]
+    count = b.scalar_op(b.assigned(counter), "S_LSHR_B32", old, 1)
+    b.scope.values[Kind.SCALAR].append(count)
+    _arm(b, context)
+    outer, b.context = b.context, context
+    b.release_scc()
+    # With EXEC zero VCC is zero too, so a zero must be what leaves the loop.
+    b.emit("S_CMP_LG_U32", count, 0, SCC_DEF)
+    leaves = b.choices.chance(0.5)
+    taken, other = (loop.exit, loop.header) if leaves else (loop.header, loop.exit)
+    _branch_on_scc(b, taken, not leaves, b.sometimes("vcc-branches", 0.4))
+    b.go(other)
+    b.context = outer
+    loop.close((counter,), divergent=False)
+
+
+STATEMENTS: Final = (
+    Statement(7, divergent_if, Reach.BRANCHING),
+    Statement(3, divergent_loop, Reach.BRANCHING, "loops"),
+    Statement(4, early_break, Reach.STRAIGHT, "early-breaks"),
+    Statement(2.5, uniform_if, Reach.BRANCHING, "uniform-branches"),
+    Statement(1.5, uniform_loop, Reach.BRANCHING, "uniform-loops"),
+    Statement(3, uniform_exit, Reach.BRANCHING, "uniform-exits"),
+    Statement(0.7, early_return, Reach.BRANCHING, "early-returns"),
+    Statement(1, split_block, Reach.BRANCHING, "split-blocks"),
+)

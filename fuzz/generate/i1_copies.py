@@ -1,0 +1,138 @@
+"""Input for si-i1-copies: SSA in which `vreg_1` booleans cross branches and leave loops."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from fuzz.generate import flow, masks, values
+from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement
+from fuzz.generate.choices import Choices
+from fuzz.generate.draft import LAYOUT_FEATURES
+from fuzz.generate.scope import Kind, Variable
+from fuzz.generate.settings import Generator, Settings
+from fuzz.generate.spelling import EXEC_USE
+from pylower.mir.model import Function, Reg
+
+_FEATURES: Final = {
+    **LAYOUT_FEATURES,
+    **values.FEATURES,
+    **masks.FEATURES,
+    **flow.FEATURES,
+    "variables": 0.35,
+    "loops": 0.8,
+    "scc-across-blocks": 0.1,
+    "kill-flags": 0.2,
+    "undefined": 0.3,
+    "shuffled-phis": 0.5,
+    "open-loops": 0.35,
+    "deep-loops": 0.15,
+    "constant-booleans": 0.7,
+    "vector-booleans": 0.4,
+    "boolean-copies": 0.4,
+    "unused-booleans": 0.25,
+    "flow-phis": 0.5,
+}
+
+
+def _source(b: Builder, loose: bool) -> Reg:
+    """What a boolean that may reach a PHI is copied from."""
+    if loose and b.choices.chance(0.2):
+        return b.define(Kind.MASK, "IMPLICIT_DEF")
+    if b.sometimes("constant-booleans", 0.35):
+        mask = masks.constant_mask(b)
+        return b.define(Kind.MASK, "COPY", mask) if b.sometimes("boolean-copies", 0.3) else mask
+    if b.has(Kind.BOOLEAN) and b.sometimes("boolean-copies", 0.3):
+        return b.pick(Kind.BOOLEAN)
+    return masks.any_mask(b, reuse=0.3)
+
+
+def _boolean(b: Builder, loose: bool) -> Reg:
+    """A `vreg_1` that may be an operand of a PHI: a new one, or another variable's."""
+    if loose and b.choices.chance(0.4):
+        return b.define(Kind.BOOLEAN, "IMPLICIT_DEF")
+    if b.choices.chance(0.2):
+        others = [
+            reg
+            for variable, reg in b.scope.variables.items()
+            if variable.kind is Kind.BOOLEAN and (loose or not variable.loose)
+        ]
+        if others:
+            return b.choices.pick(others)
+    return b.define(Kind.BOOLEAN, "COPY", _source(b, loose))
+
+
+def declare_boolean(b: Builder) -> None:
+    loose = b.sometimes("undefined", 0.4)
+    reg = _boolean(b, loose)
+    b.declare(Variable(Kind.BOOLEAN, b.context.depth, loose=loose), reg)
+
+
+def assign_boolean(b: Builder) -> None:
+    if variables := b.writable(Kind.BOOLEAN):
+        variable = b.choices.pick(variables)
+        b.scope.variables[variable] = _boolean(b, variable.loose)
+
+
+def update_boolean(b: Builder) -> None:
+    """Assign something that depends on the variable's old value."""
+    if variables := [v for v in b.writable(Kind.BOOLEAN) if not v.loose]:
+        variable = b.choices.pick(variables)
+        old = b.define(Kind.MASK, "COPY", b.scope.variables[variable])
+        stem = b.choices.pick(("S_XOR", "S_OR", "S_AND"))
+        new = b.mask_op(Kind.MASK, stem, old, masks.any_mask(b) if b.choices.chance(0.7) else -1)
+        b.define(b.assigned(variable), "COPY", new)
+
+
+def offer_boolean(b: Builder) -> None:
+    """A boolean that goes through no PHI. Only such a one may come from a VGPR."""
+    if b.sometimes("vector-booleans", 0.5):
+        source = b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
+    else:
+        source = _source(b, loose=False)
+    reg = b.define(Kind.BOOLEAN, "COPY", source)
+    if not b.sometimes("unused-booleans", 0.4):
+        b.offer(Kind.BOOLEAN, reg)
+        if b.sometimes("open-loops", 0.5):
+            b.unread.discard(reg)
+
+
+def boolean_from_both_arms(b: Builder) -> None:
+    """As the structurizer leaves it: undefined until one of two arms gives each lane a value."""
+    if not flow.has_room(b):
+        return
+    undefined = b.define(Kind.BOOLEAN, "IMPLICIT_DEF")
+    variable = b.declare(Variable(Kind.BOOLEAN, b.context.depth, private=True), undefined)
+
+    def assign(b: Builder) -> None:
+        b.scope.variables[variable] = _boolean(b, loose=False)
+
+    flow.divergent_if(b, assign)
+    variable.private = False
+
+
+_RECIPE: Final = Recipe(
+    Form.SSA,
+    (
+        *values.STATEMENTS,
+        Statement(1.5, declare_boolean, Reach.QUIET),
+        Statement(14, assign_boolean, Reach.QUIET),
+        Statement(2.5, update_boolean, Reach.STRAIGHT),
+        Statement(2, offer_boolean, Reach.QUIET),
+        Statement(2.5, values.read_variable, Reach.QUIET),
+        *masks.STATEMENTS,
+        *flow.STATEMENTS,
+        Statement(2, flow.divergent_loop, Reach.BRANCHING, "loops"),
+        Statement(2, boolean_from_both_arms, Reach.BRANCHING, "flow-phis"),
+    ),
+)
+
+
+def _build(choices: Choices, settings: Settings, name: str) -> Function:
+    b = Builder(choices, settings, _RECIPE)
+    for _ in range(choices.between(1, 3)):
+        declare_boolean(b)
+    flow.program(b)
+    return b.finish(name)
+
+
+GENERATOR: Final = Generator(_build, _FEATURES)

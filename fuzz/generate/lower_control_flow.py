@@ -1,0 +1,54 @@
+"""Input for si-lower-control-flow: structured pseudos on virtual registers, without PHIs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from fuzz.generate import flow, kills, masks, regions, values
+from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement
+from fuzz.generate.choices import Choices
+from fuzz.generate.draft import LAYOUT_FEATURES
+from fuzz.generate.settings import Generator, Settings
+from pylower.mir.model import Function
+
+_FEATURES: Final = {
+    **LAYOUT_FEATURES,
+    **values.FEATURES,
+    **masks.FEATURES,
+    **flow.FEATURES,
+    "physical-registers": 0.4,
+    "other-terminators": 0.35,
+    "copied-masks": 0.45,
+    "reused-masks": 0.2,
+    "waterfalls": 0.3,
+    "ballots": 0.25,
+    "kills": 0.25,
+    "float-kills": 0.15,
+    "demotes": 0.2,
+    "constant-kills": 0.4,
+    "init-exec": 0.1,
+}
+
+_RECIPE: Final = Recipe(
+    Form.PSEUDOS,
+    (
+        *values.STATEMENTS,
+        *masks.STATEMENTS,
+        Statement(1, masks.ballot, Reach.STRAIGHT, "ballots"),
+        *kills.STATEMENTS,
+        *flow.STATEMENTS,
+        Statement(1.2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
+    ),
+    ballots=True,
+)
+
+
+def _build(choices: Choices, settings: Settings, name: str) -> Function:
+    b = Builder(choices, settings, _RECIPE)
+    flow.program(b)
+    if b.spelling.init_exec_pass == "si-lower-control-flow" and b.sometimes("init-exec", 0.5):
+        kills.init_exec(b)
+    return b.finish(name, "amdgpu_ps" if kills.SWITCHES & settings.features else "")
+
+
+GENERATOR: Final = Generator(_build, _FEATURES)

@@ -1,0 +1,132 @@
+"""The instructions that open and close divergent regions, as pseudos or as EXEC arithmetic."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from fuzz.generate import values
+from fuzz.generate.builder import Builder, Form
+from fuzz.generate.draft import written
+from fuzz.generate.scope import Join, Kind
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
+from pylower.mir.model import Label, Reg
+
+_WRITES_EXEC: Final = (EXEC_DEF, SCC_DEF, EXEC_USE)
+
+
+def _lowered(b: Builder) -> bool:
+    return b.recipe.form is Form.LOWERED
+
+
+def _terminator(b: Builder, result: Reg | Kind, stem: str, *operands: Reg) -> Reg:
+    clobbers = () if stem == "S_MOV" else (SCC_DEF,)
+    return b.define(result, b.target.mask_opcode(stem, "_term"), *operands, *clobbers)
+
+
+def _other_terminators(b: Builder, saved: Reg) -> Reg:
+    """The copies that PHI elimination leaves behind a terminator. Returns the mask's new home."""
+    if b.sometimes("other-terminators", 0.25):
+        scalar = b.define(Kind.SCALAR, "S_MOV_B32_term", b.pick(Kind.SCALAR))
+        b.offer(Kind.SCALAR, scalar)
+    if b.sometimes("other-terminators", 0.3):
+        return _terminator(b, Kind.MASK, "S_MOV", saved)
+    return saved
+
+
+def _branch(b: Builder, opcode: str, join: Join, saved: Reg) -> Reg:
+    """End the block of a region's pseudo, or of the EXEC write that stands for it."""
+    pseudo = b.block.instrs[-1]
+    saved = _other_terminators(b, saved)
+    label = b.edge(join)
+    if _lowered(b):
+        b.emit(opcode, label, EXEC_USE)
+    else:
+        pseudo.operands += [label, *_WRITES_EXEC]
+    return saved
+
+
+def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
+    """Returns the saved mask. With `save_all`, lowered code saves the whole of EXEC in it."""
+    b.leave_block(clobbers_scc=True)
+    if not _lowered(b):
+        return _branch(b, "", skip, b.define(Kind.MASK, "SI_IF", condition))
+    saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
+    taken = b.mask_op(Kind.MASK, "S_AND", saved, condition)
+    if not save_all:
+        saved = b.mask_op(Kind.MASK, "S_XOR", taken, saved)
+    _terminator(b, b.exec, "S_MOV", taken)
+    return _branch(b, "S_CBRANCH_EXECZ", skip, saved)
+
+
+def rejoin(b: Builder, saved: Reg) -> Reg:
+    """Starts the block between the arms. Returns the mask that `begin_else` takes."""
+    if not _lowered(b):
+        return saved
+    return b.define(Kind.MASK, b.target.mask_opcode("S_OR_SAVEEXEC"), saved, *_WRITES_EXEC)
+
+
+def begin_else(b: Builder, saved: Reg, skip: Join) -> Reg:
+    b.leave_block(clobbers_scc=True)
+    if not _lowered(b):
+        result = saved if b.sometimes("reused-masks", 0.5) else Kind.MASK
+        return _branch(b, "", skip, b.define(result, "SI_ELSE", saved))
+    done = b.mask_op(Kind.MASK, "S_AND", b.exec, saved)
+    _terminator(b, b.exec, "S_XOR", b.exec, done)
+    return _branch(b, "S_CBRANCH_EXECZ", skip, done)
+
+
+def add_break(b: Builder, result: Reg | Kind, condition: Reg, mask: Reg) -> Reg:
+    if not _lowered(b):
+        return b.scalar_op(result, "SI_IF_BREAK", condition, mask)
+    return b.mask_op(result, "S_OR", b.mask_op(Kind.MASK, "S_AND", b.exec, condition), mask)
+
+
+def repeat(b: Builder, mask: Reg, header: Join) -> Reg:
+    """Go round again while a lane is not in `mask`. Returns the mask to restore."""
+    b.leave_block(clobbers_scc=True)
+    if _lowered(b):
+        _terminator(b, b.exec, "S_ANDN2", b.exec, mask)
+    else:
+        b.emit("SI_LOOP", mask)
+    return _branch(b, "S_CBRANCH_EXECNZ", header, mask)
+
+
+def end_region(b: Builder, saved: Reg) -> None:
+    """Restore the saved lanes, first thing in the current block."""
+    copied = False
+    while b.sometimes("copied-masks", 0.15 if copied else 0.4):
+        saved, copied = b.define(Kind.MASK, "COPY", saved), True
+    if not _lowered(b):
+        b.emit("SI_END_CF", saved, *_WRITES_EXEC)
+    elif copied:
+        _terminator(b, b.exec, "S_OR", b.exec, saved)
+        b.start_block()
+    else:
+        b.mask_op(b.exec, "S_OR", b.exec, saved)
+    if b.sometimes("debug", 0.2):
+        values.debug_value(b, saved)
+
+
+def waterfall(b: Builder) -> None:
+    """A loop that runs once for each distinct value of a small index."""
+    index = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR), EXEC_USE)
+    b.release_scc()
+    b.release_vcc()
+    entry = b.define(Kind.MASK, b.target.mask_opcode("S_MOV"), b.exec)
+    b.start_block()
+    header = b.block.number
+    first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", index, EXEC_USE)
+    same = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", first, index, EXEC_USE)
+    waiting = b.fresh(Kind.MASK)
+    b.emit(b.target.mask_opcode("S_AND_SAVEEXEC"), written(waiting), same, *_WRITES_EXEC)
+    if b.choices.chance(0.5):
+        b.start_block()
+    result = values.mix(b, Kind.VECTOR, first, b.pick(Kind.VECTOR))
+    if b.choices.chance(0.5):
+        b.observe(Kind.VECTOR, result)
+    _terminator(b, b.exec, "S_XOR", b.exec, waiting)
+    b.emit("SI_WATERFALL_LOOP", Label(header), EXEC_USE)
+    b.block.successors.append(header)
+    b.start_block()
+    b.define(b.exec, b.target.mask_opcode("S_MOV"), entry)
+    b.offer(Kind.VECTOR, result)

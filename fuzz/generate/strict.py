@@ -1,0 +1,110 @@
+"""Strict expressions: store-free trees that run in the whole wave or in whole quads."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from fuzz.generate import masks, values
+from fuzz.generate.builder import Builder, Reach
+from fuzz.generate.draft import written
+from fuzz.generate.scope import Kind
+from fuzz.generate.spelling import EXEC_USE
+from pylower.mir.model import EARLY_CLOBBER, UNDEF, Operand, Reg
+
+# Two bits a lane say which lane of its quad it reads: four broadcasts, two swaps and a reversal.
+_QUAD_PERMUTATIONS: Final = (0x00, 0x55, 0xAA, 0xFF, 0xB1, 0x4E, 0x1B)
+_ROW_SHIFTS: Final = (0x111, 0x112, 0x114, 0x101, 0x121, 0x140)
+_SWIZZLE_IN_QUAD: Final = 0x8000
+_SWIZZLE_XOR: Final = (0x041F, 0x101F, 0x401F)
+
+
+def read_neighbour(b: Builder, word: Reg, in_quad: bool) -> Reg:
+    """A DPP move or a swizzle: each lane reads another lane of `word`."""
+    far = not in_quad and b.choices.chance(0.6)
+    if not b.spelling.has_dpp or b.choices.chance(0.3):
+        near = _SWIZZLE_IN_QUAD | b.choices.pick(_QUAD_PERMUTATIONS)
+        pattern = b.choices.pick(_SWIZZLE_XOR) if far else near
+        return b.define(Kind.VECTOR, "DS_SWIZZLE_B32", word, pattern, 0, EXEC_USE)
+    old = b.define(Kind.VECTOR, "V_MOV_B32_e32", b.number(), EXEC_USE)
+    control = b.choices.pick(_ROW_SHIFTS if far else _QUAD_PERMUTATIONS)
+    return b.define(old, "V_MOV_B32_dpp", old, word, control, 15, 15, b.choices.below(2), EXEC_USE)
+
+
+def _set_inactive(b: Builder, inactive: Operand) -> Reg:
+    active, result = b.pick(Kind.VECTOR), b.fresh(Kind.VECTOR)
+    if b.spelling.set_inactive_is_tied:
+        active = b.define(result, "COPY", active)
+    if not b.spelling.set_inactive_selects:
+        b.release_scc()
+    mask = b.register(b.spelling.condition_class).with_flags(UNDEF)
+    b.add(b.spelling.set_inactive(written(result), active, inactive, mask))
+    return result
+
+
+def _leaf(b: Builder, whole_wave: bool) -> Reg:
+    if whole_wave and not b.choices.chance(0.3):
+        return _set_inactive(b, b.number())
+    shape = b.choices.below(3)
+    if shape == 2:
+        return masks.lane_number(b)
+    source = b.pick(Kind.SCALAR) if shape else b.number()
+    return b.define(Kind.VECTOR, "V_MOV_B32_e32", source, EXEC_USE)
+
+
+def _tree(b: Builder, whole_wave: bool) -> Reg:
+    value = _leaf(b, whole_wave)
+    for _ in range(b.choices.pick((1, 1, 1, 2, 0))):
+        b.gap()
+        moved = read_neighbour(b, value, in_quad=not whole_wave)
+        shape = b.choices.below(6)
+        if shape == 5:
+            value = values.mix(b, Kind.VECTOR, _leaf(b, whole_wave), moved)
+        elif shape == 4:
+            scalar = b.scalar_op(Kind.SCALAR, "S_ADD_I32", b.pick(Kind.SCALAR), b.number())
+            value = values.mix(b, Kind.VECTOR, scalar, moved)
+        else:
+            value = values.mix(b, Kind.VECTOR, value, moved) if shape > 1 else moved
+    return value
+
+
+def _mark(b: Builder, marker: str, result: Reg, value: Reg) -> Reg:
+    b.gap()
+    b.emit(marker, written(result, EARLY_CLOBBER), value, EXEC_USE)
+    return result
+
+
+def whole_wave(b: Builder) -> None:
+    """After a kill or a demote V_SET_INACTIVE may be undefined, and so may all that follows."""
+    value = _tree(b, whole_wave=True)
+    kind = Kind.LOOSE if b.features & {"kills", "float-kills", "demotes"} else Kind.VECTOR
+    if b.choices.chance(0.25):
+        lane = b.choices.pick((b.target.wave_size - 1, 0, 5))
+        scalar = b.define(b.register("sgpr_32"), "V_READLANE_B32", value, lane)
+        scalar = _mark(b, "STRICT_WWM", b.fresh(Kind.SCALAR), scalar)
+        b.offer(kind, b.as_vector(Kind.SCALAR, scalar))
+    elif b.sometimes("subregisters", 0.3):
+        pair = values.vector_pair(b, value, _leaf(b, whole_wave=True))
+        pair = _mark(b, "STRICT_WWM", b.register(b.spelling.vector_pair_class), pair)
+        b.offer(kind, Reg(pair.name, 0, "sub0"))
+        b.offer(kind, Reg(pair.name, 0, "sub1"))
+    else:
+        b.offer(kind, _mark(b, "STRICT_WWM", b.fresh(kind), value))
+    _neighbour(b)
+
+
+def whole_quads(b: Builder) -> None:
+    value = _tree(b, whole_wave=False)
+    b.offer(Kind.VECTOR, _mark(b, "STRICT_WQM", b.fresh(Kind.VECTOR), value))
+    _neighbour(b)
+
+
+def _neighbour(b: Builder) -> None:
+    """Often go straight on, so that the next mode starts where this one ends."""
+    if b.length < b.limit and b.choices.chance(0.3):
+        b.statement(Reach.STRAIGHT)
+
+
+def lone_set_inactive(b: Builder) -> None:
+    """With no strict reader, or nothing to set, it is only a copy."""
+    inactive = b.fresh(Kind.VECTOR).with_flags(UNDEF) if b.choices.chance(0.4) else b.number()
+    b.offer(Kind.LOOSE, _set_inactive(b, inactive))

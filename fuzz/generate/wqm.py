@@ -1,0 +1,180 @@
+"""Input for si-wqm: pixel and compute shaders that mix exact, quad and whole wave code.
+
+Alone, the pass takes control flow as EXEC arithmetic; after si-lower-control-flow, as pseudos.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Final
+
+from fuzz.generate import flow, kills, masks, strict, values
+from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, plain_store
+from fuzz.generate.choices import Choices
+from fuzz.generate.draft import LAYOUT_FEATURES, written
+from fuzz.generate.scope import Kind
+from fuzz.generate.settings import Generator, Settings
+from fuzz.generate.spelling import EXEC_USE, Spelling
+from pylower.mir.model import Function, Reg
+
+_FEATURES: Final = {
+    **LAYOUT_FEATURES,
+    **values.FEATURES,
+    **masks.FEATURES,
+    **flow.FEATURES,
+    "kill-flags": 0.15,
+    "mask-algebra": 0.35,
+    "tail-regions": 0.25,
+    "loops": 0.55,
+    "physical-registers": 0.2,
+    "other-terminators": 0.2,
+    "copied-masks": 0.25,
+    "quad-conditions": 0.5,
+    "compute": 0.2,
+    "samples": 0.75,
+    "wqm": 0.5,
+    "soft-wqm": 0.35,
+    "strict-wwm": 0.45,
+    "strict-wqm": 0.4,
+    "lone-set-inactive": 0.2,
+    "atomics": 0.4,
+    "live-queries": 0.35,
+    "kills": 0.4,
+    "float-kills": 0.3,
+    "demotes": 0.4,
+    "constant-kills": 0.35,
+    "init-exec": 0.2,
+    "wqm-outputs": 0.15,
+}
+_PIXEL_ONLY: Final = kills.SWITCHES | {"samples", "live-queries", "wqm-outputs"}
+
+
+def _scalars(b: Builder, first: int, count: int) -> Reg:
+    """A descriptor, from `count` live-in SGPRs."""
+    name = "$" + "_".join(f"sgpr{number}" for number in range(first, first + count))
+    return b.input(name, f"sgpr_{32 * count}")
+
+
+def _image(b: Builder) -> Reg:
+    return _scalars(b, 8, 8)
+
+
+def _buffer(b: Builder) -> Reg:
+    return _scalars(b, 16, 4)
+
+
+def _index(b: Builder) -> Reg:
+    return b.scope.values[Kind.VECTOR][0]
+
+
+def _effect(b: Builder, data: Reg) -> None:
+    """Mostly an effect that helper lanes must not have."""
+    shape = b.choices.below(8)
+    if shape >= 6 and "compute" not in b.features:
+        opcode = "EXP_DONE" if b.choices.chance(0.2) else "EXP"
+        b.emit(opcode, b.length % 8, data, data, data, data, 0, 0, 15, EXEC_USE)
+    elif shape == 5 and b.spelling.has_graphics:
+        b.add(b.spelling.image_store(data, _index(b), _image(b)))
+    elif shape >= 3 and b.choices.chance(0.8):
+        plain_store(b, data)
+    else:
+        b.add(b.spelling.buffer_store(data, _index(b), _buffer(b), 4 * b.length))
+
+
+def atomic(b: Builder) -> None:
+    data = b.define(Kind.LOOSE, "COPY", b.pick(Kind.VECTOR))
+    b.add(b.spelling.buffer_atomic(written(data), data, _index(b), _buffer(b)))
+    b.offer(Kind.LOOSE, data)
+
+
+def _quad_kind(b: Builder, kind: Kind) -> Kind:
+    """The kind of a result that reads a whole quad: defined only where every quad is whole."""
+    return kind if b.whole_quads and not b.context.depth and not b.context.loops else Kind.LOOSE
+
+
+def _coordinate(b: Builder) -> tuple[Kind, Reg]:
+    return b.pick_word() if b.choices.chance(0.3) else (Kind.VECTOR, b.pick(Kind.VECTOR))
+
+
+def sample(b: Builder) -> None:
+    kind, address = _coordinate(b)
+    stem = "IMAGE_SAMPLE_LZ_V1_V1" if b.choices.chance(0.1) else "IMAGE_SAMPLE_V1_V1"
+    if b.sometimes("subregisters", 0.5):
+        stem = "IMAGE_SAMPLE_V1_V2"
+        address = values.vector_pair(b, address, b.pick(Kind.VECTOR))
+    kind = _quad_kind(b, kind)
+    result = b.fresh(kind)
+    b.add(b.spelling.sample(stem, written(result), address, _image(b), _buffer(b)))
+    b.offer(kind, result)
+
+
+def whole_quad_value(b: Builder) -> None:
+    """WQM, on a neighbour's value as in a derivative, or on any other."""
+    kind, word = _coordinate(b)
+    if b.choices.chance(0.7):
+        kind = _quad_kind(b, kind)
+        word = strict.read_neighbour(b, word, in_quad=True)
+        b.gap()
+    elif b.choices.chance(0.2):
+        scalar = b.define(Kind.SCALAR, "WQM", b.pick(Kind.SCALAR), EXEC_USE)
+        b.offer(Kind.SCALAR, scalar)
+    b.offer(kind, b.define(kind, "WQM", word, EXEC_USE))
+
+
+def soft_whole_quad_value(b: Builder) -> None:
+    kind, word = b.pick_word()
+    b.offer(kind, b.define(kind, "SOFT_WQM", word, EXEC_USE))
+
+
+def live_query(b: Builder) -> None:
+    mask = b.register(b.spelling.condition_class)
+    if b.choices.chance(0.5):
+        b.offer(Kind.MASK, b.define(mask, "SI_LIVE_MASK", EXEC_USE))
+    elif kills.SWITCHES & b.features:
+        b.offer(Kind.LOOSE, b.as_vector(Kind.MASK, b.define(mask, "SI_PS_LIVE")))
+    else:
+        b.offer(Kind.MASK, b.define(mask, "SI_PS_LIVE"))
+
+
+_ALONE: Final = Recipe(
+    Form.LOWERED,
+    (
+        *values.STATEMENTS,
+        *masks.STATEMENTS,
+        Statement(8, sample, Reach.STRAIGHT, "samples"),
+        Statement(5, whole_quad_value, Reach.STRAIGHT, "wqm"),
+        Statement(2, soft_whole_quad_value, Reach.QUIET, "soft-wqm"),
+        Statement(2, atomic, Reach.STRAIGHT, "atomics"),
+        Statement(3, live_query, Reach.QUIET, "live-queries"),
+        Statement(4.5, strict.whole_wave, Reach.STRAIGHT, "strict-wwm"),
+        Statement(4, strict.whole_quads, Reach.STRAIGHT, "strict-wqm"),
+        Statement(1.5, strict.lone_set_inactive, Reach.STRAIGHT, "lone-set-inactive"),
+        *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
+        *flow.STATEMENTS,
+        Statement(2, flow.divergent_if, Reach.BRANCHING),
+    ),
+    effect=_effect,
+    connected=True,
+)
+
+
+def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> Function:
+    spelling = Spelling(settings.target, settings.release)
+    compute = "compute" in settings.features or not spelling.has_graphics
+    if compute:
+        settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
+    b = Builder(choices, settings, recipe)
+    flow.program(b)
+    lowers_init = recipe.form is Form.PSEUDOS or spelling.init_exec_pass == "si-wqm"
+    if lowers_init and b.sometimes("init-exec", 0.6):
+        kills.init_exec(b)
+    function = b.finish(name, "amdgpu_cs" if compute else "amdgpu_ps")
+    # The attribute alone would start helper lanes that the reference meaning does not have.
+    if "wqm-outputs" in b.features and any(i.opcode == "WQM" for i in function.instrs()):
+        function.attributes = {"amdgpu-ps-wqm-outputs": ""}
+    return function
+
+
+GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES)
+CHAIN_GENERATOR: Final = Generator(partial(_build, replace(_ALONE, form=Form.PSEUDOS)), _FEATURES)
