@@ -18,6 +18,8 @@ name of the reproducer in `ci/corpus`:
 
 from __future__ import annotations
 
+from typing import Final
+
 from pylower.mir.model import Function
 from pylower.passes.optimize_exec_masking.andn2 import fuse_or_xor
 from pylower.passes.optimize_exec_masking.cmpx import clear_kills, fuse_compare
@@ -25,6 +27,8 @@ from pylower.passes.optimize_exec_masking.copies import UnswappableError, fold_c
 from pylower.passes.optimize_exec_masking.terminators import strip_terminators
 from pylower.passes.optimize_exec_masking.view import BlockView
 from pylower.passes.options import Options, PassError
+
+_EXEC_WRITE_WINDOW: Final = 10
 
 
 def run(fn: Function, options: Options) -> None:
@@ -41,11 +45,19 @@ def run(fn: Function, options: Options) -> None:
         pass  # LLVM gives up on the remaining blocks too. That costs speed, not correctness.
     moved_reads: set[str] = set()
     for view in views:
-        last = view.last_exec_write()
+        last = _last_exec_write(view)
         if last is not None and not fuse_or_xor(view, last):
             moved_reads.update(fuse_compare(view, last))
     if moved_reads:
         clear_kills(fn.instrs(), moved_reads.__contains__)
+
+
+def _last_exec_write(view: BlockView) -> int | None:
+    """Position of the block's last write to EXEC, if it is near enough to the end."""
+    for position in view.back_from(len(view.instrs), _EXEC_WRITE_WINDOW):
+        if view.writes(view.instrs[position], view.target.exec):
+            return position
+    return None
 
 
 def _require_physical_registers(fn: Function) -> None:

@@ -63,7 +63,8 @@ def fold_copy_to_exec(view: BlockView, end: int) -> None:
     if save is None:
         _write_exec_directly(view, install)
     elif save == install:
-        depart("oem-exec-self-copy")
+        if _derails_llvm(view, install):
+            depart("oem-exec-self-copy")
     elif chain := _find_chain(view, save, install):
         _form_saveexec(view, chain)
 
@@ -78,6 +79,15 @@ def _is_copy_to(instr: Instr, name: str) -> bool:
 
 def _is_copy_from(instr: Instr, name: str) -> bool:
     return instr.opcode in _MOVES and name_at(instr, 1) == name
+
+
+def _derails_llvm(view: BlockView, self_copy: int) -> bool:
+    """Whether LLVM, scanning on from this copy to find it again, is not stopped in time."""
+    name = view.target.exec
+    for instr in view.instrs[self_copy + 1 :]:
+        if view.mentions(instr, name) or view.writes(instr, name):
+            return _combines_exec_into(view, instr, name)
+    return True
 
 
 def _write_exec_directly(view: BlockView, install: int) -> None:

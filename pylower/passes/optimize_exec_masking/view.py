@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from operator import attrgetter
 from typing import Final
 
 from pylower.analysis.liveness import is_reserved
@@ -15,7 +16,6 @@ from pylower.mir.model import (
     Function,
     Instr,
     LiveIn,
-    Opaque,
     Operand,
     Reg,
 )
@@ -27,10 +27,10 @@ EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
 
 Units = frozenset[tuple[str, int]]
 
-_EXEC_WRITE_WINDOW: Final = 10
 # Source operands whose value is worked out from another register.
 _DERIVED_FROM: Final = {"$src_execz": "$exec", "$src_vccz": "$vcc", "$src_scc": "$scc"}
 _SAVEEXEC_IMPLICITS: Final = (EXEC_DEF, Reg("$scc", IMPLICIT | DEF), Reg("$exec", IMPLICIT))
+_CALLS: Final = ("SI_CALL", "SI_TCRETURN", "SI_CS_CHAIN_TC", "S_SWAPPC", "S_CALL")
 _EXEC_AND_SCC: Final = units("$exec") | units("$scc")
 
 
@@ -42,6 +42,7 @@ class BlockView:
         self.block = block
         self.instrs = _collapse_bundles(block.instrs)
         self._fn = fn
+        self._covered = _wave32_units if fn.target.wave_size == 32 else _wave64_units
         self._successors = [blocks[number] for number in block.successors if number in blocks]
 
     def replace(self, edits: Mapping[int, Iterable[Instr]]) -> None:
@@ -52,15 +53,15 @@ class BlockView:
 
     def mentions(self, instr: Instr, name: str) -> bool:
         """Whether any use overlaps the register, be it `undef` or only for debugging."""
-        return not self._units(instr, DEF, 0).isdisjoint(_units_of(name))
+        return self._touches(instr, DEF, 0, _units_of(name))
 
     def reads(self, instr: Instr, name: str) -> bool:
         """Whether it needs the value of any bit of the register."""
-        return not self._needed(instr).isdisjoint(_units_of(name))
+        return self._needs(instr, _units_of(name))
 
     def writes(self, instr: Instr, name: str) -> bool:
         """Whether it may change any bit of the register. A call may change them all."""
-        return not self._units(instr, DEF, DEF).isdisjoint(_units_of(name)) or _is_call(instr)
+        return self._touches(instr, DEF, DEF, _units_of(name)) or instr.opcode.startswith(_CALLS)
 
     def is_listed_live_out(self, name: str) -> bool:
         """Whether a successor has a live-in of exactly this name, which is all that LLVM asks."""
@@ -77,9 +78,9 @@ class BlockView:
         """Whether a debug instruction shows the value that the register has after `position`."""
         wanted = _units_of(name)
         for instr in self.instrs[position + 1 :]:
-            if is_debug(instr.opcode) and not wanted.isdisjoint(self._units(instr, DEF, 0)):
+            if is_debug(instr.opcode) and self._touches(instr, DEF, 0, wanted):
                 return True
-            wanted -= self._units(instr, DEF, DEF)
+            wanted = self._unwritten(instr, wanted)
         return False
 
     def can_erase(self, *positions: int) -> bool:
@@ -88,13 +89,6 @@ class BlockView:
             depart("oem-erases-implicit-def")
             return False
         return True
-
-    def last_exec_write(self) -> int | None:
-        """Position of the last write to EXEC, if it is near enough to the end of the block."""
-        for position in self.back_from(len(self.instrs), _EXEC_WRITE_WINDOW):
-            if self.writes(self.instrs[position], self.target.exec):
-                return position
-        return None
 
     def back_from(self, end: int, limit: int) -> Iterable[int]:
         """Up to `limit` positions before `end`, nearest first, debug instructions apart."""
@@ -108,9 +102,10 @@ class BlockView:
     def _has_live_side_result(self, position: int) -> bool:
         instr = self.instrs[position]
         only_defined = self._units(instr, DEF | IMPLICIT, DEF | IMPLICIT) - _EXEC_AND_SCC
-        if only_defined:
-            only_defined -= self._units(instr, DEF | IMPLICIT, DEF) | self._needed(instr)
-        return bool(only_defined) and self._is_live(position, only_defined)
+        if not only_defined:
+            return False
+        only_defined -= self._units(instr, DEF | IMPLICIT, DEF) | self._units(instr, DEF | UNDEF, 0)
+        return self._is_live(position, only_defined)
 
     def _is_live(self, position: int, wanted: Units) -> bool:
         rest = self._surviving(position, wanted)
@@ -123,23 +118,30 @@ class BlockView:
     def _surviving(self, position: int, wanted: Units) -> Units | None:
         """Those units that reach the end of the block unwritten; None if one is read on the way."""
         for instr in self.instrs[position + 1 :]:
-            if not wanted.isdisjoint(self._needed(instr)):
+            if self._needs(instr, wanted):
                 return None
-            wanted -= self._units(instr, DEF, DEF)
+            wanted = self._unwritten(instr, wanted)
         return wanted
 
-    def _needed(self, instr: Instr) -> Units:
-        return frozenset() if is_debug(instr.opcode) else self._units(instr, DEF | UNDEF, 0)
+    def _unwritten(self, instr: Instr, wanted: Units) -> Units:
+        is_written = self._touches(instr, DEF, DEF, wanted)
+        return wanted - self._units(instr, DEF, DEF) if is_written else wanted
+
+    def _needs(self, instr: Instr, wanted: Units) -> bool:
+        return self._touches(instr, DEF | UNDEF, 0, wanted) and not is_debug(instr.opcode)
+
+    def _touches(self, instr: Instr, mask: int, flags: int, wanted: Units) -> bool:
+        """Whether a register operand whose flags under `mask` are `flags` has one of the units."""
+        covered = self._covered
+        for op in instr.operands:
+            if type(op) is Reg and op.flags & mask == flags and not wanted.isdisjoint(covered(op)):
+                return True
+        return False
 
     def _units(self, instr: Instr, mask: int, flags: int) -> Units:
         """The units of the register operands whose flags under `mask` are `flags`."""
-        found: Units = frozenset()
-        for op in instr.operands:
-            if type(op) is Reg and op.flags & mask == flags:
-                # In wave32, llc takes an implicit `$vcc` to mean its low half.
-                implicit_vcc = op.name == "$vcc" and op.flags & IMPLICIT
-                found |= _units_of(self.target.vcc if implicit_vcc else op.name)
-        return found
+        chosen = [self._covered(reg) for reg in instr.regs() if reg.flags & mask == flags]
+        return frozenset().union(*chosen)
 
 
 def name_at(instr: Instr, index: int) -> str:
@@ -162,6 +164,8 @@ def saveexec(opcode: str, result: str, source: Operand, replaced: Instr) -> Inst
 
 
 def _collapse_bundles(instrs: list[Instr]) -> list[Instr]:
+    if not any(map(attrgetter("bundled"), instrs)):
+        return instrs
     collapsed: list[Instr] = []
     bundle = None
     for instr in instrs:
@@ -174,17 +178,20 @@ def _collapse_bundles(instrs: list[Instr]) -> list[Instr]:
     return collapsed
 
 
-def _is_call(instr: Instr) -> bool:
-    """Whether it has a register mask. No calling convention's mask preserves EXEC."""
-    return any(
-        type(op) is Opaque and op.text.startswith(("csr_", "amdgpu_all", "CustomRegMask"))
-        for op in instr.operands
-    )
-
-
 @cache
 def _units_of(name: str) -> Units:
     return units(_DERIVED_FROM.get(name, name))
+
+
+@cache
+def _wave64_units(reg: Reg) -> Units:
+    return _units_of(reg.name)
+
+
+@cache
+def _wave32_units(reg: Reg) -> Units:
+    """Here llc takes an implicit `$vcc` to mean its low half."""
+    return _units_of("$vcc_lo" if reg.name == "$vcc" and reg.is_implicit else reg.name)
 
 
 @cache

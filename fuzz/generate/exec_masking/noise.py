@@ -1,0 +1,185 @@
+"""Instructions to put between and after those of a pattern, aimed at the pattern's registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Final
+
+from fuzz.generate.exec_masking.compares import compare
+from fuzz.generate.exec_masking.machine import (
+    INLINE_CONSTANTS,
+    VECTORS,
+    Machine,
+    define,
+    enclosing,
+    is_vector,
+    scalar_move,
+    scalar_op,
+    use,
+)
+from fuzz.generate.exec_masking.patterns import Pattern
+from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE
+from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Reg
+from pylower.mir.registers import parts
+
+_Source = Callable[[Machine, Pattern], list[Instr]]
+
+# Runs that put the two ends of a pattern on either side of each of the pass's search limits.
+_PADDING: Final = (2, 3, 4, 5, 7, 8, 9, 10, 17, 18, 19, 20, 21, 22, 23, 24)
+_MODE_DEF: Final = Reg("$mode", IMPLICIT | DEF)
+
+
+def between(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Something for a gap between two steps."""
+    return machine.choices.pick(_sources(machine.features, False))(machine, pattern)
+
+
+def after(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Something for the rest of the pattern's block, or for the start of a successor."""
+    return machine.choices.pick(_sources(machine.features, True))(machine, pattern)
+
+
+@cache
+def _sources(features: frozenset[str], is_after: bool) -> tuple[_Source, ...]:
+    weights: tuple[tuple[str, int, _Source], ...] = (
+        ("later-reads", 2, _read_mask) if is_after else ("reads", 4, _read_mask),
+        ("reads", 3, _read_source),
+        ("writes", 3, _write_mask),
+        ("writes", 2, _write_source),
+        ("exec-noise", 3, _touch_exec),
+        ("scc-noise", 2, _touch_scc),
+        ("mode-noise", 1, _write_mode),
+        ("bare-copies", 1, _bare_copy),
+        ("debug", 4, _debug),
+        ("padding", 2, _padding),
+    )
+    enabled = [source for name, count, source in weights if name in features for _ in range(count)]
+    return (_unrelated_scalar, _unrelated_vector, _unrelated_scalar, *enabled)
+
+
+def _unrelated_scalar(machine: Machine, pattern: Pattern) -> list[Instr]:
+    words = machine.choices.pick((1, 2))
+    return [machine.copy(machine.sink(words), machine.scalar_input(words))]
+
+
+def _unrelated_vector(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return [machine.store(machine.choices.pick(VECTORS))]
+
+
+def _some_view(machine: Machine, name: str) -> str:
+    """The register, one of its words, or a tuple around it."""
+    if not machine.rarely("parts", 0.5):
+        return name
+    return machine.choices.pick((*parts(name), enclosing(name, 2), enclosing(name, 4)))
+
+
+def _compare_source(machine: Machine, pattern: Pattern) -> str:
+    """A view of something that the pattern's compare reads."""
+    names = [
+        parts(reg.name)[0] if reg.name.endswith("16") and is_vector(reg.name) else reg.name
+        for step in pattern.steps
+        if step.opcode.startswith("V_CMP")
+        for reg in step.uses()
+        if not reg.flags
+    ]
+    return _some_view(machine, machine.choices.pick(names or VECTORS))
+
+
+def _read_mask(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return _read(machine, _some_view(machine, machine.choices.pick(pattern.masks)))
+
+
+def _read_source(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return _read(machine, _compare_source(machine, pattern))
+
+
+def _write_mask(machine: Machine, pattern: Pattern) -> list[Instr]:
+    name = _some_view(machine, machine.choices.pick(pattern.masks))
+    if len(parts(name)) == machine.words and name != "$vcc_hi" and machine.choices.chance(0.2):
+        return [compare(machine, name, pattern.masks)]
+    return _write(machine, name)
+
+
+def _write_source(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return _write(machine, _compare_source(machine, pattern))
+
+
+def _read(machine: Machine, name: str) -> list[Instr]:
+    """Make the value of a register show in a store or at S_ENDPGM."""
+    words = len(parts(name))
+    if is_vector(name):
+        if words == 4:
+            return [Instr("S_NOP", [0, Reg(name, IMPLICIT)])]
+        return [machine.store(name) if words == 1 else machine.store(VECTORS[0], name)]
+    if machine.rarely("undef", 0.2):
+        return [Instr("S_NOP", [0, Reg(name, IMPLICIT | UNDEF)])]
+    if words == 4:
+        return [Instr("COPY", [define(machine.sink(4)), use(name)])]
+    kind = machine.choices.below(6)
+    if kind == 5 and words == machine.words and not name.startswith("$exec"):
+        vector = machine.choices.pick(VECTORS)
+        return [
+            Instr("V_CNDMASK_B32_e64", [define(vector), 0, use(vector), 0, 7, use(name), EXEC_USE])
+        ]
+    sink = machine.sink(words)
+    if kind >= 3:
+        reader = scalar_op("S_XOR", sink, use(name), use(machine.scalar_input(words)))
+    else:
+        reader = machine.copy(sink, name)
+    return _bundled(reader) if machine.rarely("bundles", 0.3) else [reader]
+
+
+def _bundled(instr: Instr) -> list[Instr]:
+    instr.bundled = True
+    summary = [reg.with_flags(add=IMPLICIT) for reg in (*instr.defs(), *instr.uses())]
+    return [Instr("BUNDLE", [*summary]), instr]
+
+
+def _write(machine: Machine, name: str) -> list[Instr]:
+    """Give a register another value, which may or may not depend on its old one."""
+    words = len(parts(name))
+    if is_vector(name):
+        return [machine.vector_op(machine.choices.pick(parts(name)))]
+    source = machine.scalar_input(words)
+    if words == 4:
+        return [Instr("COPY", [define(name), use(source)])] if name != source else []
+    kind = machine.choices.below(4)
+    if kind == 0:
+        return [machine.copy(name, source)]
+    if kind == 1:
+        return [scalar_move(name, machine.choices.pick((-1, *INLINE_CONSTANTS)))]
+    left = use(name) if kind == 2 else machine.choices.pick(INLINE_CONSTANTS)
+    return [scalar_op(machine.choices.pick(("S_XOR", "S_OR")), name, left, use(source))]
+
+
+def _touch_exec(machine: Machine, pattern: Pattern) -> list[Instr]:
+    name = _some_view(machine, machine.exec)
+    return _write(machine, name) if machine.choices.chance(0.5) else _read(machine, name)
+
+
+def _touch_scc(machine: Machine, pattern: Pattern) -> list[Instr]:
+    if machine.choices.chance(0.3):
+        return [machine.scalar_compare()]
+    return [Instr("S_CSELECT_B32", [define(machine.sink(1)), 11, 22, SCC_USE])]
+
+
+def _write_mode(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Switch the flushing of denormals: bits 4 to 7 of the MODE register."""
+    field = 1 | 4 << 6 | 3 << 11
+    return [Instr("S_SETREG_IMM32_B32", [machine.choices.below(16), field, _MODE_DEF, MODE_USE])]
+
+
+def _bare_copy(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """A VGPR copy as allocation leaves it, before it gets its `implicit $exec`."""
+    first, second = machine.choices.shuffled(VECTORS)[:2]
+    return [Instr("COPY", [define(first), use(second)])]
+
+
+def _debug(machine: Machine, pattern: Pattern) -> list[Instr]:
+    name = _some_view(machine, machine.choices.pick([*pattern.masks, *machine.inputs]))
+    return [Instr("DBG_PHI", [use(name), 1]) for _ in range(machine.choices.pick((1, 1, 2, 5)))]
+
+
+def _padding(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return [Instr("S_NOP", [0]) for _ in range(machine.choices.pick(_PADDING))]

@@ -1,0 +1,182 @@
+"""The sequences that change EXEC, each with every operator and operand order, and their misses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final
+
+from fuzz.generate.exec_masking.compares import compare
+from fuzz.generate.exec_masking.machine import (
+    INLINE_CONSTANTS,
+    Machine,
+    enclosing,
+    saveexec_op,
+    scalar_op,
+    use,
+)
+from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
+from pylower.mir.registers import parts
+
+_COMMUTING: Final = ("S_OR", "S_XOR", "S_NAND", "S_NOR", "S_XNOR")
+_NEGATING: Final = ("S_ANDN2", "S_ORN2")
+
+
+@dataclass(slots=True)
+class Pattern:
+    steps: list[Instr]
+    masks: list[str]
+    """The wave-sized registers that link the steps."""
+
+
+def through_copies(machine: Machine, saved: str) -> Pattern:
+    """What SI_IF lowers to: copy EXEC, combine the copy with a mask, and copy the result back."""
+    choices = machine.choices
+    result = _other_temporary(machine, saved)
+    mask, steps = _condition(machine, saved, result)
+    save = machine.copy(saved, machine.exec)
+    if choices.chance(0.6):
+        save.operands.append(Reg(machine.exec, IMPLICIT | DEF))
+    steps.insert(0 if choices.chance(0.2) else len(steps), save)
+    steps.append(_either_order(machine, _operator(machine), result, saved, mask))
+    if choices.chance(0.4):
+        steps.append(_either_order(machine, "S_XOR", saved, result, saved))
+    steps.append(machine.copy(machine.exec, result))
+    return Pattern(steps, [result, saved, mask])
+
+
+def direct(machine: Machine) -> Pattern:
+    """Combine EXEC itself with a mask, and copy the result back."""
+    result = machine.choices.pick(machine.temporaries)
+    mask, steps = _condition(machine, result)
+    steps.append(_either_order(machine, _operator(machine), result, machine.exec, mask))
+    steps.append(machine.copy(machine.exec, result))
+    return Pattern(steps, [result, mask])
+
+
+def with_saveexec(machine: Machine, saved: str) -> Pattern:
+    mask, steps = _condition(machine, saved)
+    steps.append(saveexec_op(_operator(machine), saved, use(mask)))
+    if machine.choices.chance(0.3):
+        steps.append(_either_order(machine, "S_XOR", saved, machine.exec, saved))
+    return Pattern(steps, [mask, saved])
+
+
+def switch_sides(machine: Machine, waiting: str) -> Pattern:
+    """What SI_ELSE lowers to. `waiting` holds the other side's lanes, and then this side's."""
+    choices = machine.choices
+    steps = []
+    source = waiting
+    if choices.chance(0.3):
+        source = choices.pick(machine.temporaries)
+        steps.append(machine.copy(source, waiting))
+    steps.append(saveexec_op(_operator(machine, "S_OR", 0.1), waiting, use(source)))
+    if choices.chance(0.2):
+        steps.append(_either_order(machine, "S_AND", waiting, machine.exec, waiting))
+    flip = _operator(machine, "S_XOR", 0.1)
+    steps.append(_either_order(machine, flip, machine.exec, machine.exec, waiting))
+    return Pattern(steps, [waiting, source])
+
+
+def mutate(machine: Machine, pattern: Pattern) -> None:
+    """Perhaps change one step's operand, width or implicit operands."""
+    pick = machine.choices.pick
+    scalar = [step for step in pattern.steps if not step.opcode.startswith("V_")]
+    if machine.rarely("stray-operands", 0.25):
+        _replace_operand(machine, pick(scalar), pick([*pattern.masks, machine.exec]))
+    if machine.rarely("other-widths", 0.04):
+        _change_width(machine, pick(scalar))
+    if machine.rarely("immediates", 0.06):
+        _use_immediate(machine, pick(scalar))
+    if machine.rarely("implicit-operands", 0.2):
+        _add_implicit(machine, pick(pattern.steps), pick(pattern.masks))
+
+
+def forget_operand(machine: Machine, pattern: Pattern) -> None:
+    """Mark one register that a step reads as `undef`."""
+    step = machine.choices.pick(pattern.steps)
+    index = machine.choices.pick(_sources(step) or [0])
+    operand = step.operands[index]
+    if type(operand) is Reg and not operand.flags:
+        step.operands[index] = Reg(operand.name, UNDEF)
+
+
+def _operator(machine: Machine, usual: str = "S_AND", unusual: float = 0.3) -> str:
+    if machine.rarely("all-operators", unusual):
+        return machine.choices.pick((*_COMMUTING, "S_AND"))
+    if machine.rarely("negating-operators", unusual / 2):
+        return machine.choices.pick(_NEGATING)
+    return usual
+
+
+def _either_order(machine: Machine, stem: str, result: str, left: str, right: str) -> Instr:
+    if machine.choices.chance(0.4):
+        left, right = right, left
+    return scalar_op(stem, result, use(left), use(right))
+
+
+def _other_temporary(machine: Machine, taken: str) -> str:
+    """A temporary that is rarely the one already `taken`."""
+    name = machine.choices.pick(machine.temporaries)
+    if name == taken and not machine.choices.chance(0.7):
+        return machine.temporaries[machine.temporaries.index(name) - 1]
+    return name
+
+
+def _condition(machine: Machine, saved: str, *others: str) -> tuple[str, list[Instr]]:
+    """A mask and the compare, if any, that makes it. An input has bits in inactive lanes too."""
+    choices = machine.choices
+    if choices.chance(0.15):
+        return choices.pick(machine.inputs), []
+    mask = choices.pick(machine.temporaries)
+    if choices.chance(0.3):
+        mask = machine.target.vcc
+    if mask == saved and not machine.rarely("stray-operands", 0.3):
+        mask = machine.temporaries[machine.temporaries.index(mask) - 1]
+    return mask, [compare(machine, mask, (mask, saved, *others, machine.exec))]
+
+
+def _sources(step: Instr) -> list[int]:
+    return [
+        index
+        for index, operand in enumerate(step.operands)
+        if type(operand) is Reg and not operand.flags
+    ]
+
+
+def _replace_operand(machine: Machine, step: Instr, name: str) -> None:
+    index = machine.choices.pick([*_sources(step), 0])
+    # What a SAVEEXEC into EXEC itself leaves there differs between descriptions of the hardware.
+    if index or name != machine.exec or "SAVEEXEC" not in step.opcode:
+        step.operands[index] = Reg(name, 0 if index else DEF)
+
+
+def _use_immediate(machine: Machine, step: Instr) -> None:
+    if step.opcode == "COPY":
+        step.opcode = f"S_MOV_B{32 * len(parts(step.reg(0).name))}"
+    constant = machine.choices.pick((*INLINE_CONSTANTS, 0x55555555, 0xFF00))
+    step.operands[machine.choices.pick(_sources(step))] = constant
+
+
+def _change_width(machine: Machine, step: Instr) -> None:
+    """Work on one half of each mask in wave64, or on the pairs around them in wave32."""
+    half = machine.choices.below(2)
+    old = step.explicit()
+    new: list[Operand] = []
+    for operand in old:
+        if type(operand) is not Reg:
+            return
+        name = parts(operand.name)[half] if machine.words == 2 else enclosing(operand.name, 2)
+        if name == operand.name or "SAVEEXEC" in step.opcode:
+            return
+        new.append(Reg(name, operand.flags))
+    step.operands[: len(old)] = new
+    if step.opcode != "COPY":
+        step.opcode = step.opcode[:-2] + ("32" if machine.words == 2 else "64")
+
+
+def _add_implicit(machine: Machine, step: Instr, mask: str) -> None:
+    """As allocation leaves them: a use of some tuple, or a use and a definition of it."""
+    wider = enclosing(mask, machine.choices.pick((2, 4)))
+    step.operands.append(Reg(wider, IMPLICIT))
+    if machine.choices.chance(0.5):
+        step.operands.append(Reg(wider, IMPLICIT | DEF))

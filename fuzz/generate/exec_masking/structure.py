@@ -1,0 +1,292 @@
+"""Nest ifs, elses and loops, all written as EXEC arithmetic, into a function that ends."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from fuzz.generate.choices import Choices
+from fuzz.generate.exec_masking import noise, patterns
+from fuzz.generate.exec_masking.compares import compare
+from fuzz.generate.exec_masking.liveness import annotate
+from fuzz.generate.exec_masking.machine import (
+    MAX_DEPTH,
+    VECTORS,
+    Machine,
+    define,
+    is_vector,
+    scalar_move,
+    scalar_op,
+    use,
+)
+from fuzz.generate.exec_masking.patterns import Pattern
+from fuzz.generate.settings import Settings
+from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from pylower.mir.model import IMPLICIT, Block, Function, Instr, Label, Reg
+from pylower.mir.registers import parts
+
+_TERMINATOR_FORMS: Final = {
+    f"{stem}_B{bits}": f"{stem}_B{bits}_term"
+    for stem in ("S_MOV", "S_AND", "S_OR", "S_XOR", "S_ANDN2")
+    for bits in (32, 64)
+}
+_BRANCHES: Final = (
+    ("S_CBRANCH_EXECNZ", EXEC_USE),
+    ("S_CBRANCH_SCC0", SCC_USE),
+    ("S_CBRANCH_SCC1", SCC_USE),
+    ("S_CBRANCH_VCCZ", VCC_USE),
+    ("S_CBRANCH_VCCNZ", VCC_USE),
+)
+
+
+def build(choices: Choices, settings: Settings, name: str) -> Function:
+    machine = Machine(choices, settings)
+    blocks = _Builder(machine, settings.size).function()
+    annotate(machine, blocks)
+    return Function(name, settings.target, blocks, fields={"tracksRegLiveness": "true"})
+
+
+class _Builder:
+    """Appends to the last block. A block gets its number when it is made, before its place."""
+
+    def __init__(self, machine: Machine, size: int) -> None:
+        self.machine = machine
+        self.choices = machine.choices
+        self.room = size
+        self.block = Block(0)
+        self.blocks = [self.block]
+        self.made = 1
+
+    def function(self) -> list[Block]:
+        self.region(0)
+        while self.room > 12 and self.choices.chance(0.99):
+            self.region(0)
+        self.work()
+        if self.choices.chance(0.3):
+            self.last_pattern()
+        observed = [Reg(name, IMPLICIT) for name in (*VECTORS, *self.machine.sinks)]
+        self.emit(Instr("S_ENDPGM", [0, *observed]))
+        return _numbered_in_order(self.blocks)
+
+    def emit(self, *instrs: Instr) -> None:
+        self.block.instrs += instrs
+        self.room -= len(instrs)
+
+    def new_block(self) -> Block:
+        self.made += 1
+        return Block(self.made - 1)
+
+    def enter(self, block: Block) -> None:
+        """Fall through, or jump, into a block that is placed next."""
+        if self.choices.chance(0.3):
+            self.emit(Instr("S_BRANCH", [Label(block.number)]))
+        self.block.successors.append(block.number)
+        self.block = block
+        self.blocks.append(block)
+
+    def branch(self, opcode: str, condition: Reg, target: Block) -> None:
+        """End the block with a conditional branch, and go on in a new one."""
+        self.emit(Instr(opcode, [Label(target.number), condition]))
+        self.block.successors.append(target.number)
+        self.enter(self.new_block())
+
+    def work(self) -> None:
+        """Show which lanes are on."""
+        vector = self.choices.pick(VECTORS)
+        if self.choices.chance(0.4):
+            self.emit(self.machine.vector_op(vector))
+        self.emit(self.machine.store(vector))
+
+    def body(self, depth: int) -> None:
+        self.work()
+        if depth < MAX_DEPTH and self.room > 18 and self.choices.chance(0.35):
+            self.region(depth)
+            self.work()
+
+    def region(self, depth: int) -> None:
+        if self.machine.rarely("undef", 0.06):
+            self.undefined_pattern(depth)
+        elif not self.machine.rarely("loops", 0.2):
+            self.conditional(depth)
+        elif self.choices.chance(0.5):
+            self.counted_loop(depth)
+        else:
+            self.divergent_loop(depth)
+
+    def conditional(self, depth: int) -> None:
+        saved = self.machine.saved(depth)
+        pattern = self.narrowing(saved)
+        self.guarded_body(pattern, depth)
+        if self.machine.rarely("elses", 0.4):
+            self.guarded_body(patterns.switch_sides(self.machine, saved), depth)
+        self.restore(saved)
+
+    def guarded_body(self, pattern: Pattern, depth: int) -> None:
+        """A pattern, then a body that a branch may skip."""
+        self.place(pattern)
+        if self.choices.chance(0.08):
+            self.body(depth + 1)
+            return
+        self.make_terminators()
+        join = self.new_block()
+        if self.choices.chance(0.15):
+            self.enter(self.new_block())
+        elif self.machine.rarely("all-branches", 0.08):
+            self.branch(*self.choices.pick(_BRANCHES), join)
+        else:
+            self.branch("S_CBRANCH_EXECZ", EXEC_USE, join)
+        self.follow(pattern, 0.15)
+        self.body(depth + 1)
+        self.enter(join)
+        self.follow(pattern, 0.1)
+
+    def narrowing(self, saved: str) -> Pattern:
+        """Any pattern that starts a region, with the EXEC to come back to in `saved`."""
+        machine = self.machine
+        if machine.rarely("direct-writes", 0.2):
+            self.save_apart(saved)
+            return patterns.direct(machine)
+        if self.choices.chance(0.15):
+            self.save_apart(saved)
+            saved = self.choices.pick(machine.temporaries)
+        if machine.rarely("saveexecs", 0.3):
+            return patterns.with_saveexec(machine, saved)
+        return patterns.through_copies(machine, saved)
+
+    def save_apart(self, saved: str) -> None:
+        """Save EXEC ahead of a pattern, by a copy that the pass may or may not see."""
+        if not self.choices.chance(0.5):
+            self.emit(scalar_op("S_OR", saved, use(self.machine.exec), 0))
+            return
+        self.emit(self.machine.copy(saved, self.machine.exec))
+        if self.choices.chance(0.7):
+            self.enter(self.new_block())
+
+    def restore(self, saved: str) -> None:
+        machine = self.machine
+        if self.choices.chance(0.15):
+            self.emit(machine.copy(machine.exec, saved))
+        else:
+            self.emit(scalar_op("S_OR", machine.exec, use(machine.exec), use(saved)))
+        if self.choices.chance(0.15):
+            self.make_terminators()
+            self.enter(self.new_block())
+
+    def counted_loop(self, depth: int) -> None:
+        """A loop that SCC ends, with a pattern before its back edge."""
+        machine = self.machine
+        saved, header, exit_block = machine.saved(depth), self.new_block(), self.new_block()
+        self.emit(scalar_move(machine.counter(depth), 0), machine.copy(saved, machine.exec))
+        self.enter(header)
+        self.count(depth)
+        self.branch("S_CBRANCH_SCC0", SCC_USE, exit_block)
+        self.body(depth + 1)
+        pattern = self.narrowing(machine.break_mask(depth))
+        self.place(pattern)
+        self.make_terminators()
+        self.branch("S_CBRANCH_EXECNZ", EXEC_USE, header)
+        self.follow(pattern, 0.15)
+        self.enter(exit_block)
+        self.emit(machine.copy(machine.exec, saved))
+
+    def divergent_loop(self, depth: int) -> None:
+        """What SI_IF_BREAK and SI_LOOP lower to. The counter makes all lanes leave in the end."""
+        machine = self.machine
+        done, header = machine.break_mask(depth), self.new_block()
+        leaving = self.choices.pick(machine.temporaries)
+        self.emit(scalar_move(machine.counter(depth), 0), scalar_move(done, 0))
+        self.enter(header)
+        self.body(depth + 1)
+        self.emit(compare(machine, leaving, machine.inputs))
+        self.count(depth)
+        select = machine.target.mask_opcode("S_CSELECT")
+        self.emit(
+            Instr(select, [define(leaving), use(leaving), use(machine.exec), SCC_USE]),
+            scalar_op("S_OR", done, use(leaving), use(done)),
+            scalar_op("S_ANDN2", machine.exec, use(machine.exec), use(done)),
+        )
+        self.make_terminators()
+        self.branch("S_CBRANCH_EXECNZ", EXEC_USE, header)
+        self.restore(done)
+
+    def count(self, depth: int) -> None:
+        """Step a loop's counter, and set SCC while the loop may go on."""
+        counter = self.machine.counter(depth)
+        self.emit(
+            Instr("S_ADD_I32", [define(counter), use(counter), 1, SCC_DEF]),
+            Instr("S_CMP_LT_U32", [use(counter), self.choices.between(2, 3), SCC_DEF]),
+        )
+
+    def undefined_pattern(self, depth: int) -> None:
+        """A pattern with an `undef` operand. EXEC is put back before anything depends on it."""
+        machine = self.machine
+        saved, scratch = machine.saved(depth), machine.break_mask(depth)
+        self.save_apart(saved)
+        if self.choices.chance(0.4):
+            self.emit(machine.copy(scratch, saved))
+            pattern = patterns.switch_sides(machine, scratch)
+        else:
+            pattern = self.narrowing(scratch)
+        patterns.forget_operand(machine, pattern)
+        self.emit(*pattern.steps)
+        self.make_terminators()
+        self.enter(self.new_block())
+        self.emit(machine.copy(machine.exec, saved))
+        self.emit(*(scalar_move(mask, -1) for mask in pattern.masks if mask not in machine.inputs))
+
+    def last_pattern(self) -> None:
+        """A pattern just before S_ENDPGM, which may read its registers."""
+        machine = self.machine
+        saved = machine.saved(0)
+        pattern = self.narrowing(saved)
+        self.place(pattern)
+        self.make_terminators()
+        machine.sinks[saved] = None
+        if machine.rarely("later-reads", 0.08):
+            machine.sinks[self.choices.pick(pattern.masks)] = None
+
+    def place(self, pattern: Pattern) -> None:
+        """Emit a pattern, with noise in some of its gaps."""
+        patterns.mutate(self.machine, pattern)
+        self.emit(pattern.steps[0])
+        for step in pattern.steps[1:]:
+            while self.choices.chance(0.22):
+                self.emit(*noise.between(self.machine, pattern))
+            self.emit(step)
+        self.follow(pattern, 0.2)
+
+    def follow(self, pattern: Pattern, probability: float) -> None:
+        while self.choices.chance(probability):
+            self.emit(*noise.after(self.machine, pattern))
+
+    def make_terminators(self) -> None:
+        """Give some of the block's last instructions their `_term` opcodes."""
+        for instr in reversed(self.block.instrs):
+            opcode = self.terminator_form(instr)
+            if opcode is None or not self.choices.chance(0.85):
+                return
+            instr.opcode = opcode
+            if instr.reg(0).name == self.machine.exec and not self.choices.chance(0.25):
+                return
+
+    def terminator_form(self, instr: Instr) -> str | None:
+        machine = self.machine
+        if instr.bundled:
+            return None
+        if instr.opcode == "COPY":
+            result = instr.reg(0).name
+            words = len(parts(result))
+            return None if is_vector(result) or words > 2 else f"S_MOV_B{32 * words}_term"
+        if instr.opcode.startswith("S_AND_SAVEEXEC") and machine.spelling.has_saveexec_terminator:
+            return instr.opcode + "_term" if machine.rarely("saveexec-terminators", 0.2) else None
+        return _TERMINATOR_FORMS.get(instr.opcode)
+
+
+def _numbered_in_order(blocks: list[Block]) -> list[Block]:
+    numbers = {block.number: index for index, block in enumerate(blocks)}
+    for block in blocks:
+        block.number = numbers[block.number]
+        block.successors = [numbers[number] for number in block.successors]
+        for instr in block.instrs[-2:]:
+            if type(target := instr.operands[0]) is Label:
+                instr.operands[0] = Label(numbers[target.block])
+    return blocks
