@@ -6,6 +6,7 @@ never restored, comes from nowhere or leaks.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
@@ -60,6 +61,10 @@ def _copies_of(survey: Survey, names: Iterable[str], *, backwards: bool = False)
     return found
 
 
+def _saved_masks(survey: Survey) -> set[str]:
+    return _copies_of(survey, (site.instr.reg(0).name for site in survey.of(*_SAVES)))
+
+
 def _mask(site: Site) -> Reg:
     """The saved mask that SI_ELSE, SI_LOOP or SI_END_CF reads."""
     return site.instr.reg(_OPERANDS[site.instr.opcode].index("m"))
@@ -103,7 +108,7 @@ def restores_take_saved_masks(survey: Survey) -> str | None:
 
 def saved_masks_stay_private(survey: Survey) -> str | None:
     """What SI_IF saves differs between its two lowerings, so nothing else may look at it."""
-    for name in sorted(_copies_of(survey, (site.instr.reg(0).name for site in survey.of(*_SAVES)))):
+    for name in sorted(_saved_masks(survey)):
         for site in survey.readers.get(name, ()):
             instr = site.instr
             is_copy = instr.opcode in _COPIES and all(reg.is_virtual for reg in instr.defs())
@@ -166,21 +171,40 @@ def else_masks_come_from_earlier_blocks(survey: Survey) -> str | None:
 
 
 def only_waterfalls_write_exec(survey: Survey) -> str | None:
-    """A waterfall loop clears EXEC lane by lane, and restores it afterwards."""
-    if not survey.first(*_OPERANDS):
-        return None
-    loops = [s for s in survey.exec_writes() if s.instr.opcode.startswith("S_XOR")]
-    exits = {n for loop in loops for n in loop.block.successors}
-    restoring = set()
-    for site in survey.exec_writes():
-        if site.instr.opcode in _COPIES and site.block.number in exits:
-            restoring.add(site.block.number)
-        elif site not in loops and site.block is not survey.fn.blocks[0]:
-            return f"{site} writes EXEC; only pseudos, kills and waterfall loops may"
-    for loop in loops:
-        if restoring.isdisjoint(loop.block.successors):
-            return f"{loop} writes EXEC, but is not in a waterfall loop that restores it on exit"
+    """The end of an if restores all of the old EXEC, so what is inside must leave EXEC as it was.
+
+    A waterfall loop does: it clears EXEC lane by lane with an XOR, and restores it on exit.
+    """
+    writes = list(survey.exec_writes())
+    inside = _blocks_inside_ifs(survey) if writes else set()
+    writes = [site for site in writes if site.block.number in inside]
+    restoring = {site.block.number for site in writes if site.instr.opcode in _COPIES}
+    exits = {number for site in writes if _is_xor(site) for number in site.block.successors}
+    for site in writes:
+        is_loop = _is_xor(site) and not restoring.isdisjoint(site.block.successors)
+        is_restore = site.instr.opcode in _COPIES and site.block.number in exits
+        if not (is_loop or is_restore):
+            return f"{site} writes EXEC inside an if; only kills and whole waterfall loops may"
     return None
+
+
+def _is_xor(site: Site) -> bool:
+    return site.instr.opcode.startswith("S_XOR")
+
+
+def _blocks_inside_ifs(survey: Survey) -> set[int]:
+    saved = _saved_masks(survey)
+    opened = Counter(site.block.number for site in survey.of("SI_IF"))
+    closed = Counter(s.block.number for s in survey.of("SI_END_CF") if _mask(s).name in saved)
+    depths: dict[int, int] = {}
+    pending = [(survey.fn.blocks[0].number, 0)]
+    while pending:
+        number, depth = pending.pop()
+        if number not in depths:
+            depths[number] = depth - closed[number]
+            onward = depths[number] + opened[number]
+            pending += [(successor, onward) for successor in survey.blocks[number].successors]
+    return {number for number, depth in depths.items() if depth > 0}
 
 
 SHAPE: Final = (

@@ -8,14 +8,17 @@ from oracle.preconditions.survey import Survey
 from pylower.mir.opcodes import KILLS
 
 _KILLS: Final = sorted(KILLS)
+_GRAPHICS: Final = frozenset(f"amdgpu_{stage}" for stage in ("ps", "gs", "vs", "es", "ls", "hs"))
 
 
-def kills_are_in_pixel_shaders(survey: Survey) -> str | None:
-    kill = survey.first(*_KILLS, "SI_DEMOTE_I1")
-    if kill and survey.fn.calling_convention != "amdgpu_ps":
-        return (
-            f"{kill} belongs in a function that the IR section defines as amdgpu_ps"
-        )
+def kills_are_in_shaders(survey: Survey) -> str | None:
+    """The other graphics stages may kill too, but only a pixel shader has helper lanes."""
+    convention = survey.fn.calling_convention
+    misplaced = None if convention == "amdgpu_ps" else survey.first("SI_DEMOTE_I1")
+    if convention not in _GRAPHICS:
+        misplaced = misplaced or survey.first(*_KILLS)
+    if misplaced:
+        return f"{misplaced} belongs in a function that the IR section defines as amdgpu_ps"
     return None
 
 
@@ -49,7 +52,7 @@ def lane_count_is_an_argument(survey: Survey) -> str | None:
 
 
 RULES: Final = (
-    kills_are_in_pixel_shaders,
+    kills_are_in_shaders,
     kills_have_one_successor,
     exec_is_initialised_once,
     lane_count_is_an_argument,
