@@ -6,9 +6,12 @@ already hold what LLVM made of each function.
 
 from __future__ import annotations
 
+import signal
+import threading
 import traceback
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -16,6 +19,7 @@ from pathlib import Path
 from typing import Final
 
 from oracle.judge import Reference
+
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
 from oracle.preconditions import violation
@@ -40,6 +44,8 @@ _DEFAULT_OPTIONS: Final = Options()
 # A campaign sends one in this many of the outputs that print like LLVM's to the verifier. They
 # can still differ in kill and dead flags, which only the verifier reads.
 _SAMPLE: Final = 16
+_PASS_SECONDS: Final = 5
+_INSTRUCTIONS_A_SECOND: Final = 100
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,10 @@ def compare(
     the verifier. A side that is not in `sides` is `NOT_ASKED`; the input is verified either way.
     """
     if Side.LLVM in sides:
-        outcomes = batch.run_passes(llvm, functions, passes, ir=ir, opt_level=options.opt_level)
+        extra = () if options.remove_redundant_endcf else ("-amdgpu-remove-redundant-endcf=0",)
+        outcomes = batch.run_passes(
+            llvm, functions, passes, ir=ir, opt_level=options.opt_level, extra_args=extra
+        )
     else:
         outcomes = [_as_input_check(outcome) for outcome in batch.verify(llvm, functions, ir=ir)]
     return judge_outcomes(
@@ -133,7 +142,9 @@ class _Judging:
             return self._three_way(function, outcome)
         except Exception as error:
             # A fault in the judge is pylower's own. It must fail the run, and say nothing of LLVM.
-            fault = Judgement(Verdict.CRASH, f"internal error while judging: {_describe(error)}")
+            fault = Judgement(
+                Verdict.CRASH, f"internal error while judging: {describe_error(error)}"
+            )
             unjudged = Judgement(Verdict.INCONCLUSIVE, fault.detail)
             return Comparison(function, self.passes, _failure(outcome) or unjudged, fault), None
 
@@ -171,16 +182,40 @@ class _Judging:
         if Side.PYLOWER not in self.sides:
             return None, NOT_ASKED
         try:
-            lowered = run_passes(function, self.passes, self.options)
+            with _cpu_limit(function):
+                lowered = run_passes(function, self.passes, self.options)
         except PassError:
             raise
+        except TimeoutError as error:
+            return None, Judgement(Verdict.TIMEOUT, str(error))
         except Exception as error:
-            return None, Judgement(Verdict.CRASH, _describe(error))
+            return None, Judgement(Verdict.CRASH, describe_error(error))
         return lowered, reference.judge(lowered)
 
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)
         return Comparison(function, self.passes, invalid, invalid)
+
+
+@contextmanager
+def _cpu_limit(function: Function) -> Iterator[None]:
+    """Raise TimeoutError in a Python pass that does not end. Only the main thread gets signals."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    size = sum(len(block.instrs) for block in function.blocks)
+    seconds = _PASS_SECONDS + size // _INSTRUCTIONS_A_SECOND
+
+    def expire(*_: object) -> None:
+        raise TimeoutError(f"the pass still ran after {seconds} s of CPU time")
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 def _failure(outcome: Outcome) -> Judgement | None:
@@ -207,7 +242,7 @@ def _after_verification(comparison: Comparison, outcome: Outcome) -> Comparison:
     return replace(comparison, pylower=Judgement(Verdict.VERIFIER, outcome.message))
 
 
-def _describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """The exception and the function that raised it, without paths or line numbers."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {Path(frame.filename).stem}.{frame.name}: {error}"

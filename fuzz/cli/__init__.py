@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fuzz.cli import check, equiv, llvm, lower, run
+from fuzz.cli import check, equiv, fuzz, gen, llvm, lower, merge, run
 from fuzz.cli.errors import run_guarded
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ app.command(cls=lower.LlcStyleCommand)(lower.lower)
 app.command()(check.check)
 app.command()(equiv.equiv)
 app.command()(run.run)
+app.command()(gen.gen)
+app.command()(fuzz.fuzz)
+app.command()(merge.merge)
 app.add_typer(llvm.app, name="llvm")
 
 

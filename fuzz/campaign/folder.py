@@ -1,0 +1,141 @@
+"""A campaign's folder, which is its whole state.
+
+Units are recorded in order, so the progress of a campaign is one number. It is stored with the
+counts in `campaign.json`, which is only ever replaced whole. The findings beside it belong to
+`fuzz.findings`.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Final
+
+from fuzz.campaign.errors import CampaignError
+from fuzz.campaign.plan import Plan
+from fuzz.campaign.tally import Tally
+
+FORMAT_VERSION: Final = 1
+
+_STATE: Final = "campaign.json"
+_NEW_STATE: Final = "campaign.json.new"
+_LOCK: Final = "lock"
+
+
+@dataclass
+class Progress:
+    """How far one plan has got."""
+
+    plan: Plan
+    next_unit: int = 0
+    """Every unit with a lower number is counted in `tally`, and no other."""
+    seconds: float = 0.0
+    tally: Tally = field(default_factory=Tally)
+
+    @property
+    def finished(self) -> bool:
+        if self.plan.seconds is not None:
+            return self.seconds >= self.plan.seconds
+        return next(self.plan.units(self.next_unit), None) is None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "plan": self.plan.to_json(),
+            "next_unit": self.next_unit,
+            "seconds": self.seconds,
+            "tally": self.tally.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Progress:
+        plan, tally = Plan.from_json(data["plan"]), Tally.from_json(data["tally"])
+        return cls(plan, int(data["next_unit"]), float(data["seconds"]), tally)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def read(self) -> list[Progress]:
+        """One entry for a campaign, several for a merge, and none for a folder that is neither."""
+        file = self.path / _STATE
+        if not file.is_file():
+            return []
+        try:
+            state = json.loads(file.read_text(encoding="utf-8"))
+            if state["version"] != FORMAT_VERSION:
+                raise CampaignError(
+                    f"{file} has format version {state['version']}, and this pylower reads "
+                    f"version {FORMAT_VERSION}; upgrade pylower, or give another --out"
+                )
+            return [Progress.from_json(part) for part in state["parts"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise CampaignError(f"{file} is damaged ({type(error).__name__}: {error})") from error
+
+    def write(self, parts: list[Progress]) -> None:
+        state = {"version": FORMAT_VERSION, "parts": [part.to_json() for part in parts]}
+        new = self.path / _NEW_STATE
+        try:
+            with new.open("w", encoding="utf-8") as file:
+                file.write(json.dumps(state, indent=1) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            new.replace(self.path / _STATE)
+        finally:
+            new.unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder and keep others out, until this process ends in any way."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._refuse_foreign_results()
+        with (self.path / _LOCK).open("a+", encoding="utf-8") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                lock.seek(0)
+                raise CampaignError(
+                    f"{self.path} is in use by {lock.read().strip() or 'another campaign'}; "
+                    "wait for it to end, or give another folder"
+                ) from None
+            lock.truncate(0)
+            print(f"process {os.getpid()} on {socket.gethostname()}", file=lock, flush=True)
+            yield
+
+    def resume(self, plan: Plan) -> Progress:
+        """The progress that `plan` has made here, which is none in a new folder."""
+        parts = self.read()
+        if not parts:
+            self.write([Progress(plan)])
+            return Progress(plan)
+        if len(parts) > 1:
+            raise CampaignError(f"{self.path} holds merged campaigns; give another --out")
+        if parts[0].plan != plan:
+            raise CampaignError(
+                f"{self.path} holds a campaign with other options: "
+                f"{_differences(parts[0].plan, plan)}; repeat its options, or give another --out"
+            )
+        return parts[0]
+
+    def _refuse_foreign_results(self) -> None:
+        """Findings that no `campaign.json` accounts for would be mixed with ours."""
+        for name in ("findings.json", "findings", "cases"):
+            if (self.path / name).exists() and not (self.path / _STATE).exists():
+                raise CampaignError(
+                    f"{self.path} holds '{name}' but no {_STATE}; give a new or empty folder"
+                )
+
+
+def _differences(stored: Plan, asked: Plan) -> str:
+    here = asked.spelled()
+    return ", ".join(
+        f"{option} is {value} there and {here[option]} here"
+        for option, value in stored.spelled().items()
+        if value != here[option]
+    )

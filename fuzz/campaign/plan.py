@@ -1,0 +1,151 @@
+"""What a campaign is to run, and its division into work units.
+
+The division depends on the plan alone. Jobs, schedulers and interruptions do not enter into it,
+which is why they cannot change the cases or the counts.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Final, NamedTuple
+
+from fuzz.campaign.errors import CampaignError
+from pylower.mir.target import Target
+
+Chain = tuple[str, ...]
+
+
+class Oracle(NamedTuple):
+    """An LLVM back end, by the name that opens it on any worker."""
+
+    name: str
+    version: str
+
+
+class Shard(NamedTuple):
+    """Share `number` of `total`, counted from 1."""
+
+    number: int = 1
+    total: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> Shard:
+        """Read `I/N`. Shard 0 is shard N, so that a matrix may count from 0 or from 1."""
+        number, _, total = text.partition("/")
+        if not (number.isdecimal() and total.isdecimal()) or int(total) < max(int(number), 1):
+            raise CampaignError(f"bad shard '{text}'; give --shard I/N with I from 1 to N")
+        return cls(int(number) or int(total), int(total))
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Cases that share a target and a set of generator features."""
+
+    passes: Chain
+    seed: int
+    index: int
+    count: int
+    target: Target | None
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One batch, judged against every oracle. Its result depends on nothing else."""
+
+    number: int
+    batch: Batch
+    source: str
+    oracles: tuple[Oracle, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The options that decide a campaign's results. One of `cases` and `seconds` is set."""
+
+    chains: tuple[Chain, ...]
+    seed: int
+    oracles: tuple[Oracle, ...] = ()
+    cases: int | None = None
+    seconds: float | None = None
+    target: Target | None = None
+    source: str = "mir"
+    shard: Shard = Shard()  # noqa: RUF009 (immutable)
+    reduce: bool = True
+
+    def units(self, first: int = 0) -> Iterator[Unit]:
+        """This shard's units from number `first` on, in order; endless for a timed campaign."""
+        for number, (turn, batch) in enumerate(self._batches()):
+            if number >= first and turn % self.shard.total == self.shard.number - 1:
+                yield Unit(number, batch, self.source, self.oracles)
+
+    def _batches(self) -> Iterator[tuple[int, Batch]]:
+        """The chains' batches in turn, each with a number that deals every chain to all shards."""
+        started = 0
+        for index in itertools.count():
+            size = _batch_size(self.source, index)
+            for position, chain in enumerate(self.chains):
+                count = size if self.cases is None else min(size, self._share(position) - started)
+                if count > 0:
+                    yield index + position, Batch(chain, self.seed, index, count, self.target)
+                elif position == 0:
+                    return
+            started += size
+
+    def _share(self, position: int) -> int:
+        """How many of the cases go to one chain. None gets more than the first."""
+        return len(range(position, self.cases or 0, len(self.chains)))
+
+    def spelled(self) -> dict[str, str]:
+        """The value of each option, for telling a user how two plans differ."""
+        return {
+            "--pass": " ".join(",".join(chain) for chain in self.chains),
+            "--seed": str(self.seed),
+            "--llvm": ", ".join(f"{name} ({version})" for name, version in self.oracles),
+            "--cases": "unset" if self.cases is None else str(self.cases),
+            "--time": "unset" if self.seconds is None else f"{self.seconds:g}",
+            "the target": " ".join(self.target.llc_args()) if self.target else "rotating",
+            "--from": self.source,
+            "--shard": str(self.shard),
+            "--no-reduce": "unset" if self.reduce else "set",
+        }
+
+    def overlaps(self, other: Plan) -> bool:
+        """Whether the two may judge one case against one oracle."""
+        if (self.seed, self.source, self.target) != (other.seed, other.source, other.target):
+            return False
+        if set(self.chains).isdisjoint(other.chains) or set(self.oracles).isdisjoint(other.oracles):
+            return False
+        dealt_alike = self.chains == other.chains and self.shard.total == other.shard.total
+        return not dealt_alike or self.shard == other.shard
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Plan:
+        return replace(
+            cls(**data),
+            chains=tuple(tuple(chain) for chain in data["chains"]),
+            oracles=tuple(Oracle(*oracle) for oracle in data["oracles"]),
+            target=Target(**data["target"]) if data["target"] else None,
+            shard=Shard(*data["shard"]),
+        )
+
+
+# The first batches are small, so that a short campaign still meets every target. The last size
+# repeats: large enough to hide llc's start-up, small enough to cost little when it is lost.
+# These sizes are part of the folder format, since they give a stored unit number its meaning.
+_BATCH_SIZES: Final = {
+    "mir": (5, 5, 10, 10, 20, 50, 50, 100, 250),
+    "ir": (5, 5, 10, 10, 20, 25),
+}
+
+
+def _batch_size(source: str, index: int) -> int:
+    sizes = _BATCH_SIZES[source]
+    return sizes[min(index, len(sizes) - 1)]

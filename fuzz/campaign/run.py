@@ -1,0 +1,148 @@
+"""The campaign's main loop: hand out units, and record their results in order.
+
+Recording in order makes the folder the same for any number of workers. Findings are stored before
+the counts and ignore a unit that they have seen, so a kill between the two counts nothing twice.
+"""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final, Protocol
+
+from fuzz.campaign.errors import CampaignError, UnitInterruptedError
+from fuzz.campaign.folder import Folder, Progress
+from fuzz.campaign.plan import Plan, Unit
+from fuzz.campaign.unit import UnitResult
+from fuzz.campaign.workers import Pending, Workers
+from fuzz.findings.store import Finding, FindingStore
+from oracle.llvm import Llvm
+
+_ATTEMPTS: Final = 6
+# Enough to keep the workers busy while a slow unit, or the reduction of a finding, holds up the
+# recording. It also bounds the results that wait in memory.
+_UNITS_A_WORKER: Final = 8
+_POLL_SECONDS: Final = 1.0
+
+
+class Observer(Protocol):
+    def advanced(self, progress: Progress) -> None:
+        """Called at the start, and after each unit is recorded."""
+
+    def found(self, finding: Finding) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+
+def run_campaign(
+    plan: Plan, folder: Folder, llvms: Sequence[Llvm], workers: Workers, observer: Observer
+) -> None:
+    """Run what is left of `plan` in `folder`. `llvms` are its oracles, open, for the reducer."""
+    try:
+        with folder.locked():
+            progress = folder.resume(plan)
+            if progress.next_unit:
+                state = "is finished" if progress.finished else "goes on"
+                cases = progress.tally.total.cases
+                observer.note(f"the campaign in {folder.path} {state} after {cases} cases")
+            if not progress.finished:
+                store = FindingStore(folder.path, llvms, reduce=plan.reduce)
+                _record_all(progress, folder, store, workers, observer)
+    except OSError as error:
+        raise CampaignError(_storage_problem(folder, error)) from error
+
+
+def _record_all(
+    progress: Progress, folder: Folder, store: FindingStore, workers: Workers, observer: Observer
+) -> None:
+    plan = progress.plan
+    start = time.monotonic() - progress.seconds
+    deadline = None if plan.seconds is None else start + plan.seconds
+    observer.advanced(progress)
+    queue = _Queue(plan.units(progress.next_unit), workers, observer)
+    for unit, result in queue.results(deadline or math.inf):
+        if result.sightings:
+            for finding in store.add(unit.number, result.sightings, deadline=deadline):
+                observer.found(finding)
+        progress.tally.add(result.tally)
+        progress.next_unit = unit.number + 1
+        progress.seconds = time.monotonic() - start
+        folder.write([progress])
+        observer.advanced(progress)
+    progress.seconds = time.monotonic() - start
+    folder.write([progress])
+
+
+@dataclass
+class _Submitted:
+    unit: Unit
+    pending: Pending
+    attempts: int = 1
+
+
+class _Queue:
+    """The units that are with the workers, oldest first."""
+
+    def __init__(self, units: Iterator[Unit], workers: Workers, observer: Observer) -> None:
+        self._units = units
+        self._workers = workers
+        self._observer = observer
+        self._submitted: deque[_Submitted] = deque()
+        self._starved = False
+
+    def results(self, deadline: float) -> Iterator[tuple[Unit, UnitResult]]:
+        """Each unit with its result, in order, until the deadline.
+
+        The first is awaited past the deadline so long as there is a worker: a campaign that is too
+        short to judge anything helps nobody, and a resumed one may have stored its findings.
+        """
+        first = True
+        while self._top_up():
+            left = math.inf if first and not self._starved else deadline - time.monotonic()
+            if left <= 0:
+                return
+            oldest = self._submitted[0]
+            try:
+                result = oldest.pending.result(min(left, _POLL_SECONDS))
+            except TimeoutError:
+                continue
+            except UnitInterruptedError as error:
+                self._retry(oldest, error)
+                continue
+            first = False
+            yield self._submitted.popleft().unit, result
+
+    def _top_up(self) -> bool:
+        """Submit as many units as the workers can use; False once there are none left."""
+        workers = self._workers.count()
+        if not workers and not self._starved:
+            self._observer.note("waiting for a worker to join")
+        self._starved = not workers
+        room = _UNITS_A_WORKER * max(workers, 1) - len(self._submitted)
+        for unit in itertools.islice(self._units, max(room, 0)):
+            self._submitted.append(_Submitted(unit, self._workers.submit(unit)))
+        return bool(self._submitted)
+
+    def _retry(self, submitted: _Submitted, error: UnitInterruptedError) -> None:
+        if submitted.attempts == _ATTEMPTS:
+            raise CampaignError(
+                f"work unit {submitted.unit.number} failed {_ATTEMPTS} times: {error}; "
+                "once that is mended, the same command goes on from here"
+            ) from error
+        self._observer.note(f"running work unit {submitted.unit.number} again: {error}")
+        submitted.attempts += 1
+        submitted.pending = self._workers.submit(submitted.unit)
+
+
+def _storage_problem(folder: Folder, error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"cannot write to {folder.path}: the disk is full ({error.strerror}); "
+            "make room, and the same command goes on from here"
+        )
+    return f"cannot use {error.filename or folder.path}: {error.strerror or error}"

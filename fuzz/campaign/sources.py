@@ -1,0 +1,92 @@
+"""Where a campaign's cases come from: one row for each value of `--from`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from fuzz.campaign.plan import Batch, Chain, Unit
+from fuzz.compare import Comparison, compare
+from fuzz.findings.sighting import Origin, Sighting, sight
+from fuzz.generate import Case, cases
+from fuzz.generate.spelling import known_targets
+from fuzz.generate.table import generator_for
+from oracle.llvm import Llvm
+from oracle.llvm.bundle import minimal_ir
+from pylower.mir.documents import frame_ir
+from pylower.mir.printer import print_function
+from pylower.mir.runline import RunOptions
+from pylower.mir.target import Target
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What became of one case with one oracle."""
+
+    comparisons: Sequence[Comparison]
+    """One for each pass that the case tests; none if it reached no pass."""
+    sightings: Sequence[Sighting]
+
+
+@dataclass(frozen=True)
+class Source:
+    share_out: Callable[[Sequence[Chain]], tuple[Chain, ...]]
+    """From the `--pass` options to the chains that share the cases. Raises on one it cannot run."""
+    run: Callable[[Unit, Llvm], list[Trial]]
+    """Generates and judges a unit's batch: exactly one trial for each case, in order."""
+    write: Callable[[Sequence[Batch], int], str]
+    """The batches' cases for one release of LLVM, as one file with a RUN line."""
+
+
+def mir_cases(batch: Batch, release: int) -> list[Case]:
+    target = target_of(batch, release)
+    return cases(batch.passes, batch.seed, batch.index, batch.count, target, release)
+
+
+def target_of(batch: Batch, release: int) -> Target:
+    """The user's target. Without a CPU, each known one in turn, with the features asked for."""
+    asked = batch.target or Target()
+    if asked.cpu:
+        return asked
+    known = known_targets(release)
+    if asked.feature("wavefrontsize32"):
+        known = tuple(target for target in known if target.wave_size == 32)
+    target = known[batch.index % len(known)]
+    return Target(
+        target.cpu, ",".join(filter(None, (target.features, asked.features))), asked.triple
+    )
+
+
+def _each_chain_apart(chains: Sequence[Chain]) -> tuple[Chain, ...]:
+    for chain in chains:
+        generator_for(chain)
+    return tuple(dict.fromkeys(chains))
+
+
+def _run_mir(unit: Unit, llvm: Llvm) -> list[Trial]:
+    batch = mir_cases(unit.batch, llvm.major)
+    functions = [case.function for case in batch]
+    comparisons = compare(functions, unit.batch.passes, llvm, thorough=False)
+    return [
+        Trial([comparison], sight(comparison, llvm, Origin(unit.batch.seed, unit.number, case)))
+        for case, comparison in zip(batch, comparisons, strict=True)
+    ]
+
+
+def _write_mir(batches: Sequence[Batch], release: int) -> str:
+    """Where targets rotate, each function has its own in the attributes of the IR section."""
+    target = batches[0].target or Target()
+    rotating = needs_ir = not target.cpu
+    definitions, documents = [], []
+    for batch in batches:
+        functions = [case.function for case in mir_cases(batch, release)]
+        needs_ir = needs_ir or any(fn.calling_convention or fn.attributes for fn in functions)
+        definitions.append(minimal_ir(functions, with_targets=rotating))
+        documents += map(print_function, functions)
+    shared = Target(triple=target.triple) if rotating else target
+    run_line = RunOptions(target=shared, passes=batches[0].passes).run_line()
+    return "".join([run_line, "\n", frame_ir("".join(definitions)) if needs_ir else "", *documents])
+
+
+SOURCES: Final = {"mir": Source(_each_chain_apart, _run_mir, _write_mir)}

@@ -1,0 +1,241 @@
+"""`pylower fuzz`: run a campaign of generated cases, or go on with one."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import random
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from fuzz.cli.errors import Status, UsageError, note
+from fuzz.cli.options import (
+    JsonOption,
+    LlvmsOption,
+    MattrOption,
+    McpuOption,
+    MtripleOption,
+    override_target,
+    parse_passes,
+)
+
+if TYPE_CHECKING:
+    from fuzz.campaign.folder import Folder
+    from fuzz.campaign.plan import Chain, Plan
+    from fuzz.campaign.summary import Summary
+    from fuzz.campaign.workers import Workers
+    from oracle.llvm import Llvm
+    from pylower.mir.target import Target
+
+DEFAULT_CASES: Final = 1000
+_DEFAULT_PARENT: Final = Path("campaigns")
+
+
+class FailOn(StrEnum):
+    ANY = "any"
+    PYLOWER = "pylower"
+
+
+FailOnOption = Annotated[
+    FailOn,
+    typer.Option("--fail-on", help="Whose faults give exit status 1: either's, or pylower's."),
+]
+SeedOption = Annotated[
+    int | None, typer.Option("--seed", metavar="S", help="Default: a new one, which is printed.")
+]
+SourceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="mir|ir",
+        help="Generate each pass's MIR, or IR for LLVM's pipeline. Default: mir, ir for embedded.",
+    ),
+]
+
+
+def fuzz(
+    passes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--pass",
+            metavar="P[,P...]",
+            help="A pass, or a chain that runs in sequence. May be repeated. Default: all four.",
+        ),
+    ] = None,
+    llvm: LlvmsOption = None,
+    seed: SeedOption = None,
+    cases: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help=f"Cases in all. Default: {DEFAULT_CASES}."),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option("--time", metavar="SECONDS", help="Run for so long instead.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Local workers. Default: all cores.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The campaign's folder; one that was stopped there goes on. "
+            f"Default: a new one under {_DEFAULT_PARENT}/.",
+        ),
+    ] = None,
+    no_reduce: Annotated[
+        bool, typer.Option("--no-reduce", help="Only save the failing cases.")
+    ] = False,
+    source: SourceOption = None,
+    mcpu: McpuOption = None,
+    mattr: MattrOption = None,
+    mtriple: MtripleOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Run one share of the cases; see `pylower merge`.")
+    ] = "1/1",
+    fail_on: FailOnOption = FailOn.ANY,
+    as_json: JsonOption = False,
+) -> None:
+    """Judge LLVM and pylower on generated functions, and keep what fails."""
+    from fuzz.campaign.folder import Folder
+    from fuzz.campaign.plan import Oracle, Plan, Shard
+    from fuzz.campaign.summary import summarize
+
+    _check_limits(cases, seconds, jobs, scheduler)
+    share, target = Shard.parse(shard), chosen_target(mcpu, mattr, mtriple)
+    asked = [parse_passes(text) for text in passes or ()]
+    folder = Folder(out or _new_folder())
+    if seed is None:
+        seed = _seed_for(folder, sharded=share.total > 1)
+    with ExitStack() as stack:
+        llvms = _open_all(llvm, stack)
+        source = chosen_source(source, llvms)
+        plan = Plan(
+            chains=shared_out(asked, source),
+            seed=seed,
+            oracles=tuple(Oracle(each.name, each.version) for each in llvms),
+            cases=None if seconds else cases or DEFAULT_CASES,
+            seconds=seconds,
+            target=target,
+            source=source,
+            shard=share,
+            reduce=not no_reduce,
+        )
+        note(f"seed {seed}, against {', '.join(map(str, llvms))}, in {folder.path}")
+        stopped = _run(plan, folder, llvms, _workers(jobs, scheduler))
+    status = conclude(summarize(folder), fail_on, as_json)
+    if stopped:
+        note(f"stopped; the same options with --out {folder.path} go on from here")
+    raise typer.Exit(128 + stopped if stopped else status)
+
+
+def conclude(summary: Summary, fail_on: FailOn, as_json: bool) -> Status:
+    """Print the result, and give its exit status."""
+    from fuzz.campaign.display import describe
+
+    print(json.dumps(summary.to_json(), indent=2) if as_json else describe(summary))
+    counts = summary.tally.total
+    if counts.wrong("pylower") or summary.tally.faults:
+        return Status.WRONG
+    if counts.wrong("llvm") and fail_on is FailOn.ANY:
+        return Status.WRONG
+    judged = any(run.judged("pylower") or run.judged("llvm") for run in summary.tally.runs.values())
+    return Status.OK if judged else Status.UNJUDGED
+
+
+def chosen_target(mcpu: str | None, mattr: str | None, mtriple: str | None) -> Target | None:
+    return override_target(None, mcpu, mattr, mtriple) if mcpu or mattr or mtriple else None
+
+
+def chosen_source(asked: str | None, llvms: Sequence[Llvm]) -> str:
+    from fuzz.campaign.sources import SOURCES
+    from oracle.llvm.batch import require_mir
+
+    source = asked or ("mir" if all(llvm.reads_mir for llvm in llvms) else "ir")
+    if source not in SOURCES:
+        raise UsageError(f"no cases come from '{source}'; give --from {' or '.join(SOURCES)}")
+    if source == "mir":
+        for llvm in llvms:
+            require_mir(llvm)
+    return source
+
+
+def shared_out(asked: Sequence[Chain], source: str) -> tuple[Chain, ...]:
+    from fuzz.campaign.sources import SOURCES
+    from pylower.passes import PASSES
+
+    return SOURCES[source].share_out(asked or [(name,) for name in PASSES])
+
+
+def new_seed() -> int:
+    return random.randrange(10**9)
+
+
+def _check_limits(
+    cases: int | None, seconds: float | None, jobs: int | None, scheduler: str | None
+) -> None:
+    if cases is not None and seconds is not None:
+        raise UsageError("give --cases or --time, not both")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise UsageError("--time must be a positive number of seconds")
+    if jobs is not None and scheduler is not None:
+        note("--jobs has no effect with --scheduler, whose workers are used")
+
+
+def _new_folder() -> Path:
+    return _DEFAULT_PARENT / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+
+
+def _seed_for(folder: Folder, sharded: bool) -> int:
+    """Without `--seed`, a campaign that goes on keeps its own."""
+    if parts := folder.read():
+        return parts[0].plan.seed
+    if sharded:
+        raise UsageError("shards must agree on their cases; give each the same --seed")
+    return new_seed()
+
+
+def _open_all(specs: Sequence[str] | None, stack: ExitStack) -> list[Llvm]:
+    from oracle.llvm import open_llvm
+
+    opened = [stack.enter_context(open_llvm(spec)) for spec in specs or [None]]
+    return list({llvm.name: llvm for llvm in opened}.values())
+
+
+def _workers(jobs: int | None, scheduler: str | None) -> Workers:
+    from fuzz.campaign.workers import LocalWorkers, all_cores
+
+    if scheduler is None:
+        return LocalWorkers(jobs or all_cores())
+    try:
+        from fuzz.campaign.cluster import ClusterWorkers
+    except ModuleNotFoundError as error:
+        raise UsageError("--scheduler needs Dask: pip install 'pylower[cluster]'") from error
+    return ClusterWorkers(scheduler)
+
+
+def _run(plan: Plan, folder: Folder, llvms: Sequence[Llvm], workers: Workers) -> int | None:
+    """Run the campaign. Returns the number of the signal that stopped it, if one did."""
+    from fuzz.campaign.display import ProgressDisplay
+    from fuzz.campaign.run import run_campaign
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        with closing(workers), ProgressDisplay() as display:
+            run_campaign(plan, folder, llvms, workers, display)
+    except KeyboardInterrupt as stop:
+        return int(stop.args[0] if stop.args else signal.SIGINT)
+    return None

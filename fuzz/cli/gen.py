@@ -1,0 +1,69 @@
+"""`pylower gen`: write the cases that `pylower fuzz` would run."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fuzz.cli.errors import UsageError, note
+from fuzz.cli.fuzz import (
+    DEFAULT_CASES,
+    SeedOption,
+    SourceOption,
+    chosen_source,
+    chosen_target,
+    new_seed,
+    shared_out,
+)
+from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption, parse_passes
+
+
+def gen(
+    passes: PassOption = None,
+    seed: SeedOption = None,
+    cases: Annotated[int, typer.Option(min=1, metavar="N", help="How many.")] = DEFAULT_CASES,
+    output: Annotated[
+        str, typer.Option("-o", "--output", metavar="FILE", help="Default: standard output.")
+    ] = "-",
+    llvm: Annotated[
+        str | None,
+        typer.Option(
+            "--llvm", metavar="L", help="Write what this LLVM reads. Default: the newest release."
+        ),
+    ] = None,
+    source: SourceOption = None,
+    mcpu: McpuOption = None,
+    mattr: MattrOption = None,
+    mtriple: MtripleOption = None,
+) -> None:
+    """Write the cases that `fuzz` runs with the same options, in one file."""
+    from fuzz.campaign.plan import Plan
+    from fuzz.campaign.sources import SOURCES
+
+    target = chosen_target(mcpu, mattr, mtriple)
+    source, release = _source_and_release(source, llvm)
+    chains = shared_out([] if passes is None else [parse_passes(passes)], source)
+    if len(chains) > 1:
+        raise UsageError("one file holds the input of one pass; give --pass")
+    if seed is None:
+        seed = new_seed()
+        note(f"seed {seed}")
+    plan = Plan(chains, seed, cases=cases, target=target, source=source)
+    text = SOURCES[source].write([unit.batch for unit in plan.units()], release)
+    if output == "-":
+        sys.stdout.write(text)
+    else:
+        Path(output).write_text(text, encoding="utf-8")
+
+
+def _source_and_release(source: str | None, spec: str | None) -> tuple[str, int]:
+    from fuzz.generate.settings import NEWEST_RELEASE
+    from oracle.llvm import open_llvm
+
+    if spec is None:
+        return chosen_source(source, []), NEWEST_RELEASE
+    with open_llvm(spec) as llvm:
+        return chosen_source(source, [llvm]), llvm.major
