@@ -10,7 +10,8 @@ from fuzz.compare import Comparison
 from fuzz.reduce.specimen import Specimen
 from fuzz.respell import spellings
 from oracle.llvm import Llvm
-from oracle.verdict import Verdict
+from oracle.llvm.protocol import UnsupportedError
+from oracle.verdict import Judgement, Verdict
 
 
 class Attempt(NamedTuple):
@@ -21,10 +22,14 @@ class Attempt(NamedTuple):
 
 def try_on(specimen: Specimen, llvm: Llvm) -> Attempt:
     """Judge a release on the first spelling that it accepts. If it accepts none, the verdict is
-    `invalid-input` with its complaint about the case as written: that is neither right nor wrong."""
+    `invalid-input` with its complaint about the case as written: neither right nor wrong."""
     refused = []
     for spelt in spellings(specimen, llvm.major):
-        attempt = Attempt(spelt, spelt.compare(llvm))
+        try:
+            attempt = Attempt(spelt, spelt.compare(llvm))
+        except UnsupportedError as error:
+            unread = Judgement(Verdict.INVALID_INPUT, str(error))
+            return Attempt(spelt, Comparison(spelt.function, spelt.passes, unread, unread))
         if attempt.comparison.llvm.verdict is not Verdict.INVALID_INPUT:
             return attempt
         refused.append(attempt)

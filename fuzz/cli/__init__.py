@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fuzz.cli import check, equiv, fuzz, gen, llvm, lower, merge, run
+from fuzz.cli import bisect, check, equiv, fuzz, gen, llvm, lower, merge, reduce, report, run
 from fuzz.cli.errors import run_guarded
 
 app = typer.Typer(
@@ -26,6 +26,9 @@ app.command()(run.run)
 app.command()(gen.gen)
 app.command()(fuzz.fuzz)
 app.command()(merge.merge)
+app.command()(reduce.reduce)
+app.command()(bisect.bisect)
+app.command()(report.report)
 app.add_typer(llvm.app, name="llvm")
 
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Final
 
-from fuzz.compare import Side
-from fuzz.findings.cause import describe
+from oracle.explain import explain
+
+from fuzz.compare import Comparison, Side
+from fuzz.findings.cause import Cause, describe
 from fuzz.findings.finding import Finding
 from fuzz.findings.issue import write_issue
 from fuzz.findings.lit import lit_test
 from fuzz.findings.repro import repro_script
 from fuzz.findings.sighting import Sighting, provenance
+from fuzz.reduce.ir import IrReduction, ir_file, reduce_ir
 from fuzz.reduce.search import NothingToReduceError, Reduction, reduce
 from fuzz.reduce.specimen import Specimen, read_specimens
-from oracle.explain import explain
 from oracle.llvm import Llvm, batch
+from oracle.llvm.irtext import IrModule
 from oracle.verdict import Verdict
 
 REDUCED: Final = "reduced.mir"
@@ -25,23 +28,65 @@ def investigate(
     sighting: Sighting, llvm: Llvm, out: Path, findings: dict[str, Finding]
 ) -> Finding | None:
     """The finding that a case belongs to, entered in `findings`; None if it does not fail again."""
-    (specimen,) = read_specimens(sighting.text)
+    (original,) = read_specimens(sighting.text)
     try:
-        reduction = reduce(specimen, llvm, sighting.failure.side, case=sighting.origin.case)
+        reduction, in_ir = _reduce(original, sighting, llvm)
     except NothingToReduceError:
         return None
     specimen, comparison, side = reduction
     cause = describe(comparison, side, specimen.options).essence()
     file = f"findings/{cause.id}/{REDUCED}"
-    finding = Finding(cause, file, specimen.length, comparison.of(side).detail, llvm.version, True)
-    known = findings.get(cause.id)
-    if known and known.reduced and known.length <= finding.length:
-        return known
-    if known:
-        finding.counts, finding.from_ir = known.counts, known.from_ir
-    findings[cause.id] = finding
-    write_folder(out, finding, sighting, reduction, llvm)
+    fresh = Finding(cause, file, specimen.length, comparison.of(side).detail, llvm.version, True)
+    finding = findings.setdefault(cause.id, fresh)
+    if finding is fresh or not finding.reduced or fresh.length < finding.length:
+        fresh.counts, fresh.from_ir = finding.counts, finding.from_ir
+        finding = findings[cause.id] = fresh
+        write_folder(out, finding, sighting, reduction, llvm)
+    if sighting.origin.source is not None and not finding.from_ir:
+        finding.from_ir = True
+        _write_ir(
+            out, finding, sighting, original, in_ir or _try_ir(original, sighting, cause, llvm)
+        )
+    write_issue(out, finding)
     return finding
+
+
+def _reduce(
+    original: Specimen, sighting: Sighting, llvm: Llvm
+) -> tuple[Reduction, IrReduction | None]:
+    """As MIR. A case from IR that cannot be run again as MIR is reduced as IR instead."""
+    side, origin = sighting.failure.side, sighting.origin
+    try:
+        if llvm.reads_mir or origin.source is None:
+            return reduce(original, llvm, side, case=origin.case), None
+    except NothingToReduceError:
+        if origin.source is None:
+            raise
+    in_ir = reduce_ir(origin.source, original.function.name, original.run_options, side, llvm)
+    return in_ir.mir, in_ir
+
+
+def _try_ir(original: Specimen, sighting: Sighting, cause: Cause, llvm: Llvm) -> IrReduction | None:
+    def has_cause(comparison: Comparison) -> bool:
+        traits = describe(comparison, cause.side, original.options).traits
+        return cause.traits & sighting.failure.traits <= traits
+
+    source, name = sighting.origin.source or "", original.function.name
+    try:
+        return reduce_ir(source, name, original.run_options, cause.side, llvm, keeps=has_cause)
+    except NothingToReduceError:
+        return None
+
+
+def _write_ir(
+    out: Path, finding: Finding, sighting: Sighting, original: Specimen, reduced: IrReduction | None
+) -> None:
+    notes = [provenance(sighting.version, sighting.origin), f"The fault is in {finding.passes[0]}."]
+    whole = IrModule(sighting.origin.source or "").only({original.function.name})
+    folder = (out / finding.file).parent
+    (folder / "original.ll").write_text(ir_file(whole, original.run_options, notes), "utf-8")
+    if reduced:
+        (folder / "reduced.ll").write_text(reduced.text(notes), "utf-8")
 
 
 def write_folder(
@@ -72,12 +117,11 @@ def write_folder(
             (folder / name).write_text(text, encoding="utf-8")
     if side is Side.LLVM:
         (folder / "repro.sh").chmod(0o755)
-    write_issue(out, finding)
 
 
 def _unverified_output(specimen: Specimen, verdict: Verdict, llvm: Llvm) -> str | None:
     """What llc would have printed had its verifier not stopped it."""
-    if verdict is not Verdict.VERIFIER:
+    if verdict is not Verdict.VERIFIER or not llvm.reads_mir:
         return None
     function, level = specimen.function, specimen.options.opt_level
     (outcome,) = batch.run_passes(

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Final
 
+from oracle.judge import Reference
+
 from fuzz.compare import Comparison, Side, compare
 from fuzz.reduce.repair import unbound
 from fuzz.reduce.specimen import Specimen
 from fuzz.reduce.symptom import departures_of, symptom_of
-from oracle.judge import Reference
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
 from pylower.mir.model import Function

@@ -1,0 +1,139 @@
+"""`pylower bisect`: which releases of LLVM are wrong on a case."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fuzz.cli.errors import note, status_of
+from fuzz.cli.options import (
+    FunctionsOption,
+    JsonOption,
+    MattrOption,
+    McpuOption,
+    MtripleOption,
+    OptLevelOption,
+    PassOption,
+)
+from oracle.verdict import Verdict
+
+if TYPE_CHECKING:
+    from fuzz.cli.source import Overrides
+    from fuzz.compare import Comparison
+    from oracle.llvm import Llvm
+
+Row = dict[str, Any]
+
+
+def bisect(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A .mir, .ll or .bc file.")],
+    llvms: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--llvm", metavar="L", help="Try this LLVM, not every release. May be repeated."
+        ),
+    ] = None,
+    passes: PassOption = None,
+    mcpu: McpuOption = None,
+    mattr: MattrOption = None,
+    mtriple: MtripleOption = None,
+    opt_level: OptLevelOption = None,
+    functions: FunctionsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a case on releases 14 to 22, downloading those that are missing.
+
+    A release that cannot read the case is invalid-input, and counts as neither right nor wrong.
+    """
+    from fuzz.bisect import by_standing, describe_releases
+    from fuzz.cli.source import Overrides, require_functions
+
+    overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
+    judge = _judge_ir if file.endswith((".ll", ".bc")) else _judge_mir
+    rows: list[Row] = []
+    for row in judge(file, overrides, llvms):
+        rows.append(row)
+        (note if as_json else print)(_in_words(row))
+    require_functions(functions, (row["function"] for row in rows))
+    dated = _by_case(rows)
+    if as_json:
+        ranges = [{"function": f, "pass": p, **by_standing(v)} for (f, p), v in dated.items()]
+        print(json.dumps({"format": 1, "results": rows, "releases": ranges}, indent=2))
+    else:
+        for (function, chain), verdicts in dated.items():
+            print(f"{function}: {chain}: {describe_releases(verdicts)}")
+    raise typer.Exit(status_of(row[side] for row in rows for side in ("llvm", "pylower")))
+
+
+def each_llvm(specs: Sequence[str] | None) -> Iterator[Llvm]:
+    """Those that are named, else every release. Each is open until the next is asked for."""
+    from oracle.llvm import open_llvm
+    from oracle.llvm.protocol import RELEASES
+
+    for spec in dict.fromkeys(specs or map(str, RELEASES)):
+        with open_llvm(spec) as llvm:
+            yield llvm
+
+
+def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
+    from fuzz.bisect import try_on
+    from fuzz.cli.source import Source
+    from fuzz.reduce.specimen import Specimen
+
+    source = Source(file, overrides)
+    chain = source.passes()
+    specimens = [Specimen(fn, chain, source.options, source.ir) for fn in source.functions()]
+    for llvm in each_llvm(specs):
+        for specimen in specimens:
+            spelt, comparison = try_on(specimen, llvm)
+            yield _row(file, llvm, comparison) | {"respelt": spelt is not specimen}
+
+
+def _judge_ir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
+    """A release that cannot read the module gets one row, which stands for all its functions."""
+    from fuzz.cli.ir import IrFile
+    from fuzz.pipeline.check import Checked
+    from fuzz.pipeline.source import IrError
+    from oracle.llvm.protocol import UnsupportedError
+
+    for llvm in each_llvm(specs):
+        try:
+            results = list(IrFile(file, overrides, llvm).check())
+        except (IrError, UnsupportedError) as error:
+            unread = dict.fromkeys(("llvm", "pylower"), Verdict.INVALID_INPUT)
+            yield _place(file, "*", "*", llvm) | unread | {"detail": str(error)}
+        else:
+            yield from (_row(file, llvm, r.comparison) for r in results if isinstance(r, Checked))
+
+
+def _place(file: str, function: str, chain: str, llvm: Llvm) -> Row:
+    oracle = {"oracle": llvm.name, "version": llvm.version}
+    return {"file": file, "function": function, "pass": chain, **oracle}
+
+
+def _row(file: str, llvm: Llvm, comparison: Comparison) -> Row:
+    return _place(file, comparison.function.label, ",".join(comparison.passes), llvm) | {
+        "llvm": comparison.llvm.verdict,
+        "pylower": comparison.pylower.verdict,
+        "detail": comparison.llvm.detail or comparison.pylower.detail,
+    }
+
+
+def _in_words(row: Row) -> str:
+    words = [f"{row['version']:<8} {row['function']}", row["pass"], row["llvm"]]
+    words[-1] += " (respelt for this release)" * row.get("respelt", False)
+    words[-1] += f" (pylower: {row['pylower']})" * row["pylower"].is_wrong
+    return ": ".join(filter(None, [*words, row["detail"]]))
+
+
+def _by_case(rows: Sequence[Row]) -> dict[tuple[str, str], dict[str, Verdict]]:
+    unread = {row["version"]: row["llvm"] for row in rows if row["pass"] == "*"}
+    cases: dict[tuple[str, str], dict[str, Verdict]] = {}
+    for row in rows:
+        if row["pass"] != "*":
+            verdicts = cases.setdefault((row["function"], row["pass"]), dict(unread))
+            verdicts[row["version"]] = row["llvm"]
+    return cases

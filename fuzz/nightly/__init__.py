@@ -1,0 +1,1 @@
+"""The job behind `ci/nightly`: what is new, still there or fixed since the known list was made."""

@@ -1,0 +1,116 @@
+"""The steps of a night: replay the corpus, run a campaign, weigh the findings, write the result."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from fuzz.bisect import try_on
+from fuzz.findings.dating import date_findings
+from fuzz.findings.sighting import Origin, sight
+from fuzz.findings.store import FindingStore, merge_findings
+from fuzz.nightly.known import KnownList
+from fuzz.nightly.standing import Item, update, weigh
+from fuzz.nightly.summary import junit, markdown
+from fuzz.reduce.specimen import Specimen, read_specimens
+from fuzz.report.page import PAGE, render_page
+from oracle.llvm import Llvm
+from oracle.verdict import Verdict
+
+_PRODUCTS: Final = ("replay", "campaign", "findings", "cases")
+_MARK: Final = ".nightly"
+
+
+class NightlyError(Exception):
+    """The job could not be carried out, which is not the same as finding something."""
+
+
+@dataclass(frozen=True)
+class Job:
+    llvms: Sequence[Llvm]
+    corpus: Sequence[Path]
+    known: KnownList
+    out: Path
+    seconds: float
+    seed: int
+    jobs: int | None
+
+    def run(self, updating: bool) -> list[Item]:
+        self._clear()
+        shown_by = self._replay()
+        cases = self._campaign() if self.seconds else 0
+        merge_findings([self.out / "replay", self.out / "campaign"], self.out)
+        findings = date_findings(self.out, self.llvms)
+        paths = {f.id: shown_by.get(f.id, self.out / f.file) for f in findings}
+        paths |= {key: self.known.reproducer(entry) for key, entry in self.known.entries.items()}
+        replays = {key: self._verdicts(path) for key, path in paths.items()}
+        if updating:
+            update(self.known, findings, replays, self.out, shown_by)
+        items = weigh(findings, self.known, replays)
+        self._publish(items, cases)
+        return items
+
+    def _clear(self) -> None:
+        """Remove an earlier night's results, and nothing else."""
+        self.out.mkdir(parents=True, exist_ok=True)
+        if any(self.out.iterdir()) and not (self.out / _MARK).exists():
+            raise NightlyError(f"{self.out} holds other files; give --out a new or empty folder")
+        (self.out / _MARK).touch()
+        for name in _PRODUCTS:
+            shutil.rmtree(self.out / name, ignore_errors=True)
+
+    def _replay(self) -> dict[str, Path]:
+        """File the corpus's failures as a campaign's are filed. Returns the first file of each."""
+        store = FindingStore(self.out / "replay", self.llvms)
+        shown_by: dict[str, Path] = {}
+        paths = [path for folder in self.corpus for path in sorted(folder.glob("*.mir"))]
+        for unit, path in enumerate(paths):
+            print(f"replaying {path.name}", file=sys.stderr)
+            attempts = [(try_on(s, llvm), llvm) for s in _read(path) for llvm in self.llvms]
+            sightings = [
+                sighting
+                for (spelt, comparison), llvm in attempts
+                for sighting in sight(
+                    comparison, llvm, Origin(file=path.name), spelt.options, spelt.ir
+                )
+            ]
+            shown_by |= {finding.id: path for finding in store.add(unit, sightings)}
+        return shown_by
+
+    def _campaign(self) -> int:
+        """Run `pylower fuzz`, and return its number of cases."""
+        command = [sys.executable, "-c", "from fuzz.cli import main; main()", "fuzz", "--json"]
+        command += [f"--llvm={llvm.name}" for llvm in self.llvms]
+        command += [f"--time={self.seconds}", f"--seed={self.seed}"]
+        command += [f"--out={self.out / 'campaign'}", *[f"--jobs={self.jobs}"] * bool(self.jobs)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        if done.returncode not in (0, 1) or not done.stdout:
+            raise NightlyError(f"the campaign ended with status {done.returncode}")
+        return int(json.loads(done.stdout)["cases"])
+
+    def _verdicts(self, path: Path) -> dict[str, Verdict]:
+        specimen = _read(path)[0]
+        return {llvm.version: try_on(specimen, llvm).comparison.llvm.verdict for llvm in self.llvms}
+
+    def _publish(self, items: Sequence[Item], cases: int) -> None:
+        standings = {item.id: item.standing.value for item in reversed(items)}
+        files = {
+            "junit.xml": junit(items),
+            "summary.md": markdown(items, [llvm.version for llvm in self.llvms], cases),
+            PAGE: render_page(self.out, standings),
+        }
+        for name, text in files.items():
+            (self.out / name).write_text(text, encoding="utf-8")
+
+
+def _read(path: Path) -> list[Specimen]:
+    specimens = read_specimens(path.read_text(encoding="utf-8"), str(path))
+    if not specimens or not specimens[0].passes:
+        raise NightlyError(f"{path} needs a function, and a RUN line with -run-pass")
+    return specimens
