@@ -16,7 +16,7 @@ from typing import Final, NamedTuple
 
 from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft
-from fuzz.generate.scope import Flag, Join, Kind, Scope, Variable
+from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
 from pylower.mir.model import IMPLICIT, Operand, Reg
@@ -98,7 +98,6 @@ def _slots(recipe: Recipe, features: frozenset[str], reach: Reach) -> tuple[Stat
 
 SMALL_NUMBERS: Final = (1, 0, 2, 3, 5, 7, 8, 13, 21, 32, 47, 63, -1)
 """Inline constants, which any operand of any CPU takes."""
-_VALUE_KINDS: Final = tuple(Kind)
 
 
 class Builder(Draft):
@@ -286,9 +285,7 @@ class Builder(Draft):
             self.release_vcc()
         found = [
             (kind, reg)
-            for kind, pool, old in zip(
-                _VALUE_KINDS, self.scope.values, self.arm_start.values, strict=True
-            )
+            for kind, pool, old in zip(KINDS, self.scope.values, self.arm_start.values, strict=True)
             for reg in pool[len(old) :]
             if reg in self.unread
         ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Final
 
 from fuzz.generate.choices import Choices
@@ -21,6 +22,12 @@ LAYOUT_FEATURES: Final = {
 }
 
 
+@cache
+def _virtual(number: int) -> Reg:
+    return Reg(f"%{number}")
+
+
+@cache
 def written(reg: Reg, flags: int = 0) -> Reg:
     """The operand that defines `reg`."""
     return Reg(reg.name, DEF | flags, reg.sub)
@@ -53,9 +60,9 @@ class Draft:
         return feature in self.features and self.choices.chance(probability)
 
     def register(self, register_class: str) -> Reg:
-        name = f"%{len(self.classes)}"
-        self.classes[name] = register_class
-        return Reg(name)
+        reg = _virtual(len(self.classes))
+        self.classes[reg.name] = register_class
+        return reg
 
     def fresh(self, kind: Kind) -> Reg:
         return self.register(self._class_of_kind[kind])
@@ -71,7 +78,7 @@ class Draft:
     def define(self, result: Reg | Kind, opcode: str, *operands: Operand) -> Reg:
         """Emit an instruction that writes `result`, or a new register of that kind."""
         reg = result if isinstance(result, Reg) else self.fresh(result)
-        self.block.instrs.append(Instr(opcode, [Reg(reg.name, DEF, reg.sub), *operands]))
+        self.block.instrs.append(Instr(opcode, [written(reg), *operands]))
         self.length += 1
         return reg
 

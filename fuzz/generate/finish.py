@@ -71,8 +71,10 @@ def renumber(function: Function) -> None:
 def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -> None:
     """Set the live-ins of a renumbered function, and the flags asked for: `KILLED`, `DEAD`."""
     bits = _Bits(function.target.wave_size)
-    tracked = function.classes if virtual_flags else ()
-    bits.update({name: 1 << place for place, name in enumerate(tracked, len(_PARTS))})
+    if virtual_flags:
+        bits.update({name: 1 << n for n, name in enumerate(function.classes, len(_PARTS))})
+    else:
+        bits.update(dict.fromkeys(function.classes, 0))
     accesses = [_accesses(block, bits) for block in function.blocks]
     live_in, live_out = _solve(function.blocks, accesses, bits)
     tuples = sorted((n for n in bits if n[0] == "$"), key=lambda name: -bits[name].bit_count())
@@ -97,13 +99,14 @@ class _Bits(dict[str, int]):
 
 @cache
 def _physical_bits(name: str) -> int:
-    if name[0] == "%" or name.startswith(_RESERVED):
+    if name.startswith(_RESERVED):
         return 0
     return sum(1 << _PARTS.index(part) for part in parts(name))
 
 
-# An instruction, the index of one of its operands, that operand, and its register's bits.
-_Access = tuple[Instr, int, Reg, int]
+# An instruction, the index of an operand, that operand, its register's bits, and whether it ends
+# the register's life. A write to a subregister does not: it reads the rest.
+_Access = tuple[Instr, int, Reg, int, bool]
 
 
 def _accesses(block: Block, bits: _Bits) -> list[_Access]:
@@ -114,15 +117,11 @@ def _accesses(block: Block, bits: _Bits) -> list[_Access]:
         for index, op in enumerate(instr.operands):
             if type(op) is Reg and (mask := bits[op[0]]):
                 if op[1] & DEF:
-                    found.insert(first, (instr, index, op, mask))
+                    overwrites = not op.sub or op[1] & UNDEF != 0
+                    found.insert(first, (instr, index, op, mask, overwrites))
                 elif not op[1] & (UNDEF | DEBUG_USE) and instr.opcode != "PHI":
-                    found.append((instr, index, op, mask))
+                    found.append((instr, index, op, mask, False))
     return found
-
-
-def _overwrites(op: Reg) -> bool:
-    """Whether it ends a register's life; a write to a subregister reads the rest."""
-    return bool(op.flags & DEF and (not op.sub or op.flags & UNDEF))
 
 
 def _solve(
@@ -131,8 +130,8 @@ def _solve(
     live_in, written = [0] * len(blocks), [0] * len(blocks)
     live_out = _phi_inputs(blocks, bits)
     for number, block_accesses in enumerate(accesses):
-        for _, _, op, mask in block_accesses:
-            if _overwrites(op):
+        for _, _, _, mask, overwrites in block_accesses:
+            if overwrites:
                 live_in[number] &= ~mask
                 written[number] |= mask
             else:
@@ -162,12 +161,12 @@ def _phi_inputs(blocks: Sequence[Block], bits: _Bits) -> list[int]:
 
 
 def _set_flags(accesses: list[_Access], live: int, physical_flags: int, virtual_flags: int) -> None:
-    for instr, index, op, mask in accesses:
+    for instr, index, op, mask, overwrites in accesses:
         if not live & mask:
             allowed = physical_flags if mask & _PHYSICAL else virtual_flags
             if flag := allowed & (DEAD if op.flags & DEF else KILLED):
                 instr.operands[index] = _reg(op.name, op.flags | flag, op.sub)
-        live = live & ~mask if _overwrites(op) else live | mask
+        live = live & ~mask if overwrites else live | mask
 
 
 def _live_ins(live: int, tuples: Sequence[str], bits: _Bits) -> list[LiveIn]:

@@ -7,12 +7,11 @@ rounds in every lane, whatever the input.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Final
 
 from fuzz.generate import masks, regions, values
 from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
-from fuzz.generate.scope import Join, Kind, Scope, Variable
+from fuzz.generate.scope import KINDS, Join, Kind, Scope, Variable
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
 from pylower.mir.model import Instr
 
@@ -49,12 +48,15 @@ def has_room(b: Builder) -> bool:
 def _inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> Context:
     """The context of a construct's arm, which ends at `end`."""
     outer = b.context
-    return replace(
-        outer,
+    return Context(
         depth=outer.depth + divergent,
         nesting=outer.nesting + 1,
+        loops=outer.loops,
         exits=(end,) if divergent else (*outer.exits, end),
         repeat=None if divergent else outer.repeat,
+        break_mask=outer.break_mask,
+        frozen=outer.frozen,
+        may_kill=outer.may_kill,
         replaceable=set(b.scope.variables) if bypassed else set(),
     )
 
@@ -220,7 +222,7 @@ class _Loop:
         for _, scope in self.exit.edges:
             for variable in own:
                 del scope.variables[variable]
-            local = (_WAVE_WIDE if divergent else ()) if is_open else tuple(Kind)
+            local = (_WAVE_WIDE if divergent else ()) if is_open else KINDS
             scope.forget_since(self.before, local)
         b.enter(self.exit, frozenset(() if is_open else self.phis))
 
@@ -248,7 +250,8 @@ def divergent_loop(b: Builder) -> None:
     if latch.edges:
         _leave(b, latch)
         b.enter(latch)
-    outer, b.context = b.context, replace(context, may_kill=False, break_mask=None)
+    context.may_kill, context.break_mask = False, None
+    outer, b.context = b.context, context
     _latch(b, counter, broken, loop)
     b.context = outer
 

@@ -21,7 +21,7 @@ _FEATURES: Final = {
     "variables": 0.35,
     "loops": 0.8,
     "scc-across-blocks": 0.1,
-    "kill-flags": 0.2,
+    "kill-flags": 0.08,
     "undefined": 0.3,
     "shuffled-phis": 0.5,
     "open-loops": 0.35,

@@ -64,7 +64,7 @@ def float_kill(b: Builder) -> None:
 
 
 def init_exec(b: Builder) -> None:
-    """Put one SI_INIT_EXEC* anywhere in the entry block of a finished program."""
+    """Put one SI_INIT_EXEC* in the entry block of a finished program: at the top, or anywhere."""
     entry = b.layout[0].instrs
     if b.choices.chance(0.5):
         count = b.input("$sgpr6", "sgpr_32")
@@ -74,7 +74,7 @@ def init_exec(b: Builder) -> None:
         instr = Instr("SI_INIT_EXEC", [b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)), EXEC_DEF])
         first = 0
     last = first
-    while not _ends_straight_code(entry, last):
+    while "late-init-exec" in b.features and not _ends_straight_code(entry, last):
         last += 1
     entry.insert(b.choices.between(first, last), instr)
 

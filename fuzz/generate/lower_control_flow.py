@@ -26,7 +26,8 @@ _FEATURES: Final = {
     "float-kills": 0.15,
     "demotes": 0.2,
     "constant-kills": 0.4,
-    "init-exec": 0.1,
+    "init-exec": 0.15,
+    "late-init-exec": 0.5,
 }
 
 _RECIPE: Final = Recipe(

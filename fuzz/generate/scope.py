@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Final
 
 from pylower.mir.model import Block, Reg
 
@@ -21,6 +22,9 @@ class Kind(IntEnum):
     """A lane mask whose inactive bits may hold anything."""
     BOOLEAN = 4
     """A `vreg_1`."""
+
+
+KINDS: Final = tuple(Kind)
 
 
 @dataclass(eq=False, slots=True)
@@ -48,14 +52,14 @@ class Flag:
 class Scope:
     """The definitions that dominate a point."""
 
-    values: list[list[Reg]] = field(default_factory=lambda: [[] for _ in Kind])
+    values: list[list[Reg]] = field(default_factory=lambda: [[] for _ in KINDS])
     """By `Kind`, oldest first."""
     variables: dict[Variable, Reg] = field(default_factory=dict)
     scc: Flag | None = None
     vcc: Flag | None = None
 
     def copy(self) -> Scope:
-        values = [pool.copy() for pool in self.values]
+        values = list(map(list.copy, self.values))
         return Scope(values, self.variables.copy(), self.scc, self.vcc)
 
     def forget_since(self, earlier: Scope, kinds: Sequence[Kind]) -> None:
@@ -73,7 +77,8 @@ def common_scope(scopes: Sequence[Scope]) -> Scope:
             del pool[len(other) :]
             while pool and pool[-1] is not other[len(pool) - 1]:
                 pool.pop()
-        common.variables = {v: reg for v, reg in common.variables.items() if v in scope.variables}
+        for variable in common.variables.keys() - scope.variables.keys():
+            del common.variables[variable]
         if common.scc is not scope.scc:
             common.scc = None
         if common.vcc is not scope.vcc:

@@ -96,6 +96,10 @@ class Spelling:
         return self.release >= 20
 
     @property
+    def has_scalar_stores(self) -> bool:
+        return 80 <= self.target.generation <= 100
+
+    @property
     def has_half_operands(self) -> bool:
         """Whether a 16-bit compare can name a half of a VGPR; it then takes `op_sel` as well."""
         return self.target.generation >= 110 and self.release >= 20

@@ -45,6 +45,7 @@ _FEATURES: Final = {
     "demotes": 0.4,
     "constant-kills": 0.35,
     "init-exec": 0.2,
+    "late-init-exec": 0.25,
     "wqm-outputs": 0.15,
 }
 _PIXEL_ONLY: Final = kills.SWITCHES | {"samples", "live-queries", "wqm-outputs"}
