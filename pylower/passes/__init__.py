@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Final
 
 from pylower.mir.model import Function
-from pylower.passes import i1_copies, lower_control_flow, optimize_exec_masking
+from pylower.passes import i1_copies, lower_control_flow, optimize_exec_masking, wqm
 from pylower.passes.options import Options, PassError
 
 __all__ = ["PASSES", "Options", "PassError", "run_passes"]
@@ -15,6 +15,7 @@ __all__ = ["PASSES", "Options", "PassError", "run_passes"]
 PASSES: Final[dict[str, Callable[[Function, Options], None]]] = {
     "si-i1-copies": i1_copies.run,
     "si-lower-control-flow": lower_control_flow.run,
+    "si-wqm": wqm.run,
     "si-optimize-exec-masking": optimize_exec_masking.run,
 }
 

@@ -1,0 +1,103 @@
+"""Lowers the pseudos that, once modes are decided, only pass a value on."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from pylower.mir.model import DEF, EARLY_CLOBBER, Function, Instr, Operand, Reg
+from pylower.mir.registers import class_bits, half_of, parts, subregister_parts
+from pylower.passes.departures import depart
+from pylower.passes.options import PassError
+from pylower.passes.wqm import emit, facts
+from pylower.passes.wqm.facts import Role
+from pylower.passes.wqm.needs import Needs
+from pylower.passes.wqm.set_inactive import MASK_OPERAND, SetInactive
+from pylower.passes.wqm.survey import Survey
+
+_VECTOR_MOVES: Final = {32: "V_MOV_B32_e32", 64: "V_MOV_B64_PSEUDO"}
+_SCALAR_MOVES: Final = {32: "S_MOV_B32", 64: "S_MOV_B64"}
+_NEGATE: Final = 1
+_ABSOLUTE: Final = 2
+
+
+def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> None:
+    for instr in survey[Role.QUERY]:
+        if instr.reg(0).sub:
+            depart("wqm-query-subregister")
+        instr.opcode, instr.operands = "COPY", [instr.reg(0), Reg(live_mask)]
+    for instr in survey[Role.STRICT_WWM] + survey[Role.STRICT_WQM]:
+        _lower_strict_marker(fn, instr)
+    for instr in survey[Role.WQM] + survey[Role.SOFT_WQM]:
+        _make_copy(fn, instr)
+    for instr in survey[Role.SET_INACTIVE]:
+        _lower_idle_set_inactive(fn, instr, needs)
+
+
+def _lower_strict_marker(fn: Function, instr: Instr) -> None:
+    """A real move, which no later pass can coalesce into the strict code."""
+    destination = instr.reg(0)
+    if not _is_vgpr(fn, destination):
+        if type(_source(instr)) is not Reg:
+            depart("wqm-strict-scalar-immediate")
+        rest = [op for op in instr.operands[1:] if type(op) is not Reg or op.name != "$exec"]
+        instr.operands = [destination.with_flags(remove=EARLY_CLOBBER), *rest]
+        _make_copy(fn, instr)
+        return
+    bits = _bits(fn, destination)
+    if bits == 16:
+        depart("wqm-strict-16-bit")
+    instr.opcode = _VECTOR_MOVES.get(bits, "COPY")
+    instr.operands[0] = destination.with_flags(add=EARLY_CLOBBER)
+
+
+def _lower_idle_set_inactive(fn: Function, instr: Instr, needs: Needs) -> None:
+    """If the inactive lanes get nothing, or nobody reads them, the active operand is all."""
+    operands = SetInactive(instr)
+    if operands.fills_lanes and (instr in needs.feeds_strict or not operands.selects_by_mask):
+        return
+    destination = instr.reg(0)
+    implicit = instr.operands[len(instr.explicit()) :]
+    if operands.active_modifiers in (_NEGATE, _ABSOLUTE, _NEGATE | _ABSOLUTE):
+        depart("wqm-set-inactive-modifiers")
+        # A select between two equal values is a move that can apply modifiers.
+        value = [operands.active_modifiers, operands.active]
+        instr.opcode = "V_CNDMASK_B32_e64"
+        instr.operands = [destination, *value, *value, instr.reg(MASK_OPERAND), emit.READS_EXEC]
+        return
+    active = (
+        operands.active._replace(suffix="") if type(operands.active) is Reg else operands.active
+    )
+    instr.operands = [destination, active, *implicit]
+    _make_copy(fn, instr)
+
+
+def _make_copy(fn: Function, instr: Instr) -> None:
+    if type(_source(instr)) is Reg:
+        instr.opcode = "COPY"
+        return
+    moves = _VECTOR_MOVES if facts.is_vector(fn, instr.reg(0)) else _SCALAR_MOVES
+    bits = _bits(fn, instr.reg(0))
+    if bits not in moves:
+        raise PassError(f"{instr.opcode} of an immediate must be 32 or 64 bits wide", instr.line)
+    instr.opcode = moves[bits]
+
+
+def _source(instr: Instr) -> Operand:
+    explicit = instr.explicit()
+    if len(explicit) != 2 or not instr.reg(0).flags & DEF:
+        raise PassError(f"{instr.opcode} takes one result and one source", instr.line)
+    return explicit[1]
+
+
+def _is_vgpr(fn: Function, op: Reg) -> bool:
+    return fn.classes.get(op.name, op.name[1:]).startswith(("vgpr", "vreg"))
+
+
+def _bits(fn: Function, op: Reg) -> int:
+    if half_of(op.sub or op.name) is not None:
+        return 16
+    if op.sub:
+        return 32 * len(subregister_parts(op.sub))
+    if op.is_virtual:
+        return class_bits(fn.classes.get(op.name, "")) or fn.target.wave_size
+    return 32 * len(parts(op.name))

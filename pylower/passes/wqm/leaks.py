@@ -1,0 +1,98 @@
+"""Keeps helper lanes out of Exact code when control flow writes EXEC after the switch.
+
+A mask that was taken in WQM holds helper lanes. If it is moved or ORed into EXEC in Exact mode,
+they are on again. LLVM has nothing like this; here each such write is followed by another AND.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from pylower.mir.model import Block, Function, Instr, Operand, Reg
+from pylower.mir.opcodes import is_terminator
+from pylower.passes.departures import depart
+from pylower.passes.wqm import emit, facts, masks
+from pylower.passes.wqm.modes import EXACT
+from pylower.passes.wqm.needs import Needs
+from pylower.passes.wqm.prologue import Prologue
+from pylower.passes.wqm.scc import SccRanges
+
+
+def stop_leaks(
+    fn: Function,
+    needs: Needs,
+    mode_of: dict[Instr, int],
+    prologue: Prologue,
+    scc_live_out: set[Block],
+) -> None:
+    writes = {block: _exact_writes(block, needs, mode_of, prologue) for block in fn.blocks}
+    if not any(writes.values()):
+        return
+    helpers = _HelperMasks(fn, mode_of)
+    for block, positions in writes.items():
+        leaks = [n for n in positions if helpers.in_result(block.instrs[n])]
+        if not leaks:
+            continue
+        depart("wqm-helpers-back-in-exact")
+        scc = SccRanges(block.instrs, block in scc_live_out)
+        for position in leaks:
+            repair = [emit.narrow_exec(fn, prologue.live_mask)]
+            if scc.live[position + 1]:
+                repair = emit.keeping_scc(fn, repair)
+            elif is_terminator(block.instrs[position].opcode):
+                emit.as_terminator(repair[0])
+            block.instrs[position + 1 : position + 1] = repair
+
+
+def _exact_writes(
+    block: Block, needs: Needs, mode_of: dict[Instr, int], prologue: Prologue
+) -> list[int]:
+    """Positions, last first, of the writes to EXEC in Exact mode that Exact code follows."""
+    block_needs = needs.blocks[block]
+    if not (block_needs.inside | block_needs.on_exit) & EXACT:
+        return []
+    matters = bool(block_needs.on_exit & EXACT)
+    found = []
+    for position in range(len(block.instrs) - 1, -1, -1):
+        instr = block.instrs[position]
+        matters = matters or instr in needs.exact
+        in_exact = matters and mode_of.get(instr) == EXACT
+        if in_exact and facts.steers_lanes(instr) and instr not in prologue.initialisers:
+            found.append(position)
+    return found
+
+
+class _HelperMasks:
+    """The registers that may hold the bit of a helper lane, wherever they are read."""
+
+    def __init__(self, fn: Function, mode_of: dict[Instr, int]) -> None:
+        self._mode_of = mode_of
+        self._tainted: set[str] = set()
+        readers: defaultdict[str, list[Instr]] = defaultdict(list)
+        pending = [instr for instr in fn.instrs() if instr.opcode != "IMPLICIT_DEF"]
+        for instr in pending:
+            if masks.operation(instr.opcode):
+                for op in instr.uses():
+                    readers[op.name].append(instr)
+        while pending:
+            instr = pending.pop()
+            names = [op.name for op in instr.defs() if op.is_virtual]
+            if names and not self._tainted.issuperset(names) and self._in_destination(instr):
+                self._tainted.update(names)
+                for name in names:
+                    pending += readers.pop(name, ())
+
+    def in_result(self, instr: Instr) -> bool:
+        return not masks.stays_within(instr, lambda op: self._is_clean(instr, op))
+
+    def _in_destination(self, instr: Instr) -> bool:
+        if masks.saves_exec(instr):
+            return self._mode_of.get(instr) != EXACT
+        return self.in_result(instr)
+
+    def _is_clean(self, instr: Instr, op: Operand) -> bool:
+        if type(op) is not Reg:
+            return False
+        if op.name in facts.EXEC_NAMES:
+            return self._mode_of.get(instr) == EXACT
+        return op.is_virtual and op.name not in self._tainted

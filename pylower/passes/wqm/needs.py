@@ -1,0 +1,165 @@
+"""Which mode each instruction and each block needs.
+
+Needs spread backwards in two ways. Through data: whatever computes an operand of an instruction
+needs that instruction's modes. Through control: ahead of anything that needs WQM, every branch
+must steer the helper lanes too, and every unprotected store must write for them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pylower.analysis.cfg import Cfg
+from pylower.analysis.liveness import is_reserved
+from pylower.analysis.reaching import Definitions, DefinitionWalk
+from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
+from pylower.mir.opcodes import is_terminator
+from pylower.passes.wqm import facts
+from pylower.passes.wqm.facts import Role
+from pylower.passes.wqm.modes import EXACT, STRICT, STRICT_WQM, STRICT_WWM, WQM
+from pylower.passes.wqm.set_inactive import SetInactive
+from pylower.passes.wqm.survey import Survey
+
+
+@dataclass(slots=True)
+class BlockNeeds:
+    inside: int = 0
+    """The modes that its own instructions need."""
+    on_entry: int = 0
+    on_exit: int = 0
+    wqm_until: int = 0
+    """The instructions before this position are followed by something that needs WQM."""
+
+
+class Needs:
+    """The solution for one function, as it stands before anything is lowered."""
+
+    def __init__(self, cfg: Cfg, survey: Survey) -> None:
+        self.blocks = {block: BlockNeeds() for block in cfg.fn.blocks}
+        self.modes: dict[Instr, int] = {}
+        """What an instruction needs besides Exact; absent if nothing."""
+        self.exact: set[Instr] = set()
+        self.wqm_follows: set[Instr] = set()
+        self.feeds_strict: set[Instr] = set()
+        """The V_SET_INACTIVEs whose inactive lanes somebody reads."""
+        self.for_exec_writes: set[Instr] = set()
+        """What needs WQM only because a non-terminator writes EXEC. LLVM overlooks these."""
+        self._cfg = cfg
+        self._set_inactives = set(survey[Role.SET_INACTIVE])
+        self._definitions = Definitions(cfg)
+        self._walks = {
+            mode: DefinitionWalk(self._definitions) for mode in (WQM, STRICT_WWM, STRICT_WQM)
+        }
+        self._pending_instrs: list[tuple[Instr, int]] = []
+        self._pending_blocks: list[Block] = []
+        self._seed(survey)
+        self._solve()
+        self._add_exec_writes()
+        self._promote_set_inactives()
+
+    def _seed(self, survey: Survey) -> None:
+        for instr in (*survey[Role.EXACT], *survey[Role.EXPORT]):
+            self.exact.add(instr)
+            self._require_in_block(self._definitions.place[instr][0], EXACT)
+        for consumers, mode in (
+            (survey[Role.SAMPLE], WQM),
+            (survey[Role.STRICT_WWM], STRICT_WWM),
+            (survey[Role.STRICT_WQM], STRICT_WQM),
+            (survey.dual_source_exports, STRICT_WQM),
+        ):
+            self._pending_instrs += [(instr, mode) for instr in consumers]
+        for instr in survey[Role.QUAD_LOAD]:
+            self._require(instr, STRICT_WQM)
+        for instr in survey[Role.SET_INACTIVE]:
+            if type(filler := SetInactive(instr).inactive) is Reg:
+                self._require_operand(instr, filler, STRICT_WWM)
+        if survey.is_wide:
+            wide = survey[Role.WQM] + survey[Role.SOFT_WQM] + survey[Role.SET_INACTIVE]
+            for instr in wide + survey.wqm_outputs:
+                self._require(instr, WQM)
+
+    def _solve(self) -> None:
+        while self._pending_instrs or self._pending_blocks:
+            while self._pending_instrs:
+                instr, mode = self._pending_instrs.pop()
+                for op in instr.operands:
+                    if type(op) is Reg and not op.flags & DEF:
+                        self._require_operand(instr, op, mode)
+            while self._pending_blocks:
+                self._share_with_neighbours(self._pending_blocks.pop())
+
+    def _require_operand(self, instr: Instr, use: Reg, mode: int) -> None:
+        if use.flags & UNDEF and not _keeps_other_lanes(instr, use.name):
+            return
+        if use.name[0] == "$" and is_reserved(self._cfg.fn, use.name):
+            return
+        for definition in self._walks[mode].reaching(instr, use):
+            self._require(definition, mode)
+
+    def _require(self, instr: Instr, mode: int) -> None:
+        """Ask for one mode. An Exact instruction refuses, so helper lanes get no result from it."""
+        known = self.modes.get(instr, 0)
+        if known & mode or instr in self.exact:
+            return
+        if mode & STRICT and instr in self._set_inactives:
+            self.feeds_strict.add(instr)
+            return
+        self.modes[instr] = known | mode
+        self._pending_instrs.append((instr, mode))
+        block, position = self._definitions.place[instr]
+        self._require_in_block(block, mode)
+        if mode == WQM:
+            self._keep_helpers_until(block, position)
+
+    def _require_in_block(self, block: Block, mode: int) -> None:
+        needs = self.blocks[block]
+        needs.inside |= mode
+        if not mode & (STRICT | needs.on_entry):
+            needs.on_entry |= mode
+            self._pending_blocks.append(block)
+
+    def _keep_helpers_until(self, block: Block, position: int) -> None:
+        needs = self.blocks[block]
+        covered = block.instrs[needs.wqm_until : position]
+        needs.wqm_until = max(needs.wqm_until, position)
+        self.wqm_follows.update(covered)
+        for instr in covered:
+            if is_terminator(instr.opcode) or facts.is_vector_store(instr.opcode):
+                self._require(instr, WQM)
+
+    def _share_with_neighbours(self, block: Block) -> None:
+        """All edges into a block, and all edges out of one, must agree on the mode."""
+        needs = self.blocks[block]
+        if needs.on_exit & WQM:
+            self._keep_helpers_until(block, len(block.instrs))
+        for predecessor in self._cfg.predecessors[block]:
+            other = self.blocks[predecessor]
+            if needs.on_entry & ~other.on_exit:
+                other.on_exit |= needs.on_entry
+                other.on_entry |= needs.on_entry
+                self._pending_blocks.append(predecessor)
+        for successor in self._cfg.successors[block]:
+            other = self.blocks[successor]
+            if needs.on_exit & ~other.on_entry:
+                other.on_entry |= needs.on_exit
+                self._pending_blocks.append(successor)
+
+    def _add_exec_writes(self) -> None:
+        """A write to EXEC steers the helper lanes, whether or not it ends its block."""
+        known = {instr for instr, modes in self.modes.items() if modes & WQM}
+        for instr in list(filter(facts.steers_lanes, self.wqm_follows - known)):
+            self._require(instr, WQM)
+        self._solve()
+        self.for_exec_writes = {instr for instr, modes in self.modes.items() if modes & WQM} - known
+
+    def _promote_set_inactives(self) -> None:
+        """The selecting form runs in WWM itself, yet asks nothing of its active operand."""
+        for instr in self.feeds_strict:
+            operands = SetInactive(instr)
+            if operands.selects_by_mask and operands.fills_lanes:
+                self.modes[instr] = self.modes.get(instr, 0) | STRICT_WWM
+                self._require_in_block(self._definitions.place[instr][0], STRICT_WWM)
+
+
+def _keeps_other_lanes(instr: Instr, name: str) -> bool:
+    return any(op.name == name and op.sub and not op.flags & UNDEF for op in instr.defs())

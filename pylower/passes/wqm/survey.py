@@ -1,0 +1,82 @@
+"""One look at every reachable instruction: which ask for a mode, and which must be lowered."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Final
+
+from pylower.analysis.cfg import Cfg
+from pylower.mir.model import Function, Instr
+from pylower.passes.departures import depart
+from pylower.passes.wqm import facts
+from pylower.passes.wqm.facts import Role
+from pylower.passes.wqm.modes import EXACT, STRICT_WQM, STRICT_WWM, WQM
+
+_WQM_OUTPUTS: Final = "amdgpu-ps-wqm-outputs"
+_UNFLAGGED_GATHER: Final = "IMAGE_GATHER4_B_CL_O_"
+"""It takes derivatives as its siblings do, but LLVM's table does not say so."""
+_MODE_ASKED: Final = {
+    Role.SAMPLE: WQM,
+    Role.WQM: WQM,
+    Role.EXACT: EXACT,
+    Role.EXPORT: EXACT,
+    Role.STRICT_WWM: STRICT_WWM,
+    Role.STRICT_WQM: STRICT_WQM,
+    Role.QUAD_LOAD: STRICT_WQM,
+}
+
+
+def may_change(fn: Function) -> bool:
+    """A quick test that spares most compute kernels the whole pass."""
+    opcodes = {instr.opcode for block in fn.blocks for instr in block.instrs}
+    return _WQM_OUTPUTS in fn.attributes or any(
+        facts.role(opcode) not in (None, Role.EXACT) for opcode in opcodes
+    )
+
+
+class Survey:
+    """The instructions that have a role, in reverse postorder."""
+
+    def __init__(self, cfg: Cfg) -> None:
+        fn = cfg.fn
+        self._by_role: defaultdict[Role, list[Instr]] = defaultdict(list)
+        self.wqm_outputs: list[Instr] = []
+        """Writes to result registers, where the next shader part wants helper lanes too."""
+        wants_outputs = _WQM_OUTPUTS in fn.attributes
+        for block in cfg.reverse_postorder():
+            for instr in block.instrs:
+                if role := facts.role(instr.opcode):
+                    self._by_role[role].append(instr)
+                elif wants_outputs and _writes_output(fn, instr):
+                    self.wqm_outputs.append(instr)
+        if not facts.has_derivatives(fn):
+            self._by_role.pop(Role.SAMPLE, None)
+        if any(sample.opcode.startswith(_UNFLAGGED_GATHER) for sample in self[Role.SAMPLE]):
+            depart("wqm-gather-without-wqm")
+        self.dual_source_exports = list(filter(facts.is_dual_source_export, self[Role.EXPORT]))
+        self.modes = self._modes_asked()
+        """Every mode that some instruction asks for."""
+
+    def __getitem__(self, role: Role) -> list[Instr]:
+        return self._by_role.get(role, [])
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the function has helper lanes."""
+        return bool(self.modes & WQM)
+
+    @property
+    def leaves_exact(self) -> bool:
+        return bool(self.modes & ~EXACT)
+
+    def _modes_asked(self) -> int:
+        modes = (WQM if self.wqm_outputs else 0) | (STRICT_WQM if self.dual_source_exports else 0)
+        for role in self._by_role:
+            modes |= _MODE_ASKED.get(role, 0)
+        return modes
+
+
+def _writes_output(fn: Function, instr: Instr) -> bool:
+    return any(
+        not op.is_virtual and not op.is_implicit and facts.is_vector(fn, op) for op in instr.defs()
+    )
