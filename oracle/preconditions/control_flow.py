@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from typing import Final
 
 from oracle.preconditions.survey import Site, Survey
-from pylower.mir.model import DEF, UNDEF, Instr, Label, Operand, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_return
+from pylower.mir.model import DEF, UNDEF, Instr, Label, LiveIn, Operand, Reg
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_debug, is_return
+from pylower.mir.registers import Bank, class_bank, physical_bank
 
 # Explicit operands: a mask written, a mask read, a condition, a block.
 _OPERANDS: Final = {
@@ -133,7 +134,7 @@ def _scc_is_live_after(survey: Survey, site: Site) -> bool:
     for position in range(site.position + 1, len(site.block.instrs)):
         instr = site.block.instrs[position]
         flags = [reg.flags for reg in instr.regs() if reg.name == "$scc"]
-        if not instr.opcode.startswith("DBG_") and any(not flag & (DEF | UNDEF) for flag in flags):
+        if not is_debug(instr.opcode) and any(not flag & (DEF | UNDEF) for flag in flags):
             return True
         if instr.opcode in CONTROL_FLOW_PSEUDOS or any(flag & DEF for flag in flags):
             return False
@@ -147,7 +148,7 @@ def restores_lead_their_blocks(survey: Survey) -> str | None:
         before = site.before()
         if _writes(before, _mask(site).name):
             continue
-        if crossed := next(filter(_minds_hoisting, before), None):
+        if crossed := next((i for i in before if _minds_hoisting(survey, site, i)), None):
             return f"{site} must lead its block, but would be hoisted over {crossed.opcode}"
     return None
 
@@ -156,11 +157,24 @@ def _writes(instrs: Iterable[Instr], name: str) -> bool:
     return any(reg.name == name for instr in instrs for reg in instr.defs())
 
 
-def _minds_hoisting(instr: Instr) -> bool:
-    """Copies are what PHI elimination leaves there, and are meant to run after the restore."""
-    if instr.opcode in _COPIES or instr.opcode == "SI_END_CF":
-        return False
-    return any(reg.name.startswith(("$exec", "$scc")) for reg in instr.uses())
+def _minds_hoisting(survey: Survey, site: Site, instr: Instr) -> bool:
+    """Whether it matters to `instr` that EXEC and SCC are written before it instead of after."""
+    if instr.opcode == "SI_END_CF" or (instr.opcode in _COPIES and not _is_vector(survey, instr)):
+        return any(reg.name.startswith("$exec") and not reg.is_implicit for reg in instr.uses())
+    read = {reg.name for reg in instr.uses()}
+    return (
+        instr.opcode == "COPY"
+        or any(name.startswith("$exec") for name in read)
+        or ("$scc" in read and LiveIn("$scc") in site.block.live_ins)
+    )
+
+
+def _is_vector(survey: Survey, instr: Instr) -> bool:
+    classes = survey.fn.classes
+    return any(
+        (class_bank(classes[reg.name]) if reg.is_virtual else physical_bank(reg.name)) is Bank.VECTOR
+        for reg in instr.defs()
+    )
 
 
 def else_masks_come_from_earlier_blocks(survey: Survey) -> str | None:

@@ -7,8 +7,8 @@ from typing import Final
 MAX_FILE_BYTES: Final = 512 * 2**20
 MAX_DOCUMENT_CHARS: Final = 64 * 2**20
 """One function, or the IR section."""
-MAX_LINE_CHARS: Final = 100_000
-"""One line of a function's body."""
+MAX_LINE_CHARS: Final = 1_000_000
+"""One line of a function's body, not counting a register mask, which llc spells out in full."""
 MAX_NESTING: Final = 64
 """Brackets inside brackets, in one instruction. Control flow may nest to any depth."""
 

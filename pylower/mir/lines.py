@@ -19,6 +19,8 @@ from pylower.mir.model import DEF, FLAG_WORDS, Label, LiveIn, Opaque, Operand, R
 
 _CACHE_SIZE: Final = 1 << 14
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
+_LONGEST_CACHED: Final = 2000
+_REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
 _EXPECTATIONS: Final = (
     ("OPCODE", "an instruction"),
     ("INTEGER", "an operand"),
@@ -156,7 +158,7 @@ def _unexpected(text: str, offset: int, terminals: set[str]) -> LineError:
 
 
 def _check_limits(text: str) -> None:
-    if len(text) > MAX_LINE_CHARS:
+    if len(text) > MAX_LINE_CHARS and len(_REGISTER_MASK.sub("", text, 1)) > MAX_LINE_CHARS:
         raise LineError(MAX_LINE_CHARS, f"line is past the limit of {MAX_LINE_CHARS} characters")
     if "(" not in text:
         return
@@ -257,9 +259,16 @@ def parse_whole(text: str) -> ParsedLine:
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def parse_instruction(text: str) -> ParsedLine:
+def _parse_short(text: str) -> ParsedLine:
     _check_limits(text)
     return _parse_cut(text) or parse_whole(text)
+
+
+def parse_instruction(text: str) -> ParsedLine:
+    if len(text) <= _LONGEST_CACHED:
+        return _parse_short(text)
+    _check_limits(text)
+    return parse_whole(text)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
