@@ -39,3 +39,16 @@ def shared():
 def llc22():
     """The path of a real llc 22."""
     return shutil.which("llc-22") or _missing("llc-22 is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def docker22():
+    """`docker:22`, built if need be. The build takes a lock, so xdist's workers can share it."""
+    from oracle.llvm import LlvmError
+    from oracle.llvm.image import ensure_image
+
+    try:
+        ensure_image(22)
+    except LlvmError as error:
+        _missing(str(error))
+    return "docker:22"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from oracle.llvm import Llvm
     from pylower.mir.model import Function
 
+_IR_SUFFIXES: Final = (".ll", ".bc")
 _BATCH_FUNCTIONS: Final = 100
 _BATCH_INSTRUCTIONS: Final = 20_000
 
@@ -40,18 +42,24 @@ def check(
     mtriple: MtripleOption = None,
     opt_level: OptLevelOption = None,
     functions: FunctionsOption = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where a finding in IR is saved as MIR.")
+    ] = Path("pylower-findings"),
     as_json: JsonOption = False,
 ) -> None:
     """Judge llc's output and pylower's against the input, function by function.
 
-    The pass, the target and -O default from each file's first RUN line.
+    The pass, the target and -O default from each file's first RUN line. IR is judged at each
+    pass of LLVM's real pipeline.
     """
+    from fuzz.cli.check_ir import IrFile
     from fuzz.cli.results import Results
     from fuzz.cli.source import Overrides, Source, require_functions
     from oracle.llvm import open_llvm
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
-    sources = [Source(path, overrides) for path in files]
+    modules = [IrFile(path, overrides, out) for path in files if path.endswith(_IR_SUFFIXES)]
+    sources = [Source(path, overrides) for path in files if not path.endswith(_IR_SUFFIXES)]
     chains = [source.passes() for source in sources]
     results = Results(as_json)
     seen: set[str] = set()
@@ -62,8 +70,10 @@ def check(
             note(f"using {llvm}")
         for source, chain in zip(sources, chains, strict=True):
             seen |= _check_mir(source, chain, oracles, results)
+        for module in modules:
+            seen |= module.check(oracles, results)
     require_functions(functions, seen)
-    raise typer.Exit(results.finish())
+    raise typer.Exit(results.finish(dropped=[row for m in modules for row in m.dropped]))
 
 
 def _check_mir(
@@ -96,24 +106,15 @@ def _batches(functions: Iterable[Function]) -> Iterator[list[Function]]:
 
 
 def _record(results: Results, source: Source, llvm: Llvm, comparison: Comparison) -> None:
+    from fuzz.cli.results import comparison_row
     from fuzz.cli.source import command_line
 
     fn, chain = comparison.function, ",".join(comparison.passes)
-    row = {
-        "file": source.path,
-        "function": fn.label,
-        "pass": chain,
-        "oracle": llvm.name,
-        "version": llvm.version,
-        "target": str(fn.target),
-        "changed": comparison.changed,
-        "alike": comparison.alike,
-    }
     options = source.replay_options(fn, comparison.passes)
     options += [f"-O{source.options.opt_level}", f"--llvm={llvm.name}"]
     results.add(
         f"{source.path}: {fn.label}: {chain}, LLVM {llvm.version}, {fn.target}",
         {"llvm": comparison.llvm, "pylower": comparison.pylower},
-        row,
+        comparison_row(source.path, llvm, comparison),
         command_line("check", [source.path], options),
     )

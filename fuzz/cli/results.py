@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oracle.explain import explain
 
 from fuzz.cli.errors import Status, note, status_of
 from oracle.verdict import Judgement, Verdict
+
+if TYPE_CHECKING:
+    from fuzz.compare import Comparison
+    from oracle.llvm import Llvm
 
 FORMAT_VERSION = 1
 
@@ -27,7 +31,12 @@ class Results:
         self._changed: int | None = None
 
     def add(
-        self, title: str, sides: Mapping[str, Judgement], row: Mapping[str, Any], replay: str = ""
+        self,
+        title: str,
+        sides: Mapping[str, Judgement],
+        row: Mapping[str, Any],
+        replay: str = "",
+        remarks: Sequence[str] = (),
     ) -> None:
         """Record one result. `row` holds its JSON fields, other than those that `sides` gives."""
         best = max(sides.values(), key=lambda judgement: judgement.coverage)
@@ -39,7 +48,7 @@ class Results:
         for side, judgement in sides.items():
             self._counts.setdefault(side, Counter())[judgement.verdict] += 1
         if self._rows is None:
-            print(_in_words(title, sides, best, replay), flush=True)
+            print(_in_words(title, sides, best, replay), *remarks, sep="\n  ", flush=True)
         else:
             self._rows.append({**row, **_as_fields(sides, best, replay)})
 
@@ -66,6 +75,20 @@ class Results:
         if self._blocks:
             parts.append(f"{self._reached} of {self._blocks} blocks reached")
         return "; ".join(parts)
+
+
+def comparison_row(path: str, llvm: Llvm, comparison: Comparison) -> dict[str, Any]:
+    """The JSON fields that say what was compared."""
+    return {
+        "file": path,
+        "function": comparison.function.label,
+        "pass": ",".join(comparison.passes),
+        "oracle": llvm.name,
+        "version": llvm.version,
+        "target": str(comparison.function.target),
+        "changed": comparison.changed,
+        "alike": comparison.alike,
+    }
 
 
 def _named(side: str, text: str) -> str:

@@ -28,7 +28,6 @@ from pylower.mir.target import Target
 from pylower.passes import PASSES
 from pylower.passes.options import Options
 
-_ONLY_WHEN_OPTIMISING: Final = frozenset({"si-optimize-exec-masking"})
 _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It includes si-i1-copies."""
 
@@ -79,9 +78,13 @@ class Checked:
         return f"{self.options.run_line()}\n{origin}\n{frame_ir(self.ir)}{document}"
 
 
-def passes_at(opt_level: int) -> list[str]:
-    """Which of the passes LLVM's pipeline has, in order."""
-    return [name for name in PASSES if opt_level or name not in _ONLY_WHEN_OPTIMISING]
+def passes_in(opt_level: int, extra_args: Sequence[str] = ()) -> list[str]:
+    """Which of the passes LLVM's pipeline has with these options, in order."""
+    absent = {
+        "si-optimize-exec-masking": opt_level == 0,
+        "si-i1-copies": RunOptions(extra=tuple(extra_args)).switch("global-isel"),
+    }
+    return [name for name in PASSES if not absent.get(name)]
 
 
 def check_ir(
@@ -103,12 +106,12 @@ def check_ir(
     if not isinstance(source, IrSource):
         source = read_ir(source, llvm, target.triple if target else None)
     target = replace(target or Target(), triple=source.triple)
-    pipeline = passes_at(opt_level)
+    pipeline = passes_in(opt_level, extra_args)
     chosen = [name for name in pipeline if name in passes or not passes]
     points = [Point(when, name) for name in chosen for when in ("before", "after")]
     points = list(dict.fromkeys([*points, Point("after", pipeline[-1])]))
     args = [*target.llc_args(), f"-O{opt_level}", *extra_args]
-    judge = _Judge(llvm, target, opt_level, thorough)
+    judge = _Judge(llvm, target, opt_level, pipeline, thorough)
     for chunk in capture(llvm, source.module, source.select(functions), points, args):
         compiled = [found for found in chunk if not found.dropped]
         by_pass = [judge.at(name, compiled) for name in chosen]
@@ -124,6 +127,7 @@ class _Judge:
     llvm: Llvm
     target: Target
     opt_level: int
+    pipeline: Sequence[str]
     thorough: bool
 
     def at(self, pass_name: str, captures: Sequence[Capture]) -> dict[str, Checked]:
@@ -152,7 +156,7 @@ class _Judge:
         outcomes = [self._outcome(found, function, pass_name) for found, function in inputs]
         comparisons = self._compare(functions, outcomes, pass_name, ir)
         for (found, _), comparison in zip(inputs, comparisons, strict=True):
-            latent = is_latent(comparison, found, passes_at(self.opt_level))
+            latent = is_latent(comparison, found, self.pipeline)
             yield Checked(comparison, self._options(pass_name), ir, latent)
 
     def _parse(self, found: Capture, point: Point, section: IrSection) -> Function:
@@ -175,7 +179,9 @@ class _Judge:
         if failure and failure.stage == _SELECTION and self.llvm.reads_mir:
             pair = [before, parse_function(after, before)]
             was, now = batch.verify(self.llvm, pair, found.ir)
-            if was.verdict is Verdict.OK and now.verdict is not Verdict.OK:
+            if was.verdict is not Verdict.OK:
+                return was
+            if now.verdict is not Verdict.OK:
                 return Outcome(Verdict.VERIFIER, message=now.message)
         return Outcome(Verdict.OK, after)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,8 +18,6 @@ from pylower.mir.documents import split_text
 from pylower.mir.errors import MAX_FILE_BYTES
 from pylower.mir.ir_section import triple_of
 from pylower.mir.target import DEFAULT_TRIPLE
-
-SUFFIXES: Final = (".ll", ".bc")
 
 _FIRST_PASS: Final = "pre-isel-intrinsic-lowering"
 _SHADER: Final = re.compile(r"^\s*define\b[^@]*\bamdgpu_(?:ps|vs|gs|cs|hs|ls|es)\b", re.MULTILINE)
@@ -38,20 +35,18 @@ class IrSource:
     module: IrModule
     triple: str
 
-    def select(self, names: Sequence[str]) -> list[str]:
-        """The named functions, or all if none is named. `7` names the anonymous `@7`."""
-        defined = self.module.defined
-        wanted = {name if name in defined else self._resolve(name) for name in names}
-        return [name for name in defined if name in wanted or not names]
-
-    def _resolve(self, name: str) -> str:
+    def find(self, name: str) -> str | None:
+        """The module's name for a function that the user names. `@7` may be anonymous."""
         bare = name.removeprefix("@")
-        for spelling in (bare, anonymous_name(bare)):
-            if spelling in self.module.defined:
-                return spelling
-        near = difflib.get_close_matches(name, self.module.defined, 3)
-        hint = f"; did you mean {', '.join(near)}?" if near else ""
-        raise IrError(f"{self.path}: no function '{name}' is defined{hint}")
+        spellings = (name, bare, anonymous_name(bare))
+        return next((found for found in spellings if found in self.module.defined), None)
+
+    def select(self, names: Sequence[str]) -> list[str]:
+        """The named functions in the module's order, or all if none is named."""
+        if missing := [name for name in names if not self.find(name)]:
+            raise IrError(f"{self.path}: no function is named '{missing[0]}'")
+        wanted = set(map(self.find, names))
+        return [name for name in self.module.defined if name in wanted or not names]
 
 
 def read_ir(source: Path | str, llvm: Llvm, triple: str | None = None) -> IrSource:

@@ -19,6 +19,9 @@ from pylower.mir.target import Target
 MOST_FUNCTIONS: Final = 500
 """In one run: llc holds them all, at up to a megabyte each."""
 
+_LIVE_RANGES: Final = ["liveintervals"]
+_SPLIT_RANGE: Final = "Multiple connected components"
+
 _module = lru_cache(maxsize=2)(IrModule)
 
 
@@ -56,7 +59,10 @@ def run_passes(
     for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt)
-    return [_outcome(results[number]) for number in range(len(functions))]
+    outcomes = [_outcome(results[number]) for number in range(len(functions))]
+    if list(passes) != _LIVE_RANGES:
+        _excuse_split_ranges(llvm, functions, ir, outcomes)
+    return outcomes
 
 
 def verify(llvm: Llvm, functions: Sequence[Function], ir: str | None = None) -> list[Outcome]:
@@ -68,8 +74,20 @@ def require_mir(llvm: Llvm) -> None:
     if not llvm.reads_mir:
         raise LlvmError(
             f"the {llvm.name} LLVM cannot read MIR; get an llc with "
-            f"`pylower llvm install {RELEASES[-1]}`"
+            f"`pylower llvm install {RELEASES[-1]}`, and pass --llvm {RELEASES[-1]}"
         )
+
+
+def _excuse_split_ranges(
+    llvm: Llvm, functions: Sequence[Function], ir: str | None, outcomes: list[Outcome]
+) -> None:
+    """The verifier sees a disconnected live range only once a pass has computed live ranges."""
+    places = [n for n, outcome in enumerate(outcomes) if _SPLIT_RANGE in outcome.message]
+    if places:
+        inputs = run_passes(llvm, [functions[place] for place in places], _LIVE_RANGES, ir)
+        for place, outcome in zip(places, inputs, strict=True):
+            if outcome.verdict is not Verdict.OK:
+                outcomes[place] = outcome._replace(verdict=Verdict.INVALID_INPUT)
 
 
 def _groups(

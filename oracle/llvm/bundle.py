@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,7 @@ from typing import Final
 from oracle.llvm import irtext
 from oracle.llvm.failures import Failure
 from oracle.llvm.irtext import IrModule
+from pylower.mir import fields
 from pylower.mir.documents import frame_ir, split_text
 from pylower.mir.model import Function
 from pylower.mir.printer import print_function
@@ -120,5 +120,6 @@ def _attribute(key: str, value: str) -> str:
 
 
 def _renamed(document: str, name: str) -> str:
-    spelling = name if _PLAIN_NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False)
-    return _NAME_FIELD.sub(lambda _: f"name: {spelling}", document, count=1)
+    return _NAME_FIELD.sub(
+        lambda _: fields.format_field("name", fields.quote(name)), document, count=1
+    )

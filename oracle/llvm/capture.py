@@ -90,7 +90,7 @@ class _Pipeline:
         """The last module that got through, and its MIR at the last point."""
 
     def capture(self, names: Sequence[str]) -> list[Capture]:
-        """Find the functions at fault by runs to the last point, and then capture the others."""
+        """Find the functions at fault by verified runs to the last point, then capture the rest."""
         rehearsal = isolate(range(len(names)), lambda group: self._attempt(names, group, False))
         sound = [n for n, result in sorted(rehearsal.items()) if isinstance(result, Capture)]
         results = isolate(sound, lambda group: self._attempt(names, group, True))
@@ -105,7 +105,7 @@ class _Pipeline:
         numbers = {names[number]: number for number in group}
         captures = [Capture(name) for name in numbers]
         try:
-            source = self._rehearse(list(numbers))
+            source = self._rehearse(list(numbers), verify=not every_point)
             if every_point:
                 for point in self._points[:-1]:
                     _record(captures, point, self._compile(source, point, verify=False))
@@ -114,14 +114,14 @@ class _Pipeline:
             return Aborted(abort.failure, numbers.get(abort.failure.function or ""))
         return dict(zip(group, captures, strict=True))
 
-    def _rehearse(self, names: Sequence[str]) -> str:
-        """A module of these functions that gets to the last point, with the verifier on."""
+    def _rehearse(self, names: Sequence[str], verify: bool) -> str:
+        """A module of these functions that gets to the last point."""
         while True:
             callees = self._callees(names)
-            source = self._module.only({*names, *callees})
+            source = self._module.only(set(names), callees)
             try:
                 if source != self._rehearsed[0]:
-                    self._rehearsed = source, self._compile(source, self._points[-1], verify=True)
+                    self._rehearsed = source, self._compile(source, self._points[-1], verify)
             except _AbortError as abort:
                 if abort.failure.function:
                     self._at_fault.add(abort.failure.function)
@@ -140,10 +140,12 @@ class _Pipeline:
 
     def _step_through(self, name: str, callees: set[str]) -> Capture:
         found = Capture(name)
-        source = self._module.only({name, *callees})
+        source = self._module.only({name}, callees)
         try:
             for point in self._points:
                 _record([found], point, self._compile(source, point, verify=True))
+                if found.dropped:
+                    break
         except _AbortError as abort:
             found.failure = abort.failure
         return found

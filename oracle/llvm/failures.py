@@ -51,7 +51,7 @@ def read_failure(run: Run) -> Failure:
     cause = (error[1] or error[2]) if error else _ending(run)
     if function is None and (named := _IN_FUNCTION.search(cause)):
         function = named[1]
-    cause = re.sub(r"0x[0-9a-f]{8,}: ", "", cause)
+    cause = re.sub(r" ?0x[0-9a-f]{8,}:?", "", cause)
     if not stage and run.status > 0:
         return Failure(Verdict.INVALID_INPUT, f"llc refuses it: {cause}", function)
     return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage)

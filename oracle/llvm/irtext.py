@@ -21,6 +21,7 @@ _ALIAS: Final = re.compile(r"= [\w ()]*?\balias (.*?) \((.*?)\), ")
 _DEFINITION_ONLY: Final = re.compile(
     r"\b(?:private|internal|available_externally|linkonce|weak|linkonce_odr|weak_odr)\s+"
 )
+_LOCAL: Final = re.compile(r"\A(\s*define\s+)(?:private|internal)\s")
 _KEPT_IN_DECLARATION: Final = re.compile(r'"[^"]*"(?:="[^"]*")?|#\d+|addrspace\(\d+\)')
 _PLACED: Final = re.compile(r'\b(?:section|partition|gc) "[^"]*"|comdat\([^)]*\)')
 _UNNAMED: Final = "__unnamed_"
@@ -72,10 +73,19 @@ class IrModule:
         """A function's definition under another name."""
         return re.sub(_NAME, lambda _: f"@{spell(new_name)}", self.source(name), count=1)
 
-    def only(self, names: Collection[str]) -> str:
-        """The module with these definitions, and with declarations of what they mention."""
-        definitions = "".join(map(self.source, sorted(names, key=self._order.__getitem__)))
-        return self.declarations(definitions, without=names) + definitions
+    def only(self, names: Collection[str], callees: Collection[str] = ()) -> str:
+        """The module with these definitions, and with declarations of what they mention.
+
+        `names` become external, since LLVM does not compile a local function that nothing calls.
+        """
+        if len(names) == len(self.defined):
+            return self.text
+        defined = {*names, *callees}
+        definitions = "".join(
+            _LOCAL.sub(r"\1", self.source(name)) if name in names else self.source(name)
+            for name in sorted(defined, key=self._order.__getitem__)
+        )
+        return self.declarations(definitions, without=defined) + definitions
 
     def declarations(self, user: str, without: Collection[str]) -> str:
         """All that some IR or MIR needs of the module, other than the named functions."""
@@ -103,6 +113,11 @@ def unname_anonymous(text: str) -> str:
 
 def anonymous_name(number: int | str) -> str:
     return f"{_UNNAMED}{number}"
+
+
+def shown_name(name: str) -> str:
+    """`@3` for what was anonymous."""
+    return re.sub(rf"\A{_UNNAMED}(\d+)\Z", r"@\1", name)
 
 
 def spell(name: str) -> str:

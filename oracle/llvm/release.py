@@ -67,7 +67,7 @@ def _install(major: int, platform: str | None, prefix: Path) -> None:
 async def _solve_and_install(major: int, platform: str | None, prefix: Path) -> None:
     import rattler
 
-    subdir = rattler.Platform(platform) if platform else rattler.Platform.current()
+    subdir = rattler.Subdir(platform) if platform else rattler.Subdir.current()
     build = rattler.BuildString("0")
     image_system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
@@ -76,7 +76,7 @@ async def _solve_and_install(major: int, platform: str | None, prefix: Path) -> 
     records = await rattler.solve(
         [os.environ.get("PYLOWER_CONDA_CHANNEL") or "conda-forge"],
         [f"llvm-tools {major}.*"],
-        platforms=[subdir, rattler.Platform("noarch")],
+        platforms=[subdir, rattler.Subdir("noarch")],
         virtual_packages=image_system if platform else rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, prefix, platform=subdir, show_progress=False)
