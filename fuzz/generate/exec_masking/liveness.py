@@ -71,7 +71,7 @@ def annotate(machine: Machine, blocks: list[Block]) -> None:
     for block, block_accesses in zip(blocks, accesses, strict=True):
         block.live_ins = _listed(live_in[block.number], group, machine.words == 2)
         if not machine.rarely("missing-flags", 0.4):
-            _flag(block_accesses, _live_out(block, live_in), bits, renamable)
+            _flag(machine, block_accesses, _live_out(block, live_in), renamable)
 
 
 def _accesses(block: Block, bits: _RegisterBits) -> list[_Access]:
@@ -113,10 +113,11 @@ def _solve(blocks: list[Block], accesses: list[list[_Access]]) -> list[int]:
             return live_in
 
 
-def _flag(accesses: list[_Access], live: int, bits: _RegisterBits, renamable: int) -> None:
+def _flag(machine: Machine, accesses: list[_Access], live: int, renamable: int) -> None:
+    bits, unflagged = _BITS_BY_WAVE[machine.target.wave_size], machine.unflagged
     for instr, read, written in accesses:
         surviving = live & ~written
-        if renamable or written & ~live or read & ~surviving:
+        if (renamable or written & ~live or read & ~surviving) and instr not in unflagged:
             operands = instr.operands
             # llc takes the flag off the sources of vector ALU instructions.
             allowed = 0 if instr.opcode[0] == "V" else renamable

@@ -88,6 +88,7 @@ class Machine:
         )
         self.inputs = tuple(tuple_of("sgpr", _INPUTS + at, words) for at in (0, 2))
         self.sinks: dict[str, None] = {}
+        self.unflagged: set[Instr] = set()
         self._next_sink = _SINKS.start
         self._stores = 0
 

@@ -20,13 +20,15 @@ from fuzz.generate.exec_masking.machine import (
 )
 from fuzz.generate.exec_masking.patterns import Pattern
 from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE
-from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Reg
+from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
 from pylower.mir.registers import parts
 
 _Source = Callable[[Machine, Pattern], list[Instr]]
 
 # Runs that put the two ends of a pattern on either side of each of the pass's search limits.
 _PADDING: Final = (2, 3, 4, 5, 7, 8, 9, 10, 17, 18, 19, 20, 21, 22, 23, 24)
+_READS_OF_SCC: Final = ("scc-noise", "all-branches")
+_READS_OF_MASKS: Final = ("later-reads", "parts", "stray-operands", "all-branches", "bundles")
 _MODE_DEF: Final = Reg("$mode", IMPLICIT | DEF)
 
 
@@ -38,6 +40,21 @@ def between(machine: Machine, pattern: Pattern) -> list[Instr]:
 def after(machine: Machine, pattern: Pattern) -> list[Instr]:
     """Something for the rest of the pattern's block, or for the start of a successor."""
     return machine.choices.pick(_sources(machine.features, True))(machine, pattern)
+
+
+def stale_values(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Old values in the registers that a pattern is about to write, without `dead` flags.
+
+    If the pass then loses a definition, the result is a wrong value and not a verifier error.
+    """
+    features = machine.features
+    instrs = []
+    if not features.isdisjoint(_READS_OF_SCC):
+        instrs.append(machine.scalar_compare())
+    if not features.isdisjoint(_READS_OF_MASKS):
+        instrs += [scalar_move(name, 5) for name in pattern.results]
+    machine.unflagged.update(instrs)
+    return instrs
 
 
 @cache
@@ -116,18 +133,28 @@ def _read(machine: Machine, name: str) -> list[Instr]:
         return [Instr("S_NOP", [0, Reg(name, IMPLICIT | UNDEF)])]
     if words == 4:
         return [Instr("COPY", [define(machine.sink(4)), use(name)])]
-    kind = machine.choices.below(6)
-    if kind == 5 and words == machine.words and not name.startswith("$exec"):
-        vector = machine.choices.pick(VECTORS)
-        return [
-            Instr("V_CNDMASK_B32_e64", [define(vector), 0, use(vector), 0, 7, use(name), EXEC_USE])
-        ]
+    if machine.choices.chance(0.3) and not name.startswith("$exec"):
+        return [_read_by_other_unit(machine, name)]
     sink = machine.sink(words)
-    if kind >= 3:
+    if machine.choices.chance(0.4):
         reader = scalar_op("S_XOR", sink, use(name), use(machine.scalar_input(words)))
     else:
         reader = machine.copy(sink, name)
     return _bundled(reader) if machine.rarely("bundles", 0.3) else [reader]
+
+
+def _read_by_other_unit(machine: Machine, name: str) -> Instr:
+    """A reader of one or two SGPRs that is not in the scalar ALU."""
+    words, vector = len(parts(name)), machine.choices.pick(VECTORS)
+    if machine.spelling.has_scalar_stores and machine.rarely("scalar-stores", 0.5):
+        opcode = "S_STORE_DWORD_IMM" if words == 1 else "S_STORE_DWORDX2_IMM"
+        return Instr(opcode, [use(name), use(machine.scalar_input(2)), 0, 0])
+    if words == machine.words and machine.choices.chance(0.6):
+        operands: list[Operand] = [define(vector), 0, use(vector), 0, 7, use(name), EXEC_USE]
+        return Instr("V_CNDMASK_B32_e64", operands)
+    # As a spill does. It writes a VGPR and yet does not depend on EXEC.
+    word, lane = machine.choices.pick(parts(name)), machine.choices.below(4)
+    return Instr("V_WRITELANE_B32", [define(vector), use(word), lane, use(vector)])
 
 
 def _bundled(instr: Instr) -> list[Instr]:

@@ -19,6 +19,7 @@ from pylower.mir.registers import parts
 
 _COMMUTING: Final = ("S_OR", "S_XOR", "S_NAND", "S_NOR", "S_XNOR")
 _NEGATING: Final = ("S_ANDN2", "S_ORN2")
+_IMPLICIT_FLAGS: Final = (*[(IMPLICIT,), (IMPLICIT, IMPLICIT | DEF)] * 2, (IMPLICIT | DEF,))
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class Pattern:
     steps: list[Instr]
     masks: list[str]
     """The wave-sized registers that link the steps."""
+    results: tuple[str, ...] = ()
+    """Those of them whose definitions the pass may move or remove."""
 
 
 def through_copies(machine: Machine, saved: str) -> Pattern:
@@ -41,7 +44,7 @@ def through_copies(machine: Machine, saved: str) -> Pattern:
     if choices.chance(0.4):
         steps.append(_either_order(machine, "S_XOR", saved, result, saved))
     steps.append(machine.copy(machine.exec, result))
-    return Pattern(steps, [result, saved, mask])
+    return Pattern(steps, [result, saved, mask], (result, saved))
 
 
 def direct(machine: Machine) -> Pattern:
@@ -175,8 +178,8 @@ def _change_width(machine: Machine, step: Instr) -> None:
 
 
 def _add_implicit(machine: Machine, step: Instr, mask: str) -> None:
-    """As allocation leaves them: a use of some tuple, or a use and a definition of it."""
+    """As allocation leaves them: a use of some tuple, a definition of it, or both."""
     wider = enclosing(mask, machine.choices.pick((2, 4)))
-    step.operands.append(Reg(wider, IMPLICIT))
-    if machine.choices.chance(0.5):
-        step.operands.append(Reg(wider, IMPLICIT | DEF))
+    if wider.startswith("$vcc") and step.opcode.startswith("V_"):
+        return  # It would count against the constant bus.
+    step.operands += [Reg(wider, flags) for flags in machine.choices.pick(_IMPLICIT_FLAGS)]

@@ -246,6 +246,8 @@ class _Builder:
 
     def place(self, pattern: Pattern) -> None:
         """Emit a pattern, with noise in some of its gaps."""
+        if self.machine.rarely("stale-values", 0.95):
+            self.emit(*noise.stale_values(self.machine, pattern))
         patterns.mutate(self.machine, pattern)
         self.emit(pattern.steps[0])
         for step in pattern.steps[1:]:

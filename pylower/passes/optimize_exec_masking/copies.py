@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from pylower.mir.model import KILLED, RENAMABLE, UNDEF, Instr, Operand, OperandError, Reg
-from pylower.mir.registers import Bank, overlap, physical_bank
+from pylower.mir.registers import Bank, physical_bank
 from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import BlockView, name_at, saveexec
 
@@ -131,6 +131,8 @@ def _find_chain(view: BlockView, save: int, install: int) -> _Chain | None:
 def _form_saveexec(view: BlockView, chain: _Chain) -> None:
     operation = view.instrs[chain.operation]
     mask = _other_operand(operation, chain.saved)
+    if chain.saved == view.target.exec:
+        return  # Descriptions of the hardware differ on what a SAVEEXEC into EXEC leaves there.
     hazards = [*_operand_hazards(view, chain, mask), *_hazards_around(view, chain)]
     for hazard in hazards:
         depart(hazard)
@@ -165,8 +167,6 @@ def _operand_hazards(view: BlockView, chain: _Chain, mask: Operand) -> Iterator[
     sources = (name_at(operation, 1), name_at(operation, 2))
     if name_at(operation, 0) != chain.result or chain.saved not in sources:
         yield "oem-saveexec-other-width"
-    elif overlap(chain.saved, "$exec"):
-        yield "oem-saveexec-into-exec"
     elif type(mask) is Reg and mask.name == chain.saved:
         yield "oem-saveexec-repeated-operand"
     elif operation.opcode.startswith(_NEGATES_SECOND_OPERAND):
