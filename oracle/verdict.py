@@ -42,7 +42,7 @@ class Counterexample:
     """A wave on which the output does something that the input does not."""
 
     kind: str
-    """`missing` or `extra` effect, wrong `value`, `undefined` value, or `endless` run."""
+    """A `missing`, `extra` or `other` effect, wrong `value`, `undefined` value, or `endless` run."""
     wave: int
     """Index among the seeded waves; `pylower run --wave` takes it."""
     wave_size: int

@@ -1,0 +1,65 @@
+"""Puts a counterexample into words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from oracle.verdict import Counterexample, Step
+
+_KINDS: Final = {
+    "value": "wrong value",
+    "undefined": "undefined value",
+    "missing": "missing effect",
+    "extra": "extra effect",
+    "other": "different effect",
+    "endless": "endless run",
+}
+_SHOWN_STEPS: Final = 60
+
+
+def hex_mask(mask: int, wave_size: int) -> str:
+    return f"0x{mask:0{wave_size // 4}x}"
+
+
+def _who(example: Counterexample) -> str:
+    return f"wave {example.wave}" + ("" if example.lane is None else f", lane {example.lane}")
+
+
+def summary(example: Counterexample) -> str:
+    """One line."""
+    head = f"{_KINDS[example.kind]} in {_who(example)}: {example.what}"
+    if example.kind in ("missing", "extra"):
+        return head
+    return f"{head}: expected {example.expected}, got {example.actual}"
+
+
+def show_path(
+    steps: Sequence[Step], wave_size: int, lane: int | None = None, mark: int | None = None
+) -> str:
+    """A line for each step, with EXEC after it. Long paths are cut, but never at step `mark`."""
+    around = len(steps) if mark is None else mark
+    lines: list[str] = []
+    for at, step in enumerate(steps):
+        if at >= _SHOWN_STEPS // 2 and abs(at - around) > _SHOWN_STEPS // 4:
+            if lines[-1] != "     ...":
+                lines.append("     ...")
+            continue
+        state = "" if lane is None else " on " if step.exec >> lane & 1 else " off"
+        text = f"  {step.text.partition(' :: ')[0]}" if step.text else f"bb.{step.block}:"
+        lines.append(
+            f"  {'=>' if at == mark else '  '} {hex_mask(step.exec, wave_size)}{state}  {text}"
+        )
+    return "\n".join(lines)
+
+
+def explain(example: Counterexample) -> str:
+    """The failure, the inputs, each side's path, and the values that differ."""
+    size, lane = example.wave_size, example.lane
+    lines = [f"{_KINDS[example.kind]} in {_who(example)}"]
+    lines.append(f"entry EXEC: {hex_mask(example.entry_exec, size)}")
+    lines += [f"  {name} = {value}" for name, value in example.inputs]
+    lines += ["input's path, with EXEC after each step:", show_path(example.input_path, size, lane)]
+    lines += ["output's path:", show_path(example.output_path, size, lane, example.wrong_step)]
+    lines += [example.what, f"  expected: {example.expected}", f"  actual:   {example.actual}"]
+    return "\n".join(lines)

@@ -1,0 +1,234 @@
+"""Before and after in, verdict out.
+
+The input runs once with each pseudo's reference meaning, and any number of outputs are compared
+with that run. The judge knows nothing of how a pass works.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Final
+
+from oracle import preconditions
+from oracle.explain import summary
+from oracle.sim import meaning, packed, witness
+from oracle.sim.decoder import UnsupportedError
+from oracle.sim.entry import Entry, entry_for
+from oracle.sim.matching import Mismatch, first_mismatch
+from oracle.sim.program import Program, load
+from oracle.sim.run import Run, default_budget, run
+from oracle.verdict import Counterexample, Judgement, Step, Verdict
+from pylower.mir.canonical import canonical_body
+from pylower.mir.model import Function, OperandError
+from pylower.mir.printer import print_function
+
+_THOROUGH_ROUNDS: Final = 4
+_MOST_ROUNDS: Final = 16
+_EXTRA_STEPS: Final = 100_000
+"""Further rounds look for blocks that no wave has reached, until this many steps are spent."""
+
+WAVES: Final = _MOST_ROUNDS * packed.WAVES
+"""Waves are numbered from 0 up to this."""
+
+
+def judge(before: Function, after: Function, passes: Sequence[str] = ()) -> Judgement:
+    """Say whether `after` does what `before` does. `passes` are those that made it, if known."""
+    return Reference(before, passes).judge(after)
+
+
+class Reference:
+    """An input and what it does on the seeded waves."""
+
+    def __init__(self, before: Function, passes: Sequence[str] = (), thorough: bool = True) -> None:
+        """Unless `thorough`, one round of waves is enough if it runs some of the change."""
+        self._before = before
+        self._rounds: list[tuple[Entry, Run]] = []
+        self._reached: set[int] = set()
+        self.problem: Judgement | None = None
+        """Why no output of this input can be judged."""
+        if passes and (reason := preconditions.violation(before, passes[0])):
+            self.problem = Judgement(Verdict.INVALID_INPUT, reason)
+            return
+        try:
+            self._program = load(before, meaning.of_input(before, passes))
+            self._explore(_THOROUGH_ROUNDS if thorough else 1, seek_blocks=thorough)
+        except UnsupportedError as error:
+            self.problem = Judgement(Verdict.INCONCLUSIVE, str(error))
+        except OperandError as error:
+            self.problem = Judgement(Verdict.INVALID_INPUT, _at_line(error))
+
+    @property
+    def well_defined(self) -> bool:
+        """Whether every wave ended, and every value that was observed is known."""
+        machines = [reference.machine for _, reference in self._rounds]
+        return not self.problem and all(
+            m.ended == packed.ALL
+            and not any(
+                (packed.waves_with(unknown) if isinstance(bits, int) else unknown) & effect.lanes
+                for effect in (*m.effects, *m.wave_effects)
+                if effect.site.instr
+                for bits, unknown in effect.values
+            )
+            for m in machines
+        )
+
+    def _add_round(self) -> None:
+        entry = entry_for(self._program, len(self._rounds))
+        reference = run(self._program, entry, packed.ALL, default_budget(self._program))
+        self._rounds.append((entry, reference))
+        self._reached |= reference.reached
+
+    def _can_add_round(self) -> bool:
+        spent = sum(reference.steps for _, reference in self._rounds)
+        return len(self._rounds) < _MOST_ROUNDS and spent < _EXTRA_STEPS
+
+    def _explore(self, rounds: int, *, seek_blocks: bool) -> None:
+        for _ in range(rounds):
+            self._add_round()
+        while self._can_add_round() and (
+            not self._is_informative()
+            or (seek_blocks and len(self._reached) < len(self._before.blocks))
+        ):
+            self._add_round()
+        if not self._is_informative():
+            reason = self._rounds[0][1].machine.drop_reason or "runs on without any effect"
+            self.problem = self._result(Verdict.INCONCLUSIVE, f"on every wave the input {reason}")
+
+    def _is_informative(self) -> bool:
+        """Whether some wave ended, or had effects and went on having a meaning."""
+        return any(
+            reference.machine.ended
+            or any(effect.lanes & reference.out_of_steps for effect in reference.machine.effects)
+            for _, reference in self._rounds
+        )
+
+    def _result(
+        self, verdict: Verdict, detail: str = "", example: Counterexample | None = None
+    ) -> Judgement:
+        return Judgement(verdict, detail, len(self._reached), len(self._before.blocks), example)
+
+    def judge(self, after: Function) -> Judgement:
+        if self.problem:
+            return self.problem
+        before = self._program.meaning
+        try:
+            output = meaning.of_output(after, before)
+            if (output.literal == before.literal or not before.wide) and _same(self._before, after):
+                return self._result(Verdict.OK)
+            return self._judge(load(after, output))
+        except UnsupportedError as error:
+            return self._result(Verdict.INCONCLUSIVE, f"in the output: {error}")
+        except OperandError as error:
+            return self._result(Verdict.VERIFIER, f"in the output: {_at_line(error)}")
+
+    def _judge(self, program: Program) -> Judgement:
+        reached: set[int] = set()
+        done = 0
+        while True:
+            for entry, reference in self._rounds[done:]:
+                if example := self._compare(program, entry, reference, reached):
+                    return self._result(Verdict.MISCOMPILE, summary(example), example)
+            done = len(self._rounds)
+            if _ran_some_change(self._before, self._reached, program.fn, reached):
+                return self._result(Verdict.OK)
+            if not self._can_add_round():
+                return self._result(Verdict.INCONCLUSIVE, "no wave ran any of the changed code")
+            self._add_round()
+
+    def _compare(
+        self, program: Program, entry: Entry, reference: Run, reached: set[int]
+    ) -> Counterexample | None:
+        """Waves that end get steps to spare. The others are compared as far as they got."""
+        ended = reference.machine.ended
+        generous = 8 * reference.steps + default_budget(program)
+        for waves, budget in ((ended, generous), (packed.ALL ^ ended, reference.steps + 100)):
+            while waves:
+                output = run(program, entry, waves, budget)
+                reached |= output.reached
+                if (mismatch := self._mismatch(reference, output, waves)) is None:
+                    break
+                wave = packed.wave_set(packed.lowest_bit(mismatch.lanes) // 64)
+                if example := self._replay(program, entry, wave, generous):
+                    return example
+                waves ^= wave  # it only ran out of steps because it shared them
+        return None
+
+    def _mismatch(self, reference: Run, output: Run, waves: int) -> Mismatch | None:
+        how = self._program.meaning
+        return first_mismatch(reference, output, waves, helpers=how.filtered and how.wide)
+
+    def _replay(
+        self, program: Program, entry: Entry, wave: int, budget: int
+    ) -> Counterexample | None:
+        reference = run(self._program, entry, wave, budget // 4, trace=True)
+        output = run(program, entry, wave, budget, trace=True)
+        mismatch = self._mismatch(reference, output, wave)
+        return mismatch and witness.counterexample(mismatch, program, entry, reference, output)
+
+
+def _at_line(error: OperandError) -> str:
+    return f"line {error.line}: {error}" if error.line else str(error)
+
+
+def _same(a: Function, b: Function) -> bool:
+    return (
+        len(a.blocks) == len(b.blocks)
+        and all(
+            (x.number, len(x.instrs), x.successors) == (y.number, len(y.instrs), y.successors)
+            for x, y in zip(a.blocks, b.blocks, strict=True)
+        )
+        and all(
+            (x.opcode, x.operands) == (y.opcode, y.operands)
+            for x, y in zip(a.instrs(), b.instrs(), strict=True)
+        )
+        and a.classes == b.classes
+    )
+
+
+def _ran_some_change(before: Function, ran: set[int], after: Function, ran_after: set[int]) -> bool:
+    """False only if the functions differ, and the blocks that waves reached do not."""
+    if len(ran) == len(before.blocks) and len(ran_after) == len(after.blocks):
+        return True
+
+    def opcodes(fn: Function, blocks: set[int]) -> list[str]:
+        return [i.opcode for block in fn.blocks if block.number in blocks for i in block.instrs]
+
+    def text(fn: Function, blocks: set[int] | None = None) -> str:
+        shown = [
+            replace(block, live_ins=[], weights={})
+            if blocks is None or block.number in blocks
+            else replace(block, instrs=[], successors=[], live_ins=[], weights={})
+            for block in fn.blocks
+        ]
+        return canonical_body(print_function(replace(fn, blocks=shown)))
+
+    if opcodes(before, ran) != opcodes(after, ran_after):
+        return True
+    return text(before) == text(after) or text(before, ran) != text(after, ran_after)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The path of one wave through one function."""
+
+    entry_exec: int
+    wave_size: int
+    steps: tuple[Step, ...]
+    ending: str
+
+
+def trace(fn: Function, wave: int, passes: Sequence[str] = ()) -> Trace:
+    """Run one of the seeded waves. Raises `UnsupportedError` or `OperandError`."""
+    program = load(fn, meaning.of_input(fn, passes))
+    round_, index = divmod(wave, packed.WAVES)
+    entry = entry_for(program, round_)
+    result = run(program, entry, packed.wave_set(index), default_budget(program), trace=True)
+    m = result.machine
+    if m.dropped:
+        ending = f"stopped: the wave {m.drop_reason}"
+    elif result.out_of_steps:
+        ending = f"still running after {result.steps} steps"
+    else:
+        ending = "ended: no lane is live" if m.emptied else "ended"
+    return Trace(packed.of_wave(entry.exec, index), entry.waves.size, tuple(result.path), ending)

@@ -1,0 +1,115 @@
+"""Lane masks that a function with helper lanes uses as data.
+
+Whether helper lanes are on when such a mask is made is si-wqm's choice, so their bits in it are
+unknown. Masks that only steer lanes are left alone.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import Final
+
+from oracle.sim import packed
+from oracle.sim.decoder import Decoder, split
+from oracle.sim.handlers.moves import forget_lanes
+from oracle.sim.logic import OPERATIONS
+from oracle.sim.machine import SCC, Machine, Op
+from pylower.mir.model import DEAD, Instr, Reg
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, is_debug
+from pylower.mir.registers import Bank
+
+_ALGEBRA: Final = re.compile(
+    rf"COPY|PHI|REG_SEQUENCE|WQM|S_(MOV|NOT|WQM|CSELECT|{'|'.join(OPERATIONS)})(_SAVEEXEC)?_B(32|64)"
+    "(_term)?"
+)
+_STEERS: Final = CONTROL_FLOW_PSEUDOS | KILLS | {"SI_DEMOTE_I1"}
+_TAKES_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB")
+
+
+def _is_algebra(d: Decoder, instr: Instr) -> bool:
+    return bool(_ALGEBRA.fullmatch(instr.opcode)) and d.bank(instr.operands[0]) is Bank.SCALAR
+
+
+def _sources(instr: Instr) -> list[Reg]:
+    return [op for op in split(instr)[1] if type(op) is Reg]
+
+
+def _reads_exec(instr: Instr) -> bool:
+    return "SAVEEXEC" in instr.opcode or any("$exec" in reg.name for reg in _sources(instr))
+
+
+def _used_as_data(d: Decoder) -> set[str]:
+    made_from: dict[str, list[str]] = defaultdict(list)
+    todo: list[str] = []
+    for instr in d.fn.instrs():
+        if _is_algebra(d, instr):
+            name = instr.reg(0).name
+            made_from[name] += [reg.name for reg in _sources(instr)]
+            if not name.startswith(("%", "$exec", "$vcc")):
+                todo.append(name)
+        elif instr.opcode not in _STEERS and not is_debug(instr.opcode):
+            regs = [reg for reg in instr.uses() if reg.is_virtual]
+            steers = instr.opcode.startswith(_TAKES_MASK) and "e64" in instr.opcode
+            todo += [reg.name for reg in (regs[:-1] if steers else regs)]
+    data: set[str] = set()
+    while todo:
+        if (name := todo.pop()) not in data and not name.startswith("$exec"):
+            data.add(name)
+            todo += made_from.get(name, ())
+    return data
+
+
+def _blur(d: Decoder, instr: Instr) -> Op:
+    """Make unknown whatever the active helper lanes contributed to the first result."""
+    reg = instr.reg(0)
+    words, mask = d.words(reg), d.mask(reg)
+    is_whole_mask = 32 * len(words) == d.size and (
+        instr.opcode.startswith("V_CMP") or _is_algebra(d, instr)
+    )
+
+    def run(m: Machine) -> None:
+        helpers = m.on & ~m.live
+        if words[0].bank is Bank.VECTOR:
+            forget_lanes(m, words, packed.waves_with(helpers) & m.on)
+        elif is_whole_mask:
+            bits, unknown = mask.scalar(m)
+            mask.put_scalar(m, bits, unknown | helpers)
+        else:
+            for word in words:
+                bits, unknown = word.scalar(m)
+                word.put_scalar(m, bits, unknown | packed.waves_with(helpers) & packed.LOW)
+
+    return run
+
+
+def _blur_scc(d: Decoder, instr: Instr) -> Op:
+    """SCC is unknown where helper lanes alone make the result nonzero."""
+    mask = d.mask(instr.reg(0))
+
+    def run(m: Machine) -> None:
+        bits, unknown = mask.scalar(m)
+        m.put_scc_nonzero(bits, unknown | bits & m.covered & ~m.live)
+
+    return run
+
+
+def blurs(d: Decoder) -> dict[Instr, Op]:
+    """What to run after each instruction that makes such a mask."""
+    data = _used_as_data(d)
+    result: dict[Instr, Op] = {}
+    for instr in d.fn.instrs():
+        first = instr.operands[0] if instr.operands else None
+        if type(first) is not Reg or not first.is_def or instr.opcode in _STEERS:
+            continue
+        is_algebra = _is_algebra(d, instr)
+        if first.name in data and instr.opcode.startswith("V_CMP"):
+            result[instr] = _blur(d, instr)
+        elif _reads_exec(instr):
+            if first.name in data or not is_algebra:
+                result[instr] = _blur(d, instr)
+            elif "SAVEEXEC" not in instr.opcode and any(
+                reg.name == SCC and not reg.flags & DEAD for reg in instr.defs()
+            ):
+                result[instr] = _blur_scc(d, instr)
+    return result

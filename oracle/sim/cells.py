@@ -1,0 +1,275 @@
+"""Where an operand's value lives, and how it reads as a scalar or as a vector.
+
+Scalars are stored in aligned pairs of words, so a wave64 mask is one cell and `$exec_lo` is a field
+of `$exec`. Vectors are stored a word at a time, so a tuple aliases its parts exactly.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Final
+
+import numpy as np
+
+from oracle.sim import packed
+from oracle.sim.machine import EXEC, Machine
+from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Array, Scalar, Vector
+from pylower.mir import registers
+from pylower.mir.registers import Bank
+
+_NUMBERED: Final = re.compile(r"(\$[a-z]+)(\d+)")
+_LOW_HALF: Final = np.uint32(0xFFFF)
+
+
+class Cell:
+    """A constant zero that ignores writes, such as `$sgpr_null`; and the base of all cells."""
+
+    __slots__ = ()
+    bank = Bank.SCALAR
+
+    def scalar(self, m: Machine) -> Scalar:
+        return 0, 0
+
+    def vector(self, m: Machine) -> Vector:
+        bits, unknown = self.scalar(m)
+        return packed.broadcast(bits), unknown and packed.waves_with(unknown)
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        pass
+
+    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
+        """Write the active lanes."""
+
+
+class Constant(Cell):
+    __slots__ = ("_value",)
+
+    def __init__(self, value: int) -> None:
+        self._value = value * ONES, 0
+
+    def scalar(self, m: Machine) -> Scalar:
+        return self._value
+
+
+class Undefined(Cell):
+    """A use that is marked `undef`."""
+
+    __slots__ = ("_field", "_seed", "bank")
+
+    def __init__(self, bank: Bank, field: int, seed: str) -> None:
+        self.bank = bank
+        self._field = field
+        self._seed = seed
+
+    def scalar(self, m: Machine) -> Scalar:
+        return packed.junk_scalar(self._seed)[0] & self._field, self._field
+
+    def vector(self, m: Machine) -> Vector:
+        return packed.junk_vector(self._seed)
+
+
+class Pair(Cell):
+    """A whole 64-bit scalar cell."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def scalar(self, m: Machine) -> Scalar:
+        return m.scalars[self.name]
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        if self.name == EXEC:
+            m.put_exec(bits, unknown, ALL)
+        else:
+            m.put(self.name, bits, unknown)
+
+
+class Word(Cell):
+    """The low or high word of a scalar cell."""
+
+    __slots__ = ("_field", "name", "shift")
+
+    def __init__(self, name: str, shift: int) -> None:
+        self.name = name
+        self.shift = shift
+        self._field = LOW << shift
+
+    def scalar(self, m: Machine) -> Scalar:
+        bits, unknown = m.scalars[self.name]
+        return bits >> self.shift & LOW, unknown and unknown >> self.shift & LOW
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        if self.name == EXEC:
+            m.put_exec(bits << self.shift, unknown << self.shift, self._field)
+        else:
+            m.put(self.name, bits << self.shift, unknown << self.shift, self._field)
+
+
+class Joined(Cell):
+    """Two words that are not one aligned pair."""
+
+    __slots__ = ("_high", "_low")
+
+    def __init__(self, low: Cell, high: Cell) -> None:
+        self._low = low
+        self._high = high
+
+    def scalar(self, m: Machine) -> Scalar:
+        (low, low_unknown), (high, high_unknown) = self._low.scalar(m), self._high.scalar(m)
+        return low | high << 32, low_unknown | high_unknown << 32
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        self._low.put_scalar(m, bits & LOW, unknown & LOW)
+        self._high.put_scalar(m, bits >> 32 & LOW, unknown >> 32 & LOW)
+
+
+class Lanes(Cell):
+    """One word of a vector register."""
+
+    __slots__ = ("name",)
+    bank = Bank.VECTOR
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def vector(self, m: Machine) -> Vector:
+        return m.vectors[self.name]
+
+    def scalar(self, m: Machine) -> Scalar:
+        """The first active lane."""
+        return read_lanes(self.vector(m), first_lanes(m.exec))
+
+    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
+        self.put_lanes(m, m.on, words, unknown)
+
+    def put_lanes(self, m: Machine, lanes: int, words: Array, unknown: int) -> None:
+        old, old_unknown = m.vectors[self.name]
+        m.vectors[self.name] = (
+            old ^ ((old ^ words) & packed.selector(lanes)),
+            old_unknown ^ (old_unknown ^ unknown) & lanes,
+        )
+
+
+class HalfLanes(Lanes):
+    """Sixteen bits of a vector register. Writing one half of an unknown word zeroes the other."""
+
+    __slots__ = ("_shift",)
+
+    def __init__(self, name: str, half: int) -> None:
+        super().__init__(name)
+        self._shift = np.uint32(16 * half)
+
+    def vector(self, m: Machine) -> Vector:
+        words, unknown = m.vectors[self.name]
+        return words >> self._shift & _LOW_HALF, unknown
+
+    def put_lanes(self, m: Machine, lanes: int, words: Array, unknown: int) -> None:
+        old, old_unknown = m.vectors[self.name]
+        kept = old & ~(_LOW_HALF << self._shift) & ~packed.selector(old_unknown)
+        new = (words & _LOW_HALF & ~packed.selector(unknown)) << self._shift
+        super().put_lanes(m, lanes, kept | new, unknown & old_unknown)
+
+
+class Boolean(Cell):
+    """A `vreg_1`: one bit a lane, kept in a scalar cell."""
+
+    __slots__ = ("name",)
+    bank = Bank.BOOLEAN
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def scalar(self, m: Machine) -> Scalar:
+        bits, unknown = m.scalars[self.name]
+        return bits & m.waves.lanes, (unknown | ~m.on) & m.waves.lanes
+
+    def vector(self, m: Machine) -> Vector:
+        bits, unknown = m.scalars[self.name]
+        return packed.selector(bits), unknown
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        m.put(self.name, bits, unknown, m.on)
+
+    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
+        self.put_scalar(m, packed.to_mask(words != 0), unknown)
+
+
+def first_lanes(mask: int) -> list[int]:
+    """The lowest lane of each wave in the mask; lane 0 where it has none."""
+    return [max(packed.lowest_bit(bits), 0) for bits in packed.unpack(mask)]
+
+
+def read_lanes(value: Vector, lanes: list[int]) -> Scalar:
+    """One lane of each wave, as a scalar."""
+    words, unknown = value
+    places = [64 * wave + lane for wave, lane in enumerate(lanes)]
+    if unknown:
+        unknown = packed.pack(WORD * (unknown >> place & 1) for place in places)
+    return packed.pack(words.take(places).tolist()), unknown
+
+
+@lru_cache(maxsize=4096)
+def constant(value: int, bits: int) -> Cell:
+    return Constant(value & (SLOT if bits == 64 else WORD))
+
+
+@lru_cache(maxsize=4096)
+def physical_words(name: str) -> tuple[Cell, ...]:
+    return tuple(
+        _physical_word(part, registers.half_of(name)) for part in registers.parts(name)
+    ) or (Cell(),)
+
+
+def _physical_word(part: str, half: int | None) -> Cell:
+    if registers.physical_bank(part) is Bank.VECTOR:
+        return Lanes(part) if half is None else HalfLanes(part, half)
+    if part.startswith("$sgpr_null"):
+        return Cell()
+    if part.endswith(("_lo", "_hi")):
+        return Word(part[:-3], 32 * part.endswith("_hi"))
+    if numbered := _NUMBERED.fullmatch(part):
+        number = int(numbered[2])
+        return Word(f"{numbered[1]}{number & ~1}", 32 * (number & 1))
+    return Word("$scc" if part == "$src_scc" else part, 0)
+
+
+@lru_cache(maxsize=16384)
+def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> tuple[Cell, ...]:
+    bank = registers.class_bank(register_class)
+    if bank is Bank.BOOLEAN:
+        return (Boolean(name),)
+    bits = registers.class_bits(register_class) or wave_size
+    parts = registers.subregister_parts(sub) if sub else range((bits + 31) // 32)
+    if bank is Bank.SCALAR:
+        return tuple(Word(f"{name}.{part & ~1}", 32 * (part & 1)) for part in parts)
+    half = 0 if bits == 16 else registers.half_of(sub)
+    if half is None:
+        return tuple(Lanes(f"{name}.{part}") for part in parts)
+    return (HalfLanes(f"{name}.{parts[0]}", half),)
+
+
+@lru_cache(maxsize=16384)
+def join(words: tuple[Cell, ...]) -> Cell:
+    """The first two words as one 64-bit cell."""
+    low, high = (*words, Cell())[:2]
+    if low.bank is Bank.BOOLEAN:
+        return low
+    if type(low) is Word and type(high) is Word and low.name == high.name and not low.shift:
+        return Pair(low.name)
+    return Joined(low, high)
+
+
+@lru_cache(maxsize=1024)
+def undefined(words: tuple[Cell, ...], lanes: int) -> tuple[Cell, ...]:
+    """Junk in the shape of these words."""
+    return tuple(
+        Undefined(
+            word.bank,
+            lanes if word.bank is Bank.BOOLEAN else LOW,
+            f"undef {getattr(word, 'name', '')} {part}",
+        )
+        for part, word in enumerate(words)
+    )

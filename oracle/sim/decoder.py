@@ -1,0 +1,127 @@
+"""The table of handlers, and what a handler may ask about the function that it decodes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Final
+
+from oracle.sim import cells, packed
+from oracle.sim.cells import Cell
+from oracle.sim.machine import Machine, Op
+from oracle.sim.meaning import Meaning
+from pylower.mir.model import DEF, IMPLICIT, UNDEF, Function, Instr, Opaque, Operand, Reg
+from pylower.mir.registers import Bank
+
+
+class UnsupportedError(Exception):
+    """The function holds something that the simulator cannot give a meaning."""
+
+
+class Decoder:
+    def __init__(self, fn: Function, meaning: Meaning) -> None:
+        self.fn = fn
+        self.meaning = meaning
+        self.size = fn.target.wave_size
+        self.lanes = packed.ALL if self.size == 64 else packed.LOW
+        self.vcc = self.mask(Reg("$vcc"))
+        self.block = 0
+        """Number of the block that is being decoded."""
+        self.in_strict_expression = False
+        self.in_whole_wave = False
+        self.may_lack_helpers = False
+        """Whether the output may rightly run this instruction without the helper lanes."""
+
+    def words(self, op: Operand, count: int = 1) -> tuple[Cell, ...]:
+        """An operand's 32-bit cells. `count` is how many an immediate has."""
+        if type(op) is Reg:
+            name = op.name
+            if name[0] == "%":
+                words = cells.virtual_words(name, op.sub, self.fn.classes.get(name, ""), self.size)
+            elif name in ("$src_execz", "$src_vccz"):
+                raise UnsupportedError(f"no handler for the operand {name}")
+            else:
+                words = cells.physical_words(name)
+            if op.flags & (UNDEF | DEF) == UNDEF:
+                return cells.undefined(words, self.lanes)
+            return words
+        value = op if type(op) is int else packed.digest(self.symbol(op))
+        if count == 1:
+            return (cells.constant(value, 32),)
+        return tuple(cells.constant(value >> 32 * part, 32) for part in range(count))
+
+    def word(self, op: Operand) -> Cell:
+        return self.words(op)[0]
+
+    def scalar(self, op: Operand, bits: int) -> Cell:
+        """An operand as one cell of 32 or 64 bits."""
+        if type(op) is int:
+            return cells.constant(op, bits)
+        return cells.join(self.words(op, 2)) if bits == 64 else self.words(op)[0]
+
+    def mask(self, op: Operand) -> Cell:
+        return self.scalar(op, self.size)
+
+    def bank(self, op: Operand) -> Bank:
+        return self.words(op)[0].bank
+
+    def symbol(self, op: Operand) -> str:
+        """What identifies an operand that is no register, however llc renumbers the function."""
+        if type(op) is not Opaque:
+            return str(op)
+        if op.text.startswith(("!", "csr_", "CustomRegMask")):
+            return ""
+        if slot := re.match(r"%stack\.(\d+)", op.text):
+            return f"%stack.{self._stack_slots.get(slot[1], slot[1])}"
+        return op.text
+
+    @cached_property
+    def _stack_slots(self) -> dict[str, int]:
+        ids = re.findall(r"(?<![\w-])id:\s*(\d+)", self.fn.fields.get("stack", ""))
+        return {slot: rank for rank, slot in enumerate(ids)}
+
+
+def split(instr: Instr) -> tuple[list[Reg], list[Operand]]:
+    """The explicit results and the explicit sources."""
+    results: list[Reg] = []
+    sources: list[Operand] = []
+    for op in instr.operands:
+        if type(op) is not Reg or not op.flags & (DEF | IMPLICIT):
+            sources.append(op)
+        elif not op.flags & IMPLICIT:
+            results.append(op)
+    return results, sources
+
+
+def defines(instr: Instr, prefix: str) -> bool:
+    """Whether it defines a register whose name starts with `prefix`."""
+    return any(reg.name.startswith(prefix) for reg in instr.defs())
+
+
+def nothing(m: Machine) -> None:
+    """The operation that changes nothing."""
+
+
+Handler = Callable[[Decoder, Instr, re.Match[str]], Op | None]
+"""Turns an instruction into an operation, or passes it on to the next handler with None."""
+
+_HANDLERS: Final[list[tuple[re.Pattern[str], Handler]]] = []
+
+
+def handles(pattern: str) -> Callable[[Handler], Handler]:
+    """Register a handler for the opcodes that match. A `_term` opcode means its base opcode."""
+
+    def register(handler: Handler) -> Handler:
+        _HANDLERS.append((re.compile(pattern), handler))
+        return handler
+
+    return register
+
+
+@cache
+def handlers_of(opcode: str) -> tuple[tuple[Handler, re.Match[str]], ...]:
+    base = opcode.removesuffix("_term")
+    return tuple(
+        (handler, match) for pattern, handler in _HANDLERS if (match := pattern.fullmatch(base))
+    )

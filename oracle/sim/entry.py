@@ -1,0 +1,78 @@
+"""The state in which a wave starts: its EXEC, `Live` and helper lanes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from oracle.sim import cells, packed
+from oracle.sim.decoder import UnsupportedError
+from oracle.sim.machine import Machine
+from oracle.sim.meaning import INIT_EXEC
+from oracle.sim.packed import ONES, SLOT
+from oracle.sim.program import Program
+from oracle.sim.waves import Waves, waves_for
+from pylower.mir.model import Function, Instr, Reg
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the input and its outputs all start from."""
+
+    waves: Waves
+    exec: int
+    count: tuple[str, int, list[int]] | None = None
+    """For SI_INIT_EXEC_FROM_INPUT: the register, the shift, and each wave's count of lanes."""
+
+    def machine(self, program: Program, running: int) -> Machine:
+        m = Machine(self.waves, running, follows_junk=program.meaning.is_output)
+        if self.count:
+            name, shift, counts = self.count
+            cell = cells.physical_words(name)[0]
+            kept = cell.scalar(m)[0] & ~((127 << shift) * ONES)
+            cell.put_scalar(m, kept | packed.pack(counts) << shift, 0)
+        m.live = _initial_exec(program.fn, self.waves, self.count) or self.exec
+        m.covered = packed.quads(m.live)
+        starts_wide = program.meaning.wide and not program.meaning.literal
+        m.put_exec(m.covered if starts_wide else m.live)
+        return m
+
+
+def entry_for(program: Program, round_: int) -> Entry:
+    """Inputs that fit the function: a count of lanes that it reads is one that a wave can have."""
+    fn = program.fn
+    waves = waves_for(fn, round_)
+    init, count = _init_exec(fn), None
+    if init and init.opcode.endswith("FROM_INPUT"):
+        shift = init.operands[1]
+        if type(shift) is not int or not 0 <= shift <= 25:
+            raise UnsupportedError(f"no handler for {init.opcode} with this shift")
+        counts = [mask.bit_count() for mask in packed.unpack(waves.entry_exec)]
+        count = _live_in_behind(fn, init.reg(0)), shift, counts
+    if init and not program.meaning.filtered:
+        # `Live` is no register, so an output that lowers the pseudo has no way to set it.
+        return Entry(waves, _initial_exec(fn, waves, count) or waves.entry_exec, count)
+    return Entry(waves, waves.entry_exec, count)
+
+
+def _init_exec(fn: Function) -> Instr | None:
+    return next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
+
+
+def _initial_exec(fn: Function, waves: Waves, count: tuple[str, int, list[int]] | None) -> int:
+    """What the function's own SI_INIT_EXEC* asks for; 0 if it has none."""
+    if (init := _init_exec(fn)) is None:
+        return 0
+    if type(value := init.operands[0]) is not int:
+        return packed.pack((1 << lanes) - 1 for lanes in count[2]) if count else 0
+    if not (mask := (value & SLOT) * ONES & waves.lanes):
+        raise UnsupportedError(f"{init.opcode} leaves no lane on")
+    return mask
+
+
+def _live_in_behind(fn: Function, reg: Reg) -> str:
+    for instr in reversed(fn.blocks[0].instrs):
+        if reg.is_virtual and instr.opcode == "COPY" and instr.reg(0).name == reg.name:
+            reg = instr.reg(1)
+    if reg.is_virtual:
+        raise UnsupportedError("SI_INIT_EXEC_FROM_INPUT does not read a copy of a live-in SGPR")
+    return reg.name

@@ -1,0 +1,128 @@
+"""The expressions that pseudos ask to be evaluated in more lanes, found by following definitions.
+
+This is not si-wqm's marking. Nothing flows through blocks or terminators here, and nothing decides
+where EXEC switches: an instruction belongs to an expression if its value reaches the root.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from oracle.sim.meaning import Meaning, has_implicit_derivatives
+from pylower.mir import registers
+from pylower.mir.model import UNDEF, Function, Instr, Reg
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_debug
+
+_Part = tuple[str, int]
+_DUAL_SOURCE_TARGETS: Final = (21, 22)
+
+
+@dataclass
+class Extents:
+    whole_wave: set[Instr] = field(default_factory=set)
+    strict_quads: set[Instr] = field(default_factory=set)
+    merged: set[Instr] = field(default_factory=set)
+    """Strict definitions that meet another at a join. Their inactive lanes are undefined."""
+    with_helpers: set[Instr] = field(default_factory=set)
+    """What a sample or a WQM marker consumes, so that it may read helper lanes."""
+
+
+class _Definitions:
+    """Finds the definitions that reach a use, by walking backwards."""
+
+    def __init__(self, fn: Function) -> None:
+        self._fn = fn
+        self._place: dict[Instr, tuple[int, int]] = {}
+        self._defs: dict[_Part, dict[int, list[tuple[int, Instr]]]] = defaultdict(dict)
+        self._predecessors: dict[int, list[int]] = defaultdict(list)
+        self._at_entry: dict[tuple[_Part, int], list[Instr]] = {}
+        for block in fn.blocks:
+            for successor in block.successors:
+                self._predecessors[successor].append(block.number)
+            for index, instr in enumerate(block.instrs):
+                self._place[instr] = block.number, index
+                for reg in instr.defs():
+                    for part in self._parts(reg):
+                        self._defs[part].setdefault(block.number, []).append((index, instr))
+
+    def _parts(self, reg: Reg) -> list[_Part]:
+        if reg.name.startswith(("$exec", "$mode")):
+            return []
+        if not reg.is_virtual:
+            return [(part, 0) for part in registers.parts(reg.name)]
+        bits = registers.class_bits(self._fn.classes.get(reg.name, "")) or 64
+        words = registers.subregister_parts(reg.sub) if reg.sub else range((bits + 31) // 32)
+        return [(reg.name, word) for word in words]
+
+    def feeding(self, instr: Instr) -> Iterator[list[Instr]]:
+        """For each word that the instruction reads, the definitions that may have written it."""
+        block, index = self._place[instr]
+        for reg in instr.uses():
+            for part in [] if reg.flags & UNDEF else self._parts(reg):
+                earlier = [d for at, d in self._defs[part].get(block, ()) if at < index]
+                yield earlier[-1:] or self._reaching_entry(part, block)
+        for reg in instr.defs():  # a write to one half keeps the other
+            if registers.half_of(reg.sub) is not None and not reg.flags & UNDEF:
+                defs = self._defs[self._parts(reg)[0]].get(block, ())
+                yield [d for at, d in defs if at < index][-1:]
+
+    def _reaching_entry(self, part: _Part, block: int) -> list[Instr]:
+        defs = self._defs[part]
+        if len(defs) <= 1 and part[0][0] == "%":
+            return [in_block[-1][1] for in_block in defs.values()]
+        if (part, block) not in self._at_entry:
+            found, seen, todo = [], set(), list(self._predecessors[block])
+            while todo:
+                if (current := todo.pop()) not in seen:
+                    seen.add(current)
+                    if current in defs:
+                        found.append(defs[current][-1][1])
+                    else:
+                        todo += self._predecessors[current]
+            self._at_entry[part, block] = found
+        return self._at_entry[part, block]
+
+    def expression(self, roots: Iterable[Instr], merged: set[Instr], *, strict: bool) -> set[Instr]:
+        found: set[Instr] = set()
+        todo = list(roots)
+        while todo:
+            for defs in self.feeding(todo.pop()):
+                if len(defs) > 1:
+                    merged.update(defs)
+                for instr in defs:
+                    if instr not in found and instr.opcode not in CONTROL_FLOW_PSEUDOS:
+                        found.add(instr)
+                        if not (strict and instr.opcode.startswith("V_SET_INACTIVE")):
+                            todo.append(instr)
+        return found
+
+
+def _is_strict_quad_root(fn: Function, instr: Instr) -> bool:
+    if instr.opcode.startswith("EXP") and fn.target.generation >= 110:
+        return instr.operands[0] in _DUAL_SOURCE_TARGETS
+    return instr.opcode == "STRICT_WQM"
+
+
+def _wants_helpers(opcode: str) -> bool:
+    return opcode in ("WQM", "SOFT_WQM") or has_implicit_derivatives(opcode)
+
+
+def find(fn: Function, meaning: Meaning) -> Extents:
+    extents = Extents()
+    if meaning.literal:
+        return extents
+    instrs = [instr for instr in fn.instrs() if not is_debug(instr.opcode)]
+    wave_roots = [instr for instr in instrs if instr.opcode in ("STRICT_WWM", "WWM")]
+    quad_roots = [instr for instr in instrs if _is_strict_quad_root(fn, instr)]
+    reads_helpers = meaning.filtered and meaning.wide
+    if wave_roots or quad_roots or reads_helpers:
+        definitions = _Definitions(fn)
+        extents.whole_wave = definitions.expression(wave_roots, extents.merged, strict=True)
+        extents.strict_quads = definitions.expression(quad_roots, extents.merged, strict=True)
+        if reads_helpers:
+            roots = [instr for instr in instrs if _wants_helpers(instr.opcode)]
+            extents.with_helpers = definitions.expression(roots, set(), strict=False)
+    return extents

@@ -1,0 +1,210 @@
+"""Instructions that move values unchanged: copies, selects, tuples and spills."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from re import Match
+
+from oracle.sim import cells, logic, packed
+from oracle.sim.cells import Cell, HalfLanes, Lanes
+from oracle.sim.decoder import Decoder, defines, handles, nothing, split
+from oracle.sim.machine import SCC, Machine, Op
+from oracle.sim.packed import SLOT
+from pylower.mir import registers
+from pylower.mir.model import DEF, UNDEF, Instr, Operand, Reg
+from pylower.mir.registers import Bank
+
+Move = tuple[Cell, Cell]
+"""A destination and its source."""
+
+
+def pair_up(d: Decoder, to: tuple[Cell, ...], source: Operand) -> list[Move]:
+    """The moves that copy an operand to the cells `to`."""
+    words = d.words(source, len(to))
+    if to[0].bank is Bank.BOOLEAN:
+        return [(to[0], words[0] if words[0].bank is Bank.VECTOR else d.mask(source))]
+    if to[0].bank is Bank.SCALAR and len(to) == 2:
+        return [(cells.join(to), cells.join(words))]
+    return list(zip(to, words, strict=False))
+
+
+def in_parallel(moves: Sequence[Move]) -> Op:
+    """Read every source, then write every destination."""
+    lanewise = [move for move in moves if Bank.VECTOR in (move[0].bank, move[1].bank)]
+    lanewise = [move for move in lanewise if move[0].bank is not Bank.SCALAR]
+    if len(moves) == 1:
+        to, source = moves[0]
+        if lanewise:
+            return lambda m: to.put_vector(m, *source.vector(m))
+        return lambda m: to.put_scalar(m, *source.scalar(m))
+    whole = [move for move in moves if move not in lanewise] if len(lanewise) < len(moves) else []
+
+    def run(m: Machine) -> None:
+        vectors = [(to, source.vector(m)) for to, source in lanewise]
+        for to, value in [(to, source.scalar(m)) for to, source in whole]:
+            to.put_scalar(m, *value)
+        for to, vector in vectors:
+            to.put_vector(m, *vector)
+
+    return run
+
+
+def copy(d: Decoder, to: Reg, source: Operand) -> Op:
+    if to.name == SCC:
+        value = cells.join(d.words(source))
+        return lambda m: m.put_scc_nonzero(*value.scalar(m))
+    return in_parallel(pair_up(d, d.words(to), source))
+
+
+def with_scc_clobber(instr: Instr, op: Op) -> Op:
+    """Run `op`, then leave SCC unknown if the instruction says that it writes it."""
+    if not defines(instr, SCC):
+        return op
+
+    def run(m: Machine) -> None:
+        op(m)
+        m.clobber_scc()
+
+    return run
+
+
+@handles(
+    r"COPY|PRED_COPY|WQM|SOFT_WQM|STRICT_WWM|STRICT_WQM|WWM|EXIT_(STRICT_)?(WWM|WQM)"
+    r"|S_MOV_B(32|64)(_IMM_PSEUDO)?|V_MOV_B(32|64)_(e32|e64|PSEUDO)|AV_MOV_B(32|64)_IMM_PSEUDO"
+    r"|V_ACCVGPR_(READ|WRITE|MOV)_B32(_e64)?"
+)
+def _copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    return copy(d, instr.reg(0), instr.operands[1])
+
+
+@handles("S_MOVK_I32")
+def _move_short(d: Decoder, instr: Instr, _: Match[str]) -> Op | None:
+    value = instr.operands[1]
+    return copy(d, instr.reg(0), (value & 0xFFFF ^ 0x8000) - 0x8000) if type(value) is int else None
+
+
+@handles("SI_INIT_M0")
+def _init_m0(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    return copy(d, Reg("$m0"), instr.operands[0])
+
+
+@handles(
+    r"DBG_\w+|KILL|BUNDLE|CFI_INSTRUCTION|LIFETIME_\w+|FAKE_USE|(ENTER|EXIT)_PSEUDO_WM"
+    r"|ADJCALLSTACK(UP|DOWN)|SI_MASKED_UNREACHABLE|SI_INIT_EXEC(_LO|_FROM_INPUT)?"
+)
+def _no_code(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    """SI_INIT_EXEC is here because it takes effect at entry, wherever it stands."""
+    return with_scc_clobber(instr, nothing) if instr.opcode.startswith("ADJ") else nothing
+
+
+@handles("IMPLICIT_DEF")
+def _implicit_def(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    reg = instr.reg(0)
+    words = d.words(reg)
+    if reg.name == SCC:
+        return Machine.clobber_scc
+    if words[0].bank is not Bank.VECTOR:
+        return copy(d, reg, reg.with_flags(add=UNDEF, remove=DEF))
+    if d.meaning.is_output:
+        return nothing  # It reads no EXEC, so a pass may leave it where more lanes are on.
+    return lambda m: forget_lanes(m, words, m.on)
+
+
+def forget_lanes(m: Machine, words: Sequence[Cell], lanes: int) -> None:
+    """Make some lanes of a vector register unknown."""
+    for word in words:
+        if isinstance(word, Lanes) and not isinstance(word, HalfLanes):
+            values, unknown = m.vectors[word.name]
+            m.vectors[word.name] = values, unknown | lanes
+
+
+def _part_of(d: Decoder, reg: Reg, index: Operand) -> tuple[Cell, ...]:
+    sub = d.symbol(index).removeprefix("%subreg.")
+    if reg.is_virtual and not reg.sub:
+        return d.words(reg._replace(sub=sub))
+    parts = registers.subregister_parts(sub)
+    return d.words(reg)[parts.start : parts.stop]
+
+
+@handles("REG_SEQUENCE")
+def _reg_sequence(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    (result,), sources = split(instr)
+    moves: list[Move] = []
+    for source, index in zip(sources[::2], sources[1::2], strict=True):
+        moves += pair_up(d, _part_of(d, result, index), source)
+    return in_parallel(moves)
+
+
+@handles("INSERT_SUBREG|SUBREG_TO_REG")
+def _insert_subregister(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    (result,), (whole, part, index) = split(instr)
+    moves = pair_up(d, d.words(result), whole) + pair_up(d, _part_of(d, result, index), part)
+    return in_parallel(moves)
+
+
+@handles(r"S_(CSELECT|CMOV)_B(32|64)")
+def _scalar_select(d: Decoder, instr: Instr, match: Match[str]) -> Op:
+    bits = int(match[2])
+    to, yes = d.scalar(instr.reg(0), bits), d.scalar(instr.operands[1], bits)
+    no = to if match[1] == "CMOV" else d.scalar(instr.operands[2], bits)
+
+    def run(m: Machine) -> None:
+        scc, unknown = m.scalars[SCC]
+        to.put_scalar(m, *logic.choose((scc * SLOT, unknown * SLOT), yes.scalar(m), no.scalar(m)))
+
+    return run
+
+
+def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell) -> None:
+    bits, unknown = mask
+    (a, a_unknown), (b, b_unknown) = yes.vector(m), no.vector(m)
+    to.put_vector(m, packed.blend(bits, a, b), unknown | a_unknown & bits | b_unknown & ~bits)
+
+
+@handles(r"V_CNDMASK_B(32|64|16)(_t16|_fake16)?_(e32|e64|PSEUDO)")
+def _vector_select(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
+    (result,), sources = split(instr)
+    if len(sources) >= 5:
+        if sources[0] != 0 or sources[2] != 0:
+            return None
+        sources = [sources[1], sources[3], sources[4]]
+    to = d.words(result)
+    mask = d.vcc if match[3] == "e32" else d.mask(sources[2])
+    parts = list(zip(to, d.words(sources[1], len(to)), d.words(sources[0], len(to)), strict=False))
+
+    def run(m: Machine) -> None:
+        for word, yes, no in parts:
+            select_lanes(m, word, mask.scalar(m), yes, no)
+
+    return run
+
+
+def in_lanes(op: Op, lanes: Callable[[Machine], int]) -> Op:
+    """Run a vector operation in other lanes than the active ones."""
+
+    def run(m: Machine) -> None:
+        m.on = lanes(m) & m.group
+        op(m)
+        m.on = m.exec & m.group
+
+    return run
+
+
+def every_lane(m: Machine) -> int:
+    return m.waves.lanes
+
+
+@handles("WWM_COPY")
+def _whole_wave_copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    return in_lanes(copy(d, instr.reg(0), instr.operands[1]), every_lane)
+
+
+@handles(r"SI_SPILL_(WWM_)?(S|V|A|AV)\d+_(SAVE|RESTORE)")
+def _spill(d: Decoder, instr: Instr, match: Match[str]) -> Op:
+    """A spill slot is one more register."""
+    words = d.words(instr.operands[0])
+    slot_class = f"{'sgpr' if match[2] == 'S' else 'vreg'}_{32 * len(words)}"
+    slot = cells.virtual_words(d.symbol(instr.operands[1]), "", slot_class, d.size)
+    moves = zip(slot, words, strict=True) if match[3] == "SAVE" else zip(words, slot, strict=True)
+    op = in_parallel(list(moves))
+    return in_lanes(op, every_lane) if match[1] else op

@@ -1,0 +1,160 @@
+"""The result of an opcode without a handler: a hash of the opcode and its operands' values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Final
+
+import numpy as np
+
+from oracle.sim import packed
+from oracle.sim.cells import Cell
+from oracle.sim.decoder import Decoder, UnsupportedError, nothing
+from oracle.sim.handlers.scalar_alu import read_all
+from oracle.sim.machine import SCC, Machine, Op
+from oracle.sim.packed import LANE_ID, WORD, Array, Vector
+from pylower.mir import registers
+from pylower.mir.model import Instr, Reg
+from pylower.mir.opcodes import is_terminator
+from pylower.mir.registers import Bank
+
+Reader = Callable[[Machine], Vector]
+
+_STEP: Final = np.array([0x9E3779B1], np.uint32)
+_CROSSES_LANES: Final = re.compile(
+    r"PERMLANE|PERMUTE|SWIZZLE|_dpp|WAVE_REDUCE|READ\w*LANE|WRITELANE"
+)
+_READS_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS")
+_IMPLICIT_SOURCES: Final = ("$scc", "$vcc", "$m0")
+
+
+def refuse_if_unsound(instr: Instr) -> None:
+    """A hash cannot stand for an instruction that changes which lanes run or what they see."""
+    writes_exec = any(reg.name.startswith("$exec") for reg in instr.defs())
+    if writes_exec or "EXEC_B" in instr.opcode or "CMPX" in instr.opcode:
+        reason = "writes EXEC"
+    elif instr.targets() or is_terminator(instr.opcode):
+        reason = "branches"
+    elif _CROSSES_LANES.search(instr.opcode):
+        reason = "crosses lanes"
+    else:
+        return
+    raise UnsupportedError(f"no handler for {instr.opcode}, which {reason}")
+
+
+def signature(d: Decoder, instr: Instr) -> str:
+    """The opcode and the operands that are not registers."""
+    operands = instr.operands[:1] if instr.opcode == "INLINEASM" else instr.operands
+    symbols = [d.symbol(op) for op in operands if type(op) is not Reg]
+    return " ".join([instr.opcode, *filter(None, symbols)])
+
+
+def sources_of(instr: Instr) -> list[Reg]:
+    return [
+        reg
+        for reg in instr.uses()
+        if not reg.is_implicit or reg.is_virtual or reg.name.startswith(_IMPLICIT_SOURCES)
+    ]
+
+
+def results_of(instr: Instr) -> list[Reg]:
+    """The definitions, without those that only say that a larger register becomes live."""
+    results: list[Reg] = []
+    for reg in instr.defs():
+        if not (reg.is_implicit and any(registers.overlap(reg.name, r.name) for r in results)):
+            results.append(reg)
+    return results
+
+
+def _own_bit(cell: Cell) -> Reader:
+    def read(m: Machine) -> Vector:
+        bits, unknown = cell.scalar(m)
+        return packed.selector(bits), unknown
+
+    return read
+
+
+def readers_of(d: Decoder, instr: Instr, sources: Sequence[Reg]) -> list[Reader]:
+    """A reader for each word that a lane's result depends on. Of a mask, a lane sees one bit."""
+    readers: list[Reader] = []
+    for reg in sources:
+        is_carry = reg is sources[-1] and instr.opcode.startswith(_READS_MASK)
+        if (is_carry or (reg.is_implicit and "$vcc" in reg.name)) and d.bank(reg) is Bank.SCALAR:
+            readers.append(_own_bit(d.mask(reg)))
+        else:
+            readers += [word.vector for word in d.words(reg)]
+    return readers
+
+
+def lane_number(m: Machine) -> Vector:
+    return LANE_ID, 0
+
+
+def effect_count(m: Machine) -> Vector:
+    return m.effect_count, 0
+
+
+def combine(m: Machine, readers: Sequence[Reader], more: Sequence[Vector] = ()) -> Vector:
+    state, unknown = m.waves.salt, 0
+    for words, words_unknown in [*more, *(read(m) for read in readers)]:
+        state = (state + words) * _STEP
+        unknown |= words_unknown
+    return state, unknown
+
+
+def lane_results(
+    d: Decoder, instr: Instr, results: Sequence[Reg]
+) -> Callable[[Machine, Array, int], None]:
+    """Writes every result from each lane's hash. A scalar result is a lane mask."""
+    seed = packed.digest(signature(d, instr))
+    words = [word for reg in results if d.bank(reg) is not Bank.SCALAR for word in d.words(reg)]
+    keys = [np.uint32(seed * (2 * part + 1) & WORD) for part in range(len(words))]
+    masks = [d.mask(reg) for reg in results if d.bank(reg) is Bank.SCALAR and reg.name != SCC]
+    clobbers_scc = any(reg.name == SCC for reg in results)
+
+    def write(m: Machine, state: Array, unknown: int) -> None:
+        for word, key in zip(words, keys, strict=True):
+            word.put_vector(m, m.waves.shape(packed.mix(state ^ key)), unknown)
+        for mask in masks:
+            bits = packed.to_mask(packed.mix(state + np.uint32(seed)) >> 31 != 0)
+            mask.put_scalar(m, bits & m.on, unknown & m.on)
+        if clobbers_scc:
+            m.clobber_scc()
+
+    return write
+
+
+def hashed_lanes(d: Decoder, instr: Instr, results: Sequence[Reg], readers: list[Reader]) -> Op:
+    write = lane_results(d, instr, results)
+    return lambda m: write(m, *combine(m, readers or [lane_number]))
+
+
+def hashed_scalars(d: Decoder, instr: Instr, results: Sequence[Reg], sources: Sequence[Reg]) -> Op:
+    seed = packed.digest(signature(d, instr))
+    cells = [word for reg in sources for word in d.words(reg)]
+    words = [(word, reg.name == SCC) for reg in results for word in d.words(reg)]
+
+    def run(m: Machine) -> None:
+        values, unknown = read_all(m, cells)
+        states = [hash(state) for state in zip(range(packed.WAVES), *values, strict=True)]
+        for part, (word, is_scc) in enumerate(words):
+            hashes = [hash((seed, m.waves.round, part, state)) for state in states]
+            if is_scc:
+                m.put(SCC, packed.pack(value >> 40 & 1 for value in hashes), unknown)
+            else:
+                shaped = map(m.waves.shape_scalar, range(packed.WAVES), hashes)
+                word.put_scalar(m, packed.pack(shaped), unknown * WORD)
+
+    return run
+
+
+def hashed(d: Decoder, instr: Instr, sources: Sequence[Reg], extra: Sequence[Reader] = ()) -> Op:
+    """Write the instruction's results from `sources`, and in vector lanes from `extra` too."""
+    results = results_of(instr)
+    if not results:
+        return nothing
+    is_vector = instr.opcode.startswith("V_") and not instr.opcode.startswith("V_S_")
+    if is_vector or any(d.bank(reg) is not Bank.SCALAR for reg in (*results, *sources)):
+        return hashed_lanes(d, instr, results, [*readers_of(d, instr, sources), *extra])
+    return hashed_scalars(d, instr, results, sources)

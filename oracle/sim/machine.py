@@ -1,0 +1,168 @@
+"""The state of a run, and the few ways in which an instruction can change it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from oracle.sim import packed
+from oracle.sim.packed import ALL, ONES, Array, Scalar, Vector
+from oracle.sim.waves import Waves
+from pylower.mir.model import Instr
+
+EXEC: Final = "$exec"
+SCC: Final = "$scc"
+
+_NO_EFFECTS: Final = np.zeros(packed.LANES, np.uint32)
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A place where something is observed."""
+
+    key: Hashable
+    """The opcode and constant operands. Two effects are the same one only if their keys are."""
+    instr: Instr | None
+    """None for the entry to a block or the end of the code."""
+    block: int
+    labels: tuple[str, ...]
+    """A name for each value."""
+    protected: bool = True
+    """Whether helper lanes must not perform it."""
+
+
+class Effect(NamedTuple):
+    site: Site
+    lanes: int
+    values: list[Scalar | Vector]
+
+
+class _Scalars(dict[str, Scalar]):
+    waves: Waves
+
+    def __missing__(self, name: str) -> Scalar:
+        return self.waves.scalar(name) if name[0] == "$" else packed.junk_scalar(name)
+
+
+class _Vectors(dict[str, Vector]):
+    waves: Waves
+
+    def __missing__(self, name: str) -> Vector:
+        return self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name)
+
+
+class Machine:
+    """All waves of a round. `group` is the set of those that execute the current instruction."""
+
+    def __init__(self, waves: Waves, running: int, *, follows_junk: bool) -> None:
+        self.waves = waves
+        self.follows_junk = follows_junk
+        """An output branches on junk. An input's wave is dropped there instead."""
+        self.scalars = _Scalars(
+            {EXEC: (waves.entry_exec, 0), SCC: (waves.scalar(SCC)[0] & ONES, 0)}
+        )
+        self.vectors = _Vectors()
+        self.scalars.waves = self.vectors.waves = waves
+
+        self.group = running
+        self.waiting: dict[int, int] = {}
+        """The waves that wait at each block, by the block's place in the schedule."""
+        self.alone = True
+        """Whether no other wave will run again, so that a write need not spare them."""
+        self.exec = waves.entry_exec
+        self.on = self.exec & running
+        """The lanes that a vector instruction writes."""
+        self.live = self.covered = self.exec
+        """`Live`, and the lanes that could ever be helpers or live."""
+        self.demoted = 0
+        self.saw_live_lane = False
+
+        self.effects: list[Effect] = []
+        """Those of single lanes."""
+        self.wave_effects: list[Effect] = []
+        """Those of a wave as a whole, which happen whatever EXEC is."""
+        self.effect_count: Array = _NO_EFFECTS
+        self.spilled_unknown: dict[tuple[int, int], int] = {}
+        """Unknown bits of scalars that were spilled to a lane, by lane and value."""
+
+        self.ended = 0
+        self.emptied = 0
+        """The waves that ended because `Live` emptied."""
+        self.dropped = 0
+        self.drop_reason = ""
+
+    def select(self, group: int) -> None:
+        self.group = group
+        self.on = self.exec & group
+
+    def put(self, name: str, bits: int, unknown: int, field: int = ALL) -> None:
+        """Write the bits `field` of a scalar cell, in the waves of the group."""
+        if not self.alone:
+            field &= self.group
+        elif field is ALL:
+            self.scalars[name] = bits, unknown
+            return
+        old, old_unknown = self.scalars[name]
+        if unknown or old_unknown:
+            unknown = old_unknown ^ (old_unknown ^ unknown) & field
+        self.scalars[name] = old ^ (old ^ bits) & field, unknown
+
+    def put_exec(self, bits: int, unknown: int = 0, field: int | None = None) -> None:
+        lanes = self.waves.lanes
+        field = lanes if field is None else field
+        if unknown:
+            self.branch_on(unknown & field & lanes)
+        self.put(EXEC, bits, 0, field)
+        self.exec = self.scalars[EXEC][0] & lanes
+        self.on = self.exec & self.group
+        if self.on & self.live:
+            self.saw_live_lane = True
+
+    def put_scc_nonzero(self, bits: int, unknown: int) -> None:
+        if unknown:
+            unknown = packed.nonzero(unknown) & ~packed.nonzero(bits & ~unknown)
+        self.put(SCC, packed.nonzero(bits), unknown)
+
+    def clobber_scc(self) -> None:
+        self.put(SCC, packed.junk_scalar(SCC)[0] & ONES, ONES)
+
+    def branch_on(self, unknown: int) -> None:
+        """Control flow is about to depend on these bits."""
+        if unknown & self.group and not self.follows_junk:
+            self.drop(packed.waves_with(unknown), "branches on an undefined value")
+
+    def drop(self, waves: int, reason: str) -> None:
+        """Give up on waves whose further behaviour is not defined."""
+        if waves := waves & self.group:
+            self.dropped |= waves
+            self.drop_reason = self.drop_reason or reason
+            self.select(self.group ^ waves)
+
+    def end(self, waves: int) -> None:
+        waves &= self.group
+        self.ended |= waves
+        self.select(self.group ^ waves)
+
+    def jump(self, place: int, waves: int) -> None:
+        """Send some waves of the group to a block."""
+        self.waiting[place] = self.waiting.get(place, 0) | waves
+        self.alone = False
+        self.select(self.group ^ waves)
+
+    def run_in(self, waves: int, op: Op) -> None:
+        """Run an operation in a part of the group."""
+        group = self.group
+        self.select(waves)
+        self.alone = False
+        op(self)
+        self.select(group)
+
+    def count_effect(self, lanes: int) -> None:
+        self.effect_count = self.effect_count - packed.selector(lanes)
+
+
+Op = Callable[[Machine], None]
+"""One decoded instruction."""

@@ -1,0 +1,242 @@
+"""Turns a function into lists of operations, one list for each block.
+
+Most instructions act where they stand. The exceptions are all here:
+
+- SI_ELSE rejoins the waiting lanes at the start of its block.
+- SI_END_CF acts at the start of its block, unless its mask is written earlier in the block.
+- SI_IF, SI_ELSE and SI_LOOP jump after the terminators that follow them.
+- A vector or `vreg_1` PHI has a hidden register. Each predecessor writes it for its active lanes
+  before its terminators, and the PHI reads it once the block's lanes are back.
+- A scalar PHI follows the edge that the wave takes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Final
+
+from oracle.sim import ballots, cells, extents, packed, schedule
+from oracle.sim.decoder import Decoder, UnsupportedError, nothing
+from oracle.sim.handlers import control, decode, effects, moves
+from oracle.sim.handlers.moves import Move
+from oracle.sim.machine import EXEC, Machine, Op
+from oracle.sim.meaning import Meaning
+from pylower.mir import registers
+from pylower.mir.model import Block, Function, Instr, Label, OperandError, Reg
+from pylower.mir.opcodes import is_barrier, is_terminator
+from pylower.mir.registers import Bank
+
+_JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
+
+
+@dataclass(slots=True)
+class Code:
+    """One decoded block."""
+
+    block: Block
+    ops: list[Op] = field(default_factory=list)
+    origins: list[Instr | None] = field(default_factory=list)
+    """The instruction that each operation comes from."""
+
+    def add(self, op: Op, origin: Instr | None = None) -> None:
+        if op is not nothing:
+            self.ops.append(op)
+            self.origins.append(origin)
+
+
+@dataclass(frozen=True)
+class Program:
+    fn: Function
+    meaning: Meaning
+    blocks: list[Code]
+    """In the order of the schedule; the entry is first."""
+    size: int
+
+
+def load(fn: Function, meaning: Meaning) -> Program:
+    """Raises `UnsupportedError`, or `OperandError` for an instruction of the wrong shape."""
+    if not fn.blocks:
+        raise UnsupportedError("the function has no blocks")
+    loader = _Loader(fn, meaning)
+    codes = [loader.block(position) for position in range(len(fn.blocks))]
+    codes.sort(key=lambda code: loader.places[code.block.number])
+    return Program(fn, meaning, codes, sum(len(code.ops) for code in codes))
+
+
+class _Loader:
+    def __init__(self, fn: Function, meaning: Meaning) -> None:
+        self.d = Decoder(fn, meaning)
+        self.places = {block: place for place, block in enumerate(schedule.order(fn))}
+        self._extents = extents.find(fn, meaning)
+        self._helpers_vary = meaning.filtered and meaning.wide
+        self._blurs = ballots.blurs(self.d) if self._helpers_vary else {}
+        self._latches: dict[int, list[Move]] = defaultdict(list)
+        self._commits: dict[int, list[Move]] = defaultdict(list)
+        self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
+        for block in fn.blocks:
+            for instr in block.instrs:
+                if instr.opcode == "PHI":
+                    self._add_phi(block.number, instr)
+
+    def _add_phi(self, block: int, phi: Instr) -> None:
+        d, result = self.d, phi.reg(0)
+        to = d.words(result)
+        is_scalar = to[0].bank is Bank.SCALAR
+        hidden = cells.virtual_words(f"next {result.name}", "", d.fn.classes[result.name], d.size)
+        if not is_scalar:
+            self._commits[block] += zip(to, hidden, strict=True)
+        for value, edge in zip(phi.operands[1::2], phi.operands[2::2], strict=False):
+            if type(edge) is not Label:
+                raise OperandError(phi, "a PHI takes pairs of a register and a block")
+            if is_scalar:
+                self._edges[edge.block, block] += moves.pair_up(d, to, value)
+            else:
+                self._latches[edge.block] += moves.pair_up(d, hidden, value)
+
+    def block(self, position: int) -> Code:
+        block = self.d.fn.blocks[position]
+        self.d.block = block.number
+        code = Code(block)
+        if self.d.meaning.edges and position:
+            code.add(self._observe_edge(f"the block at place {position}", block))
+        early = self._start(code)
+        latch = self._latches.get(block.number)
+        late: list[Instr] = []
+        for instr in block.instrs:
+            opcode = instr.opcode
+            if opcode == "PHI" or instr in early:
+                continue
+            if latch and is_terminator(opcode):
+                code.add(moves.in_parallel(latch))
+                latch = None
+            if late and is_barrier(opcode):
+                self._add_jumps(code, late)
+            code.add(self._instr(instr), instr)
+            if opcode == "SI_END_CF":
+                self._commit(code)
+            elif opcode in _JUMPS_LATE:
+                late.append(instr)
+            elif opcode in control.BRANCHES:
+                self._add_jumps(code, [instr])
+        if latch:
+            code.add(moves.in_parallel(latch))
+        self._add_jumps(code, late)
+        self._fall_through(code, position)
+        return code
+
+    def _start(self, code: Code) -> set[Instr]:
+        """Bring back the lanes that wait for this block. Gives the instructions that are done."""
+        early: set[Instr] = set()
+        instrs = code.block.instrs
+        for index, instr in enumerate(instrs):
+            if instr.opcode == "SI_ELSE":
+                code.add(control.rejoin_for_else(self.d, instr), instr)
+            elif instr.opcode == "SI_END_CF" and not _is_written(instr.reg(0), instrs[:index]):
+                code.add(self._instr(instr), instr)
+                early.add(instr)
+        self._commit(code)
+        return early
+
+    def _commit(self, code: Code) -> None:
+        if commits := self._commits.get(code.block.number):
+            code.add(moves.in_parallel(commits))
+
+    def _add_jumps(self, code: Code, branches: list[Instr]) -> None:
+        for instr in branches:
+            targets = instr.targets()
+            if len(targets) != 1 or targets[0] not in self.places:
+                raise OperandError(instr, f"{instr.opcode} must name one block of the function")
+            code.add(self._jump(targets[0], control.condition_of(self.d, instr)), instr)
+        branches.clear()
+
+    def _jump(self, target: int, condition: control.Condition) -> Op:
+        place, phis = self.places[target], self._edges.get((self.d.block, target))
+        take_edge = moves.in_parallel(phis) if phis else None
+
+        def run(m: Machine) -> None:
+            if waves := condition(m) & m.group:
+                if take_edge:
+                    m.run_in(waves, take_edge)
+                m.jump(place, waves)
+
+        return run
+
+    def _fall_through(self, code: Code, position: int) -> None:
+        blocks = self.d.fn.blocks
+        if code.block.instrs and is_barrier(code.block.instrs[-1].opcode):
+            return
+        if code.block.successors and position + 1 < len(blocks):
+            code.add(self._jump(blocks[position + 1].number, control.always))
+            return
+        if self.d.meaning.edges:
+            code.add(self._observe_edge("the end of the code", Block(0)))
+        code.add(effects.end_wave)
+
+    def _observe_edge(self, key: str, block: Block) -> Op:
+        regs = [Reg(self.d.fn.target.exec)]
+        for live_in in sorted(block.live_ins, key=lambda live_in: live_in.name):
+            lanes = -1 if live_in.lanes is None else live_in.lanes
+            if registers.half_of(live_in.name) is not None:
+                regs.append(Reg(live_in.name))
+                continue
+            parts = registers.parts(live_in.name)
+            regs += [Reg(part) for at, part in enumerate(parts) if lanes >> 2 * at & 3]
+        return effects.wave_effect(self.d, key, None, regs)
+
+    def _instr(self, instr: Instr) -> Op:
+        d, found = self.d, self._extents
+        d.in_whole_wave = instr in found.whole_wave
+        d.in_strict_expression = d.in_whole_wave or instr in found.strict_quads
+        d.may_lack_helpers = self._helpers_vary and not (
+            d.in_strict_expression or instr in found.with_helpers
+        )
+        try:
+            op = decode(d, instr)
+        except OperandError:
+            raise
+        except (IndexError, ValueError) as error:
+            raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
+        if d.in_strict_expression and self._widens(instr):
+            return self._strictly(instr, op)
+        return effects.in_order(op, self._blurs[instr]) if instr in self._blurs else op
+
+    def _widens(self, instr: Instr) -> bool:
+        """Whether an instruction of a strict expression runs in the expression's lanes."""
+        opcode = instr.opcode
+        if opcode.startswith(("V_SET_INACTIVE", "SI_CALL", "IMPLICIT_DEF", "V_CMPX")):
+            return False
+        if effects.writes_memory(opcode) and not opcode.startswith(
+            ("DS_SWIZ", "DS_BPERM", "DS_PERM")
+        ):
+            return False
+        if "SAVEEXEC" in opcode or instr.defs()[0].name.startswith(EXEC):
+            return False
+        bank = self.d.bank(instr.defs()[0])
+        # Mask arithmetic that si-i1-copies adds is about the real EXEC.
+        return self.d.meaning.filtered or bank is Bank.VECTOR or opcode.startswith("V_")
+
+    def _strictly(self, instr: Instr, op: Op) -> Op:
+        whole_wave = self.d.in_whole_wave
+        merged = self.d.words(instr.defs()[0]) if instr in self._extents.merged else ()
+
+        def run(m: Machine) -> None:
+            saved, stored = m.exec, m.scalars[EXEC]
+            m.exec = m.waves.lanes if whole_wave else packed.quads(saved)
+            m.scalars[EXEC] = m.exec, 0
+            m.select(m.group)
+            op(m)
+            moves.forget_lanes(m, merged, m.on & ~saved)
+            m.exec, m.scalars[EXEC] = saved, stored
+            m.select(m.group)
+
+        return run
+
+
+def _is_written(mask: Reg, instrs: list[Instr]) -> bool:
+    return any(
+        registers.overlap(reg.name, mask.name)
+        for instr in instrs
+        if instr.opcode != "PHI"
+        for reg in instr.defs()
+    )

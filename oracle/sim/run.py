@@ -1,0 +1,81 @@
+"""The dispatch loop: runs a program's waves, together wherever they are at the same block."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oracle.sim import packed
+from oracle.sim.entry import Entry
+from oracle.sim.machine import Effect, Machine
+from oracle.sim.program import Code, Program
+from oracle.verdict import Step
+from pylower.mir.printer import print_instr
+
+
+@dataclass
+class Run:
+    """What some waves did. Each has ended, was dropped, or ran out of steps."""
+
+    machine: Machine
+    steps: int = 0
+    out_of_steps: int = 0
+    reached: set[int] = field(default_factory=set)
+    """Numbers of the blocks in which some wave had a live lane on."""
+    path: list[Step] = field(default_factory=list)
+    """Kept only when tracing."""
+    step_of: dict[int, int] = field(default_factory=dict)
+    """When tracing, the place in `path` of each effect, by the effect's `id`."""
+
+
+def default_budget(program: Program) -> int:
+    """Enough steps for a waterfall over 64 values inside a few short loops."""
+    return 10 * program.size + 8000
+
+
+def run(program: Program, entry: Entry, waves: int, budget: int, *, trace: bool = False) -> Run:
+    """Run a set of waves; just one if `trace` is set."""
+    m = entry.machine(program, waves)
+    result = Run(m)
+    waiting = m.waiting
+    waiting[0] = waves
+    with np.errstate(all="ignore"):
+        while waiting:
+            place = min(waiting)
+            code, group = program.blocks[place], waiting.pop(place)
+            if result.steps > budget:  # the waves that wait behind this loop still get their turn
+                result.out_of_steps |= group
+                budget = result.steps + program.size + 500
+                continue
+            result.steps += len(code.ops)
+            m.select(group)
+            m.alone = not waiting
+            m.saw_live_lane = bool(m.on & m.live)
+            if trace:
+                _trace(program, code, result, packed.lowest_bit(waves) // 64)
+            else:
+                for op in code.ops:
+                    op(m)
+                    if not m.group:
+                        break
+            if m.saw_live_lane:
+                result.reached.add(code.block.number)
+    return result
+
+
+def _trace(program: Program, code: Code, result: Run, wave: int) -> None:
+    m, block = result.machine, code.block
+    result.path.append(Step(block.number, -1, "", packed.of_wave(m.exec, wave)))
+    for op, instr in zip(code.ops, code.origins, strict=True):
+        before, seen = m.exec, (len(m.effects), len(m.wave_effects))
+        op(m)
+        new: list[Effect] = m.effects[seen[0] :] + m.wave_effects[seen[1] :]
+        stopped = not (m.group or m.waiting)
+        if instr and (new or stopped or packed.of_wave(before ^ m.exec, wave)):
+            text = print_instr(instr, program.fn).strip()
+            mask = packed.of_wave(m.exec, wave)
+            result.path.append(Step(block.number, block.instrs.index(instr), text, mask))
+        result.step_of.update((id(effect), len(result.path) - 1) for effect in new)
+        if not m.group:
+            break

@@ -1,0 +1,55 @@
+"""The order in which blocks are served, so that waves that part ways soon run together again.
+
+The order only affects speed: every wave follows its own branches.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+from pylower.mir.model import Function
+
+
+def _postorder(entry: int, successors: dict[int, list[int]]) -> list[int]:
+    order, seen, stack = [], {entry}, [(entry, iter(successors[entry]))]
+    while stack:
+        block, rest = stack[-1]
+        for successor in rest:
+            if successor not in seen and successor in successors:
+                seen.add(successor)
+                stack.append((successor, iter(successors[successor])))
+                break
+        else:
+            order.append(block)
+            stack.pop()
+    return order
+
+
+def _loop_depths(postorder: list[int], successors: dict[int, list[int]]) -> Counter[int]:
+    rank = {block: index for index, block in enumerate(postorder)}
+    predecessors: dict[int, list[int]] = defaultdict(list)
+    for block in postorder:
+        for successor in successors[block]:
+            predecessors[successor].append(block)
+    depths: Counter[int] = Counter()
+    for header in postorder:
+        if todo := [block for block in predecessors[header] if rank[block] <= rank[header]]:
+            body = {header}
+            while todo:
+                if (block := todo.pop()) not in body and rank[block] < rank[header]:
+                    body.add(block)
+                    todo += predecessors[block]
+            depths.update(body)
+    return depths
+
+
+def order(fn: Function) -> list[int]:
+    """All block numbers: in reverse postorder, with each loop before what follows it."""
+    entry = fn.blocks[0].number
+    successors = {block.number: block.successors for block in fn.blocks}
+    postorder = _postorder(entry, successors)
+    if depths := _loop_depths(postorder, successors):
+        exits_first = {b: sorted(s, key=depths.__getitem__) for b, s in successors.items()}
+        postorder = _postorder(entry, exits_first)
+    reached = set(postorder)
+    return [*reversed(postorder), *(block for block in successors if block not in reached)]
