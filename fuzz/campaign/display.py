@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 import time
 from collections import Counter
 from typing import Final, Self
@@ -18,6 +19,7 @@ from oracle.verdict import Verdict
 
 _LOG_SECONDS: Final = 10
 _REASONS_SHOWN: Final = 5
+_TITLE_WIDTH: Final = 140
 
 
 class ProgressDisplay:
@@ -62,7 +64,7 @@ class ProgressDisplay:
             self.note(f"{min(done / self._total, 1):4.0%} {status}")
 
     def found(self, finding: Finding) -> None:
-        self.note(f"found {finding.id}: {finding.title}")
+        self.note(f"found {finding.id}")
 
     def note(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)
@@ -83,7 +85,7 @@ def describe(summary: Summary) -> str:
         lines += [
             f"  {finding.id}: {finding.side} {finding.verdict}, "
             f"{finding.count} case{'s' * (finding.count != 1)}",
-            f"    {finding.title}",
+            f"    {textwrap.shorten(finding.title, _TITLE_WIDTH, placeholder=' ...')}",
             f"    {summary.folder.path / finding.file}",
         ]
     state = "results" if summary.finished else "unfinished; results so far"

@@ -78,7 +78,8 @@ def _write_mir(batches: Sequence[Batch], release: int) -> str:
     """Where targets rotate, each function has its own in the attributes of the IR section."""
     target = batches[0].target or Target()
     rotating = needs_ir = not target.cpu
-    definitions, documents = [], []
+    definitions: list[str] = []
+    documents: list[str] = []
     for batch in batches:
         functions = [case.function for case in mir_cases(batch, release)]
         needs_ir = needs_ir or any(fn.calling_convention or fn.attributes for fn in functions)

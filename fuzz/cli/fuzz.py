@@ -208,7 +208,8 @@ def _seed_for(folder: Folder, sharded: bool) -> int:
 def _open_all(specs: Sequence[str] | None, stack: ExitStack) -> list[Llvm]:
     from oracle.llvm import open_llvm
 
-    opened = [stack.enter_context(open_llvm(spec)) for spec in specs or [None]]
+    asked: Sequence[str | None] = specs or (None,)
+    opened = [stack.enter_context(open_llvm(spec)) for spec in asked]
     return list({llvm.name: llvm for llvm in opened}.values())
 
 
