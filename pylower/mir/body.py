@@ -20,7 +20,7 @@ def make_instr(parsed: lines.ParsedLine, classes: dict[str, str], text: str) -> 
             classes[name] = written
         elif written and written != known:
             cause = f"{name} has class {written} here but {known} before"
-            raise LineError(max(text.find(f"{name}:"), 0), cause)
+            raise LineError(max(text.find(f"{name}:{written}"), 0), cause)
     opcode, operands, flags, notes, memory, comments, _, _ = parsed
     return Instr(opcode, list(operands), flags, notes, memory, False, 0, comments)
 

@@ -8,20 +8,23 @@ order of successors, live-ins and a PHI's inputs do not.
 from __future__ import annotations
 
 import re
-from itertools import count
 from typing import Final
 
 from pylower.mir.documents import repair_wave32
 
 _BODY: Final = re.compile(r"\nbody: *\|.*")
 _BODY_END: Final = re.compile(r"\n[^ \n]")
-_LABEL: Final = re.compile(r"\n *bb\.(\d+)")
+_LABEL: Final = re.compile(r"(\n *bb\.(\d+)).*")
 _BLOCK: Final = re.compile(r"bb\.(?<![\w.-]bb\.)(\d+)")
 _PROBABILITY: Final = re.compile(r"\(0x[0-9a-f]{8}\)")
 _COMMENT: Final = re.compile(r" /\* [^*]* \*/")
 _VIRTUAL: Final = re.compile(
     r"(%(?:\d+|(?!(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\.)[\w$-]+))"
 )
+_NUMBERED: Final = {
+    prefix: re.compile(rf"({re.escape(prefix)}\d+)") for prefix in ("!", "%stack.", "%fixed-stack.")
+}
+"""What llc renumbers besides registers and blocks: metadata and frame objects."""
 
 
 def prints_alike(document_a: str, document_b: str) -> bool:
@@ -40,7 +43,11 @@ def canonical_body(document: str, keep_flags: bool = False) -> str:
     if "/*" in text:
         text = _COMMENT.sub("", text)
     rows = map(str.strip, _number_blocks(text).split("\n"))
-    return _number_registers("\n".join([_sorted(row) for row in rows if row])) + "\n"
+    text = _number_in_order("\n".join([_sorted(row) for row in rows if row]), _VIRTUAL, "%")
+    for prefix, pattern in _NUMBERED.items():
+        if prefix in text:
+            text = _number_in_order(text, pattern, prefix)
+    return text + "\n"
 
 
 def _body(document: str) -> str:
@@ -51,16 +58,18 @@ def _body(document: str) -> str:
 
 
 def _number_blocks(text: str) -> str:
-    numbers = {old: f"bb.{new}" for new, old in enumerate(_LABEL.findall(text))}
-    pieces = _BLOCK.split(text)
+    """Labels become `bb.0:`, `bb.1:` and so on, without names and attributes."""
+    numbers = {old: f"bb.{new}" for new, (_, old) in enumerate(_LABEL.findall(text))}
+    pieces = _BLOCK.split(_LABEL.sub(r"\1:", text))
     pieces[1::2] = [numbers.get(old, "bb.?") for old in pieces[1::2]]
     return "".join(pieces)
 
 
-def _number_registers(text: str) -> str:
-    pieces = _VIRTUAL.split(text)
+def _number_in_order(text: str, pattern: re.Pattern[str], prefix: str) -> str:
+    """Respell what `pattern` captures as `prefix` and a number, by first appearance."""
+    pieces = pattern.split(text)
     names = pieces[1::2]
-    numbers = dict(zip(dict.fromkeys(names), map("%{}".format, count()), strict=False))
+    numbers = {name: f"{prefix}{number}" for number, name in enumerate(dict.fromkeys(names))}
     pieces[1::2] = map(numbers.__getitem__, names)
     return "".join(pieces)
 

@@ -19,7 +19,7 @@ from pylower.mir.fields import unquote
 _CHUNK_BYTES: Final = 1 << 20
 _MARKER: Final = re.compile(r"\n(?:---|\.\.\.)(?=\s|\Z)")
 _CONTENT: Final = re.compile(r"^[ \t]*([^\s#%])", re.MULTILINE)
-_NAME: Final = re.compile(r"^( *)name *:(.*)", re.MULTILINE)
+_NAME: Final = re.compile(r"""^( *)['"]?name['"]? *:(.*)""", re.MULTILINE)
 _IMPLICIT_VCC_LO: Final = re.compile(r"(implicit(?:-def)? (?:[a-z-]+ )*\$vcc)_lo\b")
 _NEEDS_VCC: Final = re.compile(r"\b(?:V_|S_CBRANCH_VCC|SI_KILL_|SI_DEMOTE_)")
 
@@ -34,10 +34,10 @@ class Document(NamedTuple):
     @property
     def name(self) -> str:
         """The function's name; empty if it has none."""
-        for found in _NAME.finditer(self.text):
-            if not found[1] or not re.search(r"^name *:", self.text, re.MULTILINE):
-                return unquote(found[2])
-        return ""
+        start = _CONTENT.search(self.text)
+        indent = len(start[0]) - 1 if start else 0
+        names = (found[2] for found in _NAME.finditer(self.text) if len(found[1]) <= indent)
+        return unquote(next(names, ""))
 
     def framed(self) -> str:
         """The document with its markers, ready to be joined to others."""

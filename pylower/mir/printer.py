@@ -1,11 +1,12 @@
 """Print the model as MIR, in the form that llc 22 prints.
 
-There is one difference. In wave32 llc prints `implicit $vcc_lo` but reads only `implicit $vcc`,
-so that is what is printed, unless `rereadable` is false.
+llc cannot read back two things that it prints: an implicit `$vcc_lo` in wave32, and a block name
+that is no identifier. These become `$vcc` and no name, unless `rereadable` is false.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Mapping
 from functools import cache
 from typing import Final
@@ -13,6 +14,7 @@ from typing import Final
 from pylower.mir import edges, fields
 from pylower.mir.documents import frame_ir, repair_wave32
 from pylower.mir.model import (
+    DEBUG_USE,
     DEF,
     FLAG_WORDS,
     IMPLICIT,
@@ -26,6 +28,7 @@ from pylower.mir.model import (
     Reg,
 )
 
+_IDENTIFIER: Final = re.compile(r"[\w.$-]+", re.ASCII)
 _BLANK: Final = "  "
 """An empty line of a body. Generated CHECK lines match its two spaces."""
 
@@ -49,7 +52,7 @@ def print_body(fn: Function, *, rereadable: bool = True) -> str:
     defined = _explicitly_defined(fn)
     rows: list[str] = []
     for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
-        rows += _block_header(block, following)
+        rows += _block_header(block, following, rereadable)
         _add_instrs(rows, block, fn.classes, defined)
         rows.append("" if following is None else _BLANK)
     text = "\n".join(rows)
@@ -97,8 +100,10 @@ def _explicitly_defined(fn: Function) -> set[str]:
     return names
 
 
-def _block_header(block: Block, following: Block | None) -> list[str]:
+def _block_header(block: Block, following: Block | None, rereadable: bool) -> list[str]:
     name = f".{block.name}" if block.name else ""
+    if name and rereadable and not _IDENTIFIER.fullmatch(name):
+        name = ""
     attributes = f" ({block.attributes})" if block.attributes else ""
     rows = [f"  bb.{block.number}{name}{attributes}:"]
     if block.successors:
@@ -136,6 +141,7 @@ def _add_instrs(
 @cache
 def _flag_words(flags: int) -> str:
     words = ""
+    flags &= ~DEBUG_USE  # It follows from the opcode, and llc leaves it out.
     for word, bits in FLAG_WORDS.items():
         if flags & bits == bits:
             words += word + " "
