@@ -82,17 +82,25 @@ class LiveRegisters:
         ]
 
 
-def live_before(instrs: Sequence[Instr], successors: Iterable[Block]) -> LiveRegisters:
-    """What is live ahead of `instrs`, the last instructions of a block with these successors."""
-    live = LiveRegisters(successors)
-    for instr in reversed(instrs):
-        live.step_back(instr)
-    return live
-
-
 def live_ins_of(fn: Function, instrs: Sequence[Instr], successors: Iterable[Block]) -> list[LiveIn]:
     """The live-in list of a block with these instructions and successors."""
-    return live_before(instrs, successors).as_live_ins(fn)
+    live = LiveRegisters(successors)
+    for instr in reversed(instrs):
+        live.step_back(_in_wave32(instr) if fn.target.wave_size == 32 else instr)
+    return live.as_live_ins(fn)
+
+
+def _in_wave32(instr: Instr) -> Instr:
+    """The instruction as llc reads it in wave32, where an implicit VCC is only the low half."""
+    if instr.opcode.startswith("INLINEASM"):
+        return instr
+    operands = [
+        op._replace(name="$vcc_lo")
+        if type(op) is Reg and op.name == "$vcc" and op.is_implicit
+        else op
+        for op in instr.operands
+    ]
+    return Instr(instr.opcode, operands)
 
 
 def is_scc_live(block: Block, position: int, successors: Iterable[Block]) -> bool:

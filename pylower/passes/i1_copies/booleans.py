@@ -37,8 +37,8 @@ class Booleans:
             for instr in self.index.defs(name)
         }
         """The instructions that define a `vreg_1`, even if it takes a lowered PHI's name."""
-        self.keepers: set[str] = set()
-        """The `vreg_1`s that this pass made, to carry a PHI's value out of a loop."""
+        self.keepers: set[Instr] = set()
+        """The copies that carry a value out of a loop where LLVM has none, or passes them over."""
         self._under_scc: dict[Block, set[Instr]] = {}
 
     @cached_property

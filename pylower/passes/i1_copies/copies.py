@@ -82,7 +82,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
             depart("i1-renamed-not-lowered")
         _compare_with_zero(booleans, block, write)
     write.operands[1] = write.reg(1).with_flags(remove=KILLED)
-    entries = _merge_entries(booleans, block, name, was_renamed)
+    entries = _merge_entries(booleans, block, write, was_renamed)
     if entries is None:
         return
     if write.reg(1).name in merged:
@@ -124,15 +124,18 @@ def _bits(fn: Function, reg: Reg) -> int | None:
 
 
 def _merge_entries(
-    booleans: Booleans, block: Block, name: str, was_renamed: bool
+    booleans: Booleans, block: Block, write: Instr, was_renamed: bool
 ) -> list[Block] | None:
     """Where a copy's mask starts to gather its lanes' bits; None if it need not gather them."""
+    name = write.reg(0).name
     entries = None if was_renamed else booleans.flow.cycle_entries(block, booleans.use_blocks(name))
     loop = booleans.loop_left_by(name, block)
     if loop is None or (entries is not None and loop.body.isdisjoint(entries)):
         return entries
+    if write in booleans.keepers:
+        return loop.entries
     if was_renamed:
         depart("i1-renamed-not-lowered")
-    elif name not in booleans.keepers:
+    else:
         depart("i1-use-hidden-in-outer-phi" if entries is None else "i1-leaves-nested-loops")
     return loop.entries

@@ -1,4 +1,4 @@
-"""Lowers each PHI of `vreg_1`, which follows every lane's own edge, to PHIs that follow the wave."""
+"""Lowers each PHI of `vreg_1`, which follows a lane's own edge, to PHIs that follow the wave."""
 
 from __future__ import annotations
 
@@ -95,16 +95,19 @@ def _can_look_through(booleans: Booleans, write: Instr, reader: Block) -> bool:
         return False
     is_mask = booleans.is_mask(source) or booleans.is_boolean(source.name)
     if not is_mask or source.sub or not source.is_virtual:
-        depart("i1-phi-input-not-a-mask")
+        depart("i1-phi-input-not-a-mask" if write in booleans.writes else "i1-phi-reads-physical")
         return False
     origin = booleans.index.unique_def(source.name)
     if origin is None:
         depart("i1-phi-undef-input")
         return False
+    if write not in booleans.writes:
+        return True  # A copy between lane masks has no bits of its own.
     loop = booleans.flow.outermost_left(home, [reader])
     if loop and booleans.index.block_of[origin] in loop.body and not constant_of(booleans, source):
-        if write.reg(0).name not in booleans.keepers:
+        if write not in booleans.keepers:
             depart("i1-phi-looks-into-loop")
+        booleans.keepers.add(write)
         return False
     return True
 
@@ -141,7 +144,7 @@ def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
     write = copy(keeper, Reg(name))
     index.insert(block, max(restores, default=first_non_phi(block)), write)
     booleans.writes.add(write)
-    booleans.keepers.add(keeper)
+    booleans.keepers.add(write)
     booleans.prolong(name)
 
 

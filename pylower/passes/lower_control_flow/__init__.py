@@ -8,8 +8,8 @@ Where LLVM 22 is wrong, this pass deliberately differs:
 - It combines nested masks to the operand that is not repeated, and only if no operand changes in
   between. It keeps the inner operation while its SCC is read.
 - SI_IF_BREAK goes without its AND only if the condition is surely zero in inactive lanes.
-- An if is not simple when a demote lies inside it, whatever the calling convention.
-- A restore that was hoisted above another is not taken for the inner one of the two.
+- An if is not simple when a kill follows it in its block, or, whatever the calling convention,
+  when a demote lies inside it.
 - Code put at a block's start preserves a live SCC; code put after a terminator is terminators.
 - A use that moves, or a life that grows, leaves no stale `killed` flag.
 """

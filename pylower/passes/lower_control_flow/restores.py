@@ -9,7 +9,6 @@ from pylower.analysis.cfg import phis
 from pylower.mir.model import Block, Function, Instr
 from pylower.mir.opcodes import is_debug
 from pylower.mir.registers import Bank, class_bank, overlap, physical_bank
-from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow.pseudos import Lowering
 
 _NO_CODE: Final = frozenset(
@@ -65,16 +64,12 @@ def remove_redundant_restores(lowering: Lowering) -> None:
     if len(lowering.restores) < 2 or not lowering.whole_masks:
         return
     index = lowering.index
-    rank = {restore: number for number, restore in enumerate(lowering.restores)}
+    restores = set(lowering.restores)
     search = _ReaderSearch(lowering)
     for restore in reversed(lowering.restores):
         block = index.block_of[restore]
         reader = search.after(restore)
-        if reader is None or reader not in rank or not _restores_whole_mask(lowering, reader):
-            continue
-        if index.block_of[reader] is block and rank[reader] < rank[restore]:
-            # Hoisting has swapped the two: this one is the outer restore.
-            depart("lcf-endcf-swapped-restores")
+        if reader is None or reader not in restores or not _restores_whole_mask(lowering, reader):
             continue
         index.erase(restore)
         if _is_bare_jump(lowering, block):
