@@ -47,7 +47,7 @@ class Form(Enum):
 
 
 def plain_store(b: Builder, data: Reg) -> None:
-    address = b.input("$vgpr0_vgpr1", b.spelling.vector_pair_class)
+    address = b.argument("$vgpr0_vgpr1", b.spelling.vector_class(2))
     b.add(b.spelling.store(address, data, 4 * b.length))
 
 
@@ -113,14 +113,16 @@ class Builder(Draft):
         """Break masks that already hold lanes which a kill could not take out of them."""
         self.whole_quads = True
         """Whether no kill so far can have left part of a quad running."""
+        self._in_place = choices.pick((0.3, 1.0)) if "physical-registers" in self.features else 0
         self._statements = [_slots(recipe, self.features, reach) for reach in Reach]
         for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
-            self.scope.values[Kind.VECTOR].append(self._argument(physical, "vgpr_32"))
+            self.scope.values[Kind.VECTOR].append(self.argument(physical, "vgpr_32"))
         for physical in ("$sgpr0", "$sgpr1"):
-            self.scope.values[Kind.SCALAR].append(self._argument(physical, "sreg_32"))
+            self.scope.values[Kind.SCALAR].append(self.argument(physical, "sreg_32"))
 
-    def _argument(self, physical: str, register_class: str) -> Reg:
-        if self.sometimes("physical-registers", 0.4):
+    def argument(self, physical: str, register_class: str) -> Reg:
+        """A live-in register: mostly its virtual copy, but in some functions itself."""
+        if self._in_place and self.choices.chance(self._in_place):
             return Reg(physical)
         return self.input(physical, register_class)
 
@@ -279,8 +281,8 @@ class Builder(Draft):
 
     def _unobserved(self, variables: bool) -> list[tuple[Kind, Reg]]:
         """What this arm defined and nothing has read, and perhaps the variables it declared."""
-        if self.scope.scc is not self.arm_start.scc:
-            self.release_scc()
+        if self.scope.scc and self.scope.scc is not self.arm_start.scc and not self.scope.scc.read:
+            self.read_scc()
         if self.scope.vcc is not self.arm_start.vcc:
             self.release_vcc()
         found = [

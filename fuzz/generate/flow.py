@@ -11,7 +11,7 @@ from typing import Final
 
 from fuzz.generate import masks, regions, values
 from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
-from fuzz.generate.scope import KINDS, Join, Kind, Scope, Variable
+from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
 from pylower.mir.model import Instr
 
@@ -156,6 +156,8 @@ def uniform_if(b: Builder) -> None:
         _arm(b, _inside(b, join, divergent=False))
         _leave(b, join)
     b.enter(join)
+    if b.scope.scc is None and all(scope.scc for _, scope in join.edges):
+        b.scope.scc = Flag(join.edges[0][0])
 
 
 def uniform_exit(b: Builder) -> None:
@@ -224,6 +226,7 @@ class _Loop:
                 del scope.variables[variable]
             local = (_WAVE_WIDE if divergent else ()) if is_open else KINDS
             scope.forget_since(self.before, local)
+            scope.vcc = None
         b.enter(self.exit, frozenset(() if is_open else self.phis))
 
 
@@ -250,7 +253,7 @@ def divergent_loop(b: Builder) -> None:
     if latch.edges:
         _leave(b, latch)
         b.enter(latch)
-    context.may_kill, context.break_mask = False, None
+    context.break_mask = None
     outer, b.context = b.context, context
     _latch(b, counter, broken, loop)
     b.context = outer
@@ -265,6 +268,7 @@ def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None
     if b.sometimes("split-blocks", 0.2):
         split_block(b)
     b.gap(Reach.STRAIGHT)
+    b.context.may_kill = False
     mask = b.scope.variables[broken]
     if not b.recipe.connected and b.sometimes("copied-masks", 0.5):
         mask = regions.add_break(b, Kind.MASK, done, b.define(Kind.MASK, "COPY", mask))
@@ -285,6 +289,8 @@ def early_break(b: Builder) -> None:
         b.broken_loops.add(broken)
         condition = masks.any_mask(b) if b.choices.chance(0.5) else masks.condition(b)
         old = b.scope.variables[broken]
+        if b.recipe.ballots and b.sometimes("repeated-operands", 0.1):
+            condition = old
         regions.add_break(b, b.assigned(broken), condition, old)
 
 

@@ -11,7 +11,7 @@ from fuzz.generate.draft import LAYOUT_FEATURES
 from fuzz.generate.scope import Kind, Variable
 from fuzz.generate.settings import Generator, Settings
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import Function, Reg
+from pylower.mir.model import UNDEF, Function, Reg
 
 _FEATURES: Final = {
     **LAYOUT_FEATURES,
@@ -21,7 +21,7 @@ _FEATURES: Final = {
     "variables": 0.35,
     "loops": 0.8,
     "scc-across-blocks": 0.1,
-    "kill-flags": 0.08,
+    "kill-flags": 0.04,
     "undefined": 0.3,
     "shuffled-phis": 0.5,
     "open-loops": 0.35,
@@ -30,13 +30,16 @@ _FEATURES: Final = {
     "vector-booleans": 0.4,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
+    "odd-booleans": 0.06,
     "flow-phis": 0.5,
 }
 
 
 def _source(b: Builder, loose: bool) -> Reg:
     """What a boolean that may reach a PHI is copied from."""
-    if loose and b.choices.chance(0.2):
+    if loose and b.choices.chance(0.4):
+        if b.sometimes("odd-booleans", 0.5):
+            return b.fresh(Kind.MASK).with_flags(UNDEF)
         return b.define(Kind.MASK, "IMPLICIT_DEF")
     if b.sometimes("constant-booleans", 0.35):
         mask = masks.constant_mask(b)
@@ -83,9 +86,21 @@ def update_boolean(b: Builder) -> None:
         b.define(b.assigned(variable), "COPY", new)
 
 
+def _odd_source(b: Builder) -> Reg:
+    """A physical mask, or half of a pair."""
+    if b.choices.chance(0.5):
+        masks.compare_into_vcc(b)
+        return b.vcc
+    first = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR), EXEC_USE)
+    pair = values.vector_tuple(b, b.choices.shuffled((first, b.pick(Kind.VECTOR))))
+    return Reg(pair.name, 0, b.choices.pick(("sub0", "sub1")))
+
+
 def offer_boolean(b: Builder) -> None:
     """A boolean that goes through no PHI. Only such a one may come from a VGPR."""
-    if b.sometimes("vector-booleans", 0.5):
+    if b.sometimes("odd-booleans", 0.5):
+        source = _odd_source(b)
+    elif b.sometimes("vector-booleans", 0.5):
         source = b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
     else:
         source = _source(b, loose=False)
@@ -117,7 +132,7 @@ _RECIPE: Final = Recipe(
         Statement(1.5, declare_boolean, Reach.QUIET),
         Statement(14, assign_boolean, Reach.QUIET),
         Statement(2.5, update_boolean, Reach.STRAIGHT),
-        Statement(2, offer_boolean, Reach.QUIET),
+        Statement(2.5, offer_boolean, Reach.STRAIGHT),
         Statement(2.5, values.read_variable, Reach.QUIET),
         *masks.STATEMENTS,
         *flow.STATEMENTS,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate import masks
+from fuzz.generate import masks, regions
 from fuzz.generate.builder import Builder, Reach, Statement
+from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, VCC_DEF
 from pylower.mir.model import Instr, Operand
@@ -14,8 +15,9 @@ from pylower.mir.opcodes import is_terminator
 SWITCHES: Final = frozenset({"kills", "float-kills", "demotes"})
 """The features that make a function a pixel shader."""
 
-# 0.0, 1.0, 0.5, 2.0, 4.0 and -1.0: selection leaves only inline constants in a kill.
+# 0.0, 1.0, 0.5, 2.0, 4.0 and -1.0, which are inline constants, and 3.0, which is not.
 _LIMITS: Final = (0, 0x3F800000, 0x3F000000, 0x40000000, 0x40800000, -0x40800000)
+_LITERAL: Final = 0x40400000
 
 
 def _may_kill(b: Builder) -> bool:
@@ -26,6 +28,10 @@ def _may_kill(b: Builder) -> bool:
 def _victims(b: Builder) -> tuple[Operand, int]:
     """A condition and the value of it that kills. Only a region's lanes ever die all at once."""
     killing = b.choices.pick((0, -1))
+    if b.sometimes("odd-kills", 0.15):
+        return b.choices.pick((1, 5, -16, -2)), killing
+    if b.scope.vcc and b.sometimes("odd-kills", 0.5):
+        return b.vcc, killing
     if b.sometimes("constant-kills", 0.3):
         fires = b.choices.chance(0.6 if b.context.nesting else 0.05)
         return (killing if fires else ~killing), killing
@@ -35,6 +41,8 @@ def _victims(b: Builder) -> tuple[Operand, int]:
 def _mask_kill(b: Builder, opcode: str) -> None:
     condition, killing = _victims(b)
     b.release_scc()
+    if is_terminator(opcode):
+        regions.early_terminator(b)
     b.emit(opcode, condition, killing, EXEC_DEF, SCC_DEF, EXEC_USE)
 
 
@@ -54,10 +62,14 @@ def demote(b: Builder) -> None:
 def float_kill(b: Builder) -> None:
     if not (_may_kill(b) and b.spelling.has_float_kill):
         return
-    value = b.pick(Kind.SCALAR if b.choices.chance(0.15) else Kind.VECTOR)
+    value: Operand = b.pick(Kind.SCALAR if b.choices.chance(0.15) else Kind.VECTOR)
+    limit = b.choices.pick(_LIMITS)
+    if b.sometimes("odd-kills", 0.3):
+        value, limit = b.choices.pick(((value, _LITERAL), (b.choices.pick(_LIMITS), limit)))
     b.release_vcc()
     b.leave_block()
-    operands = (value, b.choices.pick(_LIMITS), b.choices.between(1, 14), VCC_DEF, EXEC_USE)
+    regions.early_terminator(b)
+    operands = (value, limit, b.choices.between(1, 14), VCC_DEF, EXEC_USE)
     b.emit("SI_KILL_F32_COND_IMM_TERMINATOR", *operands)
     b.whole_quads = False
     b.start_block()
@@ -69,7 +81,7 @@ def init_exec(b: Builder) -> None:
     if b.choices.chance(0.5):
         count = b.input("$sgpr6", "sgpr_32")
         instr = Instr("SI_INIT_EXEC_FROM_INPUT", [count, b.choices.pick((0, 8, 16)), EXEC_DEF])
-        first = 1 + next(i for i, copy in enumerate(entry) if copy.reg(0).name == count.name)
+        first = 1 + next(i for i, copy in enumerate(entry) if written(count) in copy.operands)
     else:
         instr = Instr("SI_INIT_EXEC", [b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)), EXEC_DEF])
         first = 0
@@ -83,7 +95,9 @@ def _ends_straight_code(instrs: list[Instr], index: int) -> bool:
     if index == len(instrs):
         return True
     instr = instrs[index]
-    return is_terminator(instr.opcode) or any(r.name.startswith("$exec") for r in instr.defs())
+    if is_terminator(instr.opcode) or instr.opcode == "BUNDLE":
+        return True
+    return any(reg.name.startswith("$exec") for reg in instr.defs())
 
 
 STATEMENTS: Final = (

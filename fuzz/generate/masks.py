@@ -6,12 +6,13 @@ from typing import Final
 
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
-from fuzz.generate.scope import Flag, Kind
+from fuzz.generate.scope import Flag, Kind, Variable
 from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_DEF, SCC_USE, VCC_DEF
-from pylower.mir.model import Operand, Reg
+from pylower.mir.model import UNDEF, Operand, Reg
 
 FEATURES: Final = {
     "mask-algebra": 0.65,
+    "dense-algebra": 0.12,
     "exec-operands": 0.6,
     "constant-masks": 0.5,
     "odd-masks": 0.3,
@@ -81,7 +82,7 @@ def _odd_mask(b: Builder) -> Reg:
         result = b.register(b.spelling.condition_class)
         return b.define(result, "V_READFIRSTLANE_B32", b.pick(Kind.VECTOR), EXEC_USE)
     argument = "$sgpr2_sgpr3" if b.target.wave_size == 64 else "$sgpr2"
-    return b.define(Kind.MASK, "COPY", b.input(argument, b.spelling.mask_class))
+    return b.define(Kind.MASK, "COPY", b.argument(argument, b.spelling.mask_class))
 
 
 def new_mask(b: Builder) -> Reg:
@@ -124,23 +125,44 @@ def _algebra_operand(b: Builder) -> Operand:
     return b.define(Kind.MASK, "COPY", mask) if b.choices.chance(0.1) else mask
 
 
-def algebra(b: Builder, first: Reg | None = None) -> Reg:
-    """A chain of scalar operations on masks, which tends to repeat its opcode and operands."""
-    choices = b.choices
-    result = first or any_mask(b)
+def _first_operand(b: Builder, dense: bool) -> Reg:
+    """Dense algebra starts from what is in scope, so it may follow any instruction at once."""
+    variables = b.writable(Kind.MASK) if dense else []
+    if variables and b.choices.chance(0.5):
+        return b.scope.variables[b.choices.pick(variables)]
+    if dense and b.sometimes("exec-operands", 0.3):
+        return b.exec
+    return any_mask(b, reuse=0.9 if dense else 0.4)
+
+
+def algebra(b: Builder, loose: bool = False) -> Reg:
+    """A chain of scalar operations on masks, which tends to repeat its opcode and operands.
+
+    If `loose`, some operands are `undef`, and the result must decide nothing.
+    """
+    choices, dense = b.choices, "dense-algebra" in b.features
+    result = _first_operand(b, dense)
     seen: list[Operand] = [result]
-    stem = choices.pick(_ALGEBRA)
-    for step in range(choices.pick((1, 1, 2, 2, 3))):
+    stem = choices.pick(_ALGEBRA[:2] if dense else _ALGEBRA)
+    for step in range(choices.pick((1, 1, 2, 2, 3)) + dense):
         if step:
+            if dense and choices.chance(0.3):
+                assign_mask(b)
             b.gap(Reach.STRAIGHT)
             stem = choices.pick(_ALGEBRA) if choices.chance(0.3) else stem
-        repeats = b.sometimes("repeated-operands", 0.5 if step else 0.15)
-        other = choices.pick(seen) if repeats else _algebra_operand(b)
-        operands = (other, result) if choices.chance(0.5) else (result, other)
-        if b.scope.vcc is None and other == b.vcc:
-            operands = (result, result)
-        result = b.mask_op(Kind.MASK, stem, *operands)
-        seen += (other, result)
+        repeats = dense or "repeated-operands" in b.features
+        if repeats and choices.chance(0.5 if step else 0.15):
+            other = choices.pick(seen)
+        else:
+            other = _algebra_operand(b)
+        if other != b.vcc:
+            seen.append(other)
+        if loose and isinstance(other, Reg) and other.is_virtual and choices.chance(0.5):
+            other = other.with_flags(UNDEF)
+        result = b.mask_op(Kind.MASK, stem, *choices.shuffled((result, other)))
+        seen.append(result)
+        if loose:
+            continue
         if b.recipe.ballots and b.sometimes("live-scc", 0.15):
             b.hold_scc()
         if choices.chance(0.2):
@@ -149,7 +171,10 @@ def algebra(b: Builder, first: Reg | None = None) -> Reg:
 
 
 def offer_algebra(b: Builder) -> None:
-    b.offer(Kind.MASK, algebra(b))
+    if b.sometimes("undefined", 0.4):
+        b.offer(Kind.LOOSE, b.as_vector(Kind.MASK, algebra(b, loose=True)))
+    else:
+        b.offer(Kind.MASK, algebra(b))
 
 
 def offer_mask(b: Builder) -> None:
@@ -161,6 +186,12 @@ def select(b: Builder) -> None:
     kind, word = b.pick_word()
     operands = (0, b.pick_other(Kind.VECTOR, word), 0, word, mask, EXEC_USE)
     b.offer(kind, b.define(kind, "V_CNDMASK_B32_e64", *operands))
+
+
+def declare_mask(b: Builder) -> None:
+    reg = new_mask(b)
+    b.declare(Variable(Kind.MASK, b.context.depth), reg)
+    b.scope.values[Kind.MASK].append(reg)
 
 
 def assign_mask(b: Builder) -> None:
@@ -191,6 +222,12 @@ def ballot(b: Builder) -> None:
 
 
 def scalar_compare(b: Builder) -> None:
+    """Leave something in SCC: a comparison, or the carry of an addition that reads SCC too."""
+    if b.scope.scc and b.choices.chance(0.4):
+        operands = (b.pick(Kind.SCALAR), b.pick(Kind.SCALAR), SCC_DEF, SCC_USE)
+        b.offer(Kind.SCALAR, b.define(Kind.SCALAR, "S_ADDC_U32", *operands))
+        b.hold_scc()
+        return
     b.release_scc()
     left = b.pick(Kind.SCALAR)
     right = b.number() if b.choices.chance(0.25) else b.pick_other(Kind.SCALAR, left)
@@ -213,5 +250,6 @@ STATEMENTS: Final = (
     Statement(1, offer_mask, Reach.QUIET),
     Statement(1, select, Reach.QUIET),
     Statement(2, offer_algebra, Reach.STRAIGHT, "mask-algebra"),
+    Statement(3, declare_mask, Reach.QUIET, "dense-algebra"),
     Statement(2, assign_mask, Reach.STRAIGHT, "variables"),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate import values
+from fuzz.generate import masks, values
 from fuzz.generate.builder import Builder, Form
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Join, Kind
@@ -23,11 +23,25 @@ def _terminator(b: Builder, result: Reg | Kind, stem: str, *operands: Reg) -> Re
     return b.define(result, b.target.mask_opcode(stem, "_term"), *operands, *clobbers)
 
 
+def scalar_terminator(b: Builder) -> None:
+    source = b.pick(Kind.SCALAR)
+    if b.scope.scc is None and b.sometimes("scc-across-blocks", 0.5):
+        b.offer(Kind.SCALAR, b.scalar_op(Kind.SCALAR, "S_XOR_B32_term", source, b.number()))
+        b.hold_scc()
+    else:
+        b.offer(Kind.SCALAR, b.define(Kind.SCALAR, "S_MOV_B32_term", source))
+
+
+def early_terminator(b: Builder) -> None:
+    """Now and then, a terminator ahead of the pseudo that is about to end the block."""
+    if b.sometimes("early-terminators", 0.15):
+        b.offer(Kind.SCALAR, b.define(Kind.SCALAR, "S_MOV_B32_term", b.pick(Kind.SCALAR)))
+
+
 def _other_terminators(b: Builder, saved: Reg) -> Reg:
     """The copies that PHI elimination leaves behind a terminator. Returns the mask's new home."""
     if b.sometimes("other-terminators", 0.25):
-        scalar = b.define(Kind.SCALAR, "S_MOV_B32_term", b.pick(Kind.SCALAR))
-        b.offer(Kind.SCALAR, scalar)
+        scalar_terminator(b)
     if b.sometimes("other-terminators", 0.3):
         return _terminator(b, Kind.MASK, "S_MOV", saved)
     return saved
@@ -49,6 +63,7 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
     """Returns the saved mask. With `save_all`, lowered code saves the whole of EXEC in it."""
     b.leave_block(clobbers_scc=True)
     if not _lowered(b):
+        early_terminator(b)
         return _branch(b, "", skip, b.define(Kind.MASK, "SI_IF", condition))
     saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
     taken = b.mask_op(Kind.MASK, "S_AND", saved, condition)
@@ -61,13 +76,17 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
 def rejoin(b: Builder, saved: Reg) -> Reg:
     """Starts the block between the arms. Returns the mask that `begin_else` takes."""
     if not _lowered(b):
+        if b.sometimes("copied-masks", 0.1):
+            b.define(Kind.MASK, "COPY", saved)
         return saved
+    b.scope.scc = None
     return b.define(Kind.MASK, b.target.mask_opcode("S_OR_SAVEEXEC"), saved, *_WRITES_EXEC)
 
 
 def begin_else(b: Builder, saved: Reg, skip: Join) -> Reg:
     b.leave_block(clobbers_scc=True)
     if not _lowered(b):
+        early_terminator(b)
         result = saved if b.sometimes("reused-masks", 0.5) else Kind.MASK
         return _branch(b, "", skip, b.define(result, "SI_ELSE", saved))
     done = b.mask_op(Kind.MASK, "S_AND", b.exec, saved)
@@ -87,13 +106,14 @@ def repeat(b: Builder, mask: Reg, header: Join) -> Reg:
     if _lowered(b):
         _terminator(b, b.exec, "S_ANDN2", b.exec, mask)
     else:
+        early_terminator(b)
         b.emit("SI_LOOP", mask)
     return _branch(b, "S_CBRANCH_EXECNZ", header, mask)
 
 
 def end_region(b: Builder, saved: Reg) -> None:
     """Restore the saved lanes, first thing in the current block."""
-    copied = False
+    b.scope.scc, copied = None, False
     while b.sometimes("copied-masks", 0.15 if copied else 0.4):
         saved, copied = b.define(Kind.MASK, "COPY", saved), True
     if not _lowered(b):
@@ -105,6 +125,8 @@ def end_region(b: Builder, saved: Reg) -> None:
         b.mask_op(b.exec, "S_OR", b.exec, saved)
     if b.sometimes("debug", 0.2):
         values.debug_value(b, saved)
+    if b.sometimes("dense-algebra", 0.3) and b.has(Kind.MASK):
+        masks.offer_algebra(b)
 
 
 def waterfall(b: Builder) -> None:

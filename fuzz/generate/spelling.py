@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from pylower.mir.model import DEAD, DEF, IMPLICIT, Instr, Operand, Reg
 from pylower.mir.target import Target
@@ -43,6 +43,23 @@ def known_targets(release: int) -> tuple[Target, ...]:
     return tuple(target for target, first in _TARGETS if release >= first)
 
 
+class Sample(NamedTuple):
+    """Which of the sampling opcodes is meant."""
+
+    operation: str = "SAMPLE"
+    dimensions: int = 1
+    modifiers: tuple[str, ...] = ()
+    """Each adds one word to the address: `C`, `B`, `CL` and `O`, in that order."""
+
+    @property
+    def words(self) -> int:
+        return self.dimensions + len(self.modifiers)
+
+    @property
+    def results(self) -> int:
+        return 4 if self.operation == "GATHER4" else 1
+
+
 @dataclass(frozen=True)
 class Spelling:
     """One release's spellings for one target."""
@@ -59,14 +76,22 @@ class Spelling:
         """The class of a mask that a vector instruction or a kill reads: never EXEC itself."""
         return "sreg_64_xexec" if self.target.wave_size == 64 else "sreg_32_xm0_xexec"
 
-    @property
-    def vector_pair_class(self) -> str:
-        return "vreg_64_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else "vreg_64"
+    def vector_class(self, words: int) -> str:
+        aligned = "_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else ""
+        return "vgpr_32" if words == 1 else f"vreg_{32 * words}{aligned}"
 
     @property
     def has_graphics(self) -> bool:
-        """Whether the CPU has samples and exports; those for compute alone have neither."""
-        return not self.target.cpu.startswith(_ALIGNED_TUPLES)
+        """Whether the CPU has samples and exports. The generic one and those for compute do not."""
+        cpu = self.target.cpu
+        return cpu != "" and not cpu.startswith(("generic", *_ALIGNED_TUPLES))
+
+    def can_write(self, form: Sample) -> bool:
+        """gfx11 dropped most gathers with an offset; gfx12 spells long addresses another way."""
+        generation = self.target.generation
+        if generation >= 110 and form.operation == "GATHER4" and "O" in form.modifiers:
+            return form.modifiers == ("O",)
+        return form.words <= (3 if generation >= 120 else 5)
 
     @property
     def has_dpp(self) -> bool:
@@ -132,14 +157,15 @@ class Spelling:
             return f"{stem}_VBUFFER_{form}", Reg("$sgpr_null")
         return f"{stem}_{form}", 0
 
-    def sample(self, stem: str, result: Reg, address: Reg, image: Reg, sampler: Reg) -> Instr:
-        """A one-word sample at a coordinate of one word, or of two if `stem` ends in `V2`."""
-        is_pair, words = stem.endswith("V2"), [address]
-        if is_pair and self.target.generation >= 120:
-            words = [address._replace(sub="sub0"), address._replace(sub="sub1")]
-        dimension = [int(is_pair)] if self.target.generation >= 100 else []
+    def sample(self, form: Sample, result: Reg, address: Reg, image: Reg, sampler: Reg) -> Instr:
+        words = [address]
+        if form.words > 1 and self.target.generation >= 120:
+            words = [address._replace(sub=f"sub{place}") for place in range(form.words)]
+        dimension = [form.dimensions - 1] if self.target.generation >= 100 else []
+        stem = "_".join(("IMAGE", form.operation, *form.modifiers))
+        opcode = f"{stem}_V{form.results}_V{form.words}{self._image_suffix}"
         operands: list[Operand] = [result, *words, image, sampler, 1, *dimension, *[0] * 7]
-        return Instr(stem + self._image_suffix, [*operands, EXEC_USE], memory="(load (s32))")
+        return Instr(opcode, [*operands, EXEC_USE], memory="(load (s32))")
 
     def image_store(self, data: Reg, address: Reg, image: Reg) -> Instr:
         modes = [0] * {"": 7, "_gfx12": 6}.get(self._image_suffix, 8)
@@ -151,10 +177,14 @@ class Spelling:
         generation = self.target.generation
         return f"_gfx{generation // 10}" if generation >= 100 else ""
 
-    def set_inactive(self, result: Reg, active: Reg, inactive: Operand, mask: Reg) -> Instr:
+    def set_inactive(
+        self, result: Reg, active: Reg, inactive: Operand, mask: Reg, modifiers: int = 0
+    ) -> Instr:
         """`mask`, an `undef` use, is the operand that si-wqm fills in; older releases lack it."""
         if self.set_inactive_selects:
-            return Instr("V_SET_INACTIVE_B32", [result, 0, active, 0, inactive, mask, EXEC_USE])
+            return Instr(
+                "V_SET_INACTIVE_B32", [result, modifiers, active, 0, inactive, mask, EXEC_USE]
+            )
         return Instr("V_SET_INACTIVE_B32", [result, active, inactive, SCC_DEF, EXEC_USE])
 
 

@@ -37,7 +37,8 @@ def _set_inactive(b: Builder, inactive: Operand) -> Reg:
     if not b.spelling.set_inactive_selects:
         b.release_scc()
     mask = b.register(b.spelling.condition_class).with_flags(UNDEF)
-    b.add(b.spelling.set_inactive(written(result), active, inactive, mask))
+    modifiers = b.choices.below(4) if "odd-markers" in b.features else 0
+    b.add(b.spelling.set_inactive(written(result), active, inactive, mask, modifiers))
     return result
 
 
@@ -51,10 +52,17 @@ def _leaf(b: Builder, whole_wave: bool) -> Reg:
     return b.define(Kind.VECTOR, "V_MOV_B32_e32", source, EXEC_USE)
 
 
+def _interleave(b: Builder) -> None:
+    """Code that is no part of the tree, as the scheduler may leave it between two of its nodes."""
+    b.gap()
+    if b.sometimes("interleaved-effects", 0.3):
+        values.effect(b)
+
+
 def _tree(b: Builder, whole_wave: bool) -> Reg:
     value = _leaf(b, whole_wave)
     for _ in range(b.choices.pick((1, 1, 1, 2, 0))):
-        b.gap()
+        _interleave(b)
         moved = read_neighbour(b, value, in_quad=not whole_wave)
         shape = b.choices.below(6)
         if shape == 5:
@@ -67,8 +75,8 @@ def _tree(b: Builder, whole_wave: bool) -> Reg:
     return value
 
 
-def _mark(b: Builder, marker: str, result: Reg, value: Reg) -> Reg:
-    b.gap()
+def _mark(b: Builder, marker: str, result: Reg, value: Operand) -> Reg:
+    _interleave(b)
     b.emit(marker, written(result, EARLY_CLOBBER), value, EXEC_USE)
     return result
 
@@ -83,8 +91,8 @@ def whole_wave(b: Builder) -> None:
         scalar = _mark(b, "STRICT_WWM", b.fresh(Kind.SCALAR), scalar)
         b.offer(kind, b.as_vector(Kind.SCALAR, scalar))
     elif b.sometimes("subregisters", 0.3):
-        pair = values.vector_pair(b, value, _leaf(b, whole_wave=True))
-        pair = _mark(b, "STRICT_WWM", b.register(b.spelling.vector_pair_class), pair)
+        pair = values.vector_tuple(b, (value, _leaf(b, whole_wave=True)))
+        pair = _mark(b, "STRICT_WWM", b.register(b.spelling.vector_class(2)), pair)
         b.offer(kind, Reg(pair.name, 0, "sub0"))
         b.offer(kind, Reg(pair.name, 0, "sub1"))
     else:
@@ -96,6 +104,19 @@ def whole_quads(b: Builder) -> None:
     value = _tree(b, whole_wave=False)
     b.offer(Kind.VECTOR, _mark(b, "STRICT_WQM", b.fresh(Kind.VECTOR), value))
     _neighbour(b)
+
+
+def odd_marker(b: Builder) -> None:
+    """Any marker straight on an immediate or a scalar, or with half a pair for its result."""
+    marker = b.choices.pick(("WQM", "SOFT_WQM", "STRICT_WWM", "STRICT_WQM"))
+    flags = EARLY_CLOBBER if marker.startswith("STRICT") else 0
+    kind = b.choices.pick((Kind.VECTOR, Kind.SCALAR))
+    source = b.pick(Kind.SCALAR) if b.choices.chance(0.6) else b.number()
+    result = b.fresh(kind)
+    if kind is Kind.VECTOR and b.choices.chance(0.5):
+        result, flags = Reg(b.register(b.spelling.vector_class(2)).name, 0, "sub1"), flags | UNDEF
+    b.emit(marker, written(result, flags), source, EXEC_USE)
+    b.offer(kind, result)
 
 
 def _neighbour(b: Builder) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Final
 
 from fuzz.generate import masks
@@ -9,7 +11,7 @@ from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind, Variable
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import DEBUG_USE, UNDEF, Opaque, Operand, Reg
+from pylower.mir.model import DEBUG_USE, IMPLICIT, UNDEF, Opaque, Operand, Reg
 
 FEATURES: Final = {
     "gaps": 0.6,
@@ -75,6 +77,17 @@ def effect(b: Builder) -> None:
         b.observe(*b.pick_word())
 
 
+def bundle(b: Builder) -> None:
+    """Two stores that nothing may come between."""
+    address = b.argument("$vgpr0_vgpr1", b.spelling.vector_class(2))
+    stores = [b.spelling.store(address, b.pick_word()[1], 4 * (b.length + n)) for n in (0, 1)]
+    read = {reg.with_flags(IMPLICIT): None for store in stores for reg in store.uses()}
+    b.emit("BUNDLE", *read)
+    for store in stores:
+        store.bundled = True
+        b.add(store)
+
+
 def undefined(b: Builder) -> None:
     if b.choices.chance(0.5):
         source = b.fresh(Kind.LOOSE).with_flags(UNDEF)
@@ -86,10 +99,10 @@ def undefined(b: Builder) -> None:
 def declare_variable(b: Builder) -> None:
     kind = b.choices.pick((Kind.VECTOR, Kind.VECTOR, Kind.LOOSE, Kind.SCALAR, Kind.MASK))
     if kind is Kind.MASK:
-        reg = masks.new_mask(b)
-    else:
-        source = b.pick_word()[1] if kind is Kind.LOOSE else b.pick(kind)
-        reg = b.define(_home(b, kind), "COPY", source)
+        masks.declare_mask(b)
+        return
+    source = b.pick_word()[1] if kind is Kind.LOOSE else b.pick(kind)
+    reg = b.define(_home(b, kind), "COPY", source)
     b.declare(Variable(kind, b.context.depth), reg)
     b.scope.values[kind].append(reg)
 
@@ -130,28 +143,29 @@ def read_variable(b: Builder) -> None:
         b.offer(variable.kind, b.scope.variables[variable])
 
 
-def vector_pair(b: Builder, first: Reg, second: Reg) -> Reg:
-    """A register pair built from two words."""
-    return _pair(b, b.register(b.spelling.vector_pair_class), first, second)
+def vector_tuple(b: Builder, words: Sequence[Reg]) -> Reg:
+    """A wide register that holds these words."""
+    return _fill(b, b.register(b.spelling.vector_class(len(words))), words)
 
 
-def _pair(b: Builder, pair: Reg, first: Reg, second: Reg) -> Reg:
+def _fill(b: Builder, wide: Reg, words: Sequence[Reg]) -> Reg:
+    parts = [(word, f"sub{place}") for place, word in enumerate(words)]
     if b.ssa:
-        indices = Opaque("%subreg.sub0"), Opaque("%subreg.sub1")
-        return b.define(pair, "REG_SEQUENCE", first, indices[0], second, indices[1])
-    early, late = (Reg(pair.name, 0, sub) for sub in b.choices.shuffled(("sub0", "sub1")))
-    b.emit("COPY", written(early, UNDEF), first)
-    b.gap()
-    b.define(late, "COPY", second)
-    return pair
+        pairs = [(word, Opaque(f"%subreg.{sub}")) for word, sub in parts]
+        return b.define(wide, "REG_SEQUENCE", *chain.from_iterable(pairs))
+    for step, (word, sub) in enumerate(b.choices.shuffled(parts)):
+        if step:
+            b.gap()
+        b.emit("COPY", written(Reg(wide.name, 0, sub), 0 if step else UNDEF), word)
+    return wide
 
 
 def halves(b: Builder) -> None:
     """Offer both halves of a pair. Outside SSA they are variables, written one at a time."""
     kind = b.choices.pick((Kind.VECTOR, Kind.SCALAR))
-    register_class = "sgpr_64" if kind is Kind.SCALAR else b.spelling.vector_pair_class
+    register_class = "sgpr_64" if kind is Kind.SCALAR else b.spelling.vector_class(2)
     first = b.pick(kind)
-    pair = _pair(b, b.register(register_class), first, b.pick_other(kind, first))
+    pair = _fill(b, b.register(register_class), (first, b.pick_other(kind, first)))
     if b.choices.chance(0.3):
         pair = b.define(b.register(register_class), "COPY", pair)
     for sub in ("sub0", "sub1"):
@@ -204,6 +218,7 @@ STATEMENTS: Final = (
     Statement(1, assign_scalar, Reach.STRAIGHT, "variables"),
     Statement(1.5, halves, Reach.STRAIGHT, "subregisters"),
     Statement(1, physical_half, Reach.QUIET, "physical-registers"),
+    Statement(1.5, bundle, Reach.STRAIGHT, "bundles"),
     Statement(2, debug_value, Reach.QUIET, "debug"),
     Statement(1, undefined, Reach.QUIET, "undefined"),
     Statement(3, masks.scalar_compare, Reach.STRAIGHT, "live-scc"),

@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from fuzz.generate import flow, kills, masks, strict, values
+from fuzz.generate import flow, kills, masks, regions, strict, values
 from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, plain_store
 from fuzz.generate.choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES, written
 from fuzz.generate.scope import Kind
 from fuzz.generate.settings import Generator, Settings
-from fuzz.generate.spelling import EXEC_USE, Spelling
-from pylower.mir.model import Function, Reg
+from fuzz.generate.spelling import EXEC_USE, Sample, Spelling
+from pylower.mir.model import UNDEF, Function, Reg
 
 _FEATURES: Final = {
     **LAYOUT_FEATURES,
@@ -45,8 +45,16 @@ _FEATURES: Final = {
     "demotes": 0.4,
     "constant-kills": 0.35,
     "init-exec": 0.2,
-    "late-init-exec": 0.25,
+    "late-init-exec": 0.1,
     "wqm-outputs": 0.15,
+    "exact-effects": 0.88,
+    "interleaved-effects": 0.2,
+    "sample-variants": 0.25,
+    "waterfalls": 0.12,
+    "bundles": 0.05,
+    "early-terminators": 0.02,
+    "odd-kills": 0.06,
+    "odd-markers": 0.08,
 }
 _PIXEL_ONLY: Final = kills.SWITCHES | {"samples", "live-queries", "wqm-outputs"}
 
@@ -54,7 +62,7 @@ _PIXEL_ONLY: Final = kills.SWITCHES | {"samples", "live-queries", "wqm-outputs"}
 def _scalars(b: Builder, first: int, count: int) -> Reg:
     """A descriptor, from `count` live-in SGPRs."""
     name = "$" + "_".join(f"sgpr{number}" for number in range(first, first + count))
-    return b.input(name, f"sgpr_{32 * count}")
+    return b.argument(name, f"sgpr_{32 * count}")
 
 
 def _image(b: Builder) -> Reg:
@@ -72,7 +80,9 @@ def _index(b: Builder) -> Reg:
 def _effect(b: Builder, data: Reg) -> None:
     """Mostly an effect that helper lanes must not have."""
     shape = b.choices.below(8)
-    if shape >= 6 and "compute" not in b.features:
+    if "exact-effects" not in b.features:
+        plain_store(b, data)
+    elif shape >= 6 and "compute" not in b.features:
         opcode = "EXP_DONE" if b.choices.chance(0.2) else "EXP"
         b.emit(opcode, b.length % 8, data, data, data, data, 0, 0, 15, EXEC_USE)
     elif shape == 5 and b.spelling.has_graphics:
@@ -98,16 +108,25 @@ def _coordinate(b: Builder) -> tuple[Kind, Reg]:
     return b.pick_word() if b.choices.chance(0.3) else (Kind.VECTOR, b.pick(Kind.VECTOR))
 
 
+def _sample_form(b: Builder) -> Sample:
+    if b.sometimes("sample-variants", 0.6):
+        modifiers = tuple(name for name in ("C", "B", "CL", "O") if b.choices.chance(0.5))
+        form = b.choices.pick((Sample("SAMPLE", 1, modifiers), Sample("GATHER4", 2, modifiers)))
+        if b.spelling.can_write(form):
+            return form
+    operation = "SAMPLE_LZ" if b.choices.chance(0.1) else "SAMPLE"
+    return Sample(operation, 2 if b.sometimes("subregisters", 0.5) else 1)
+
+
 def sample(b: Builder) -> None:
+    form = _sample_form(b)
     kind, address = _coordinate(b)
-    stem = "IMAGE_SAMPLE_LZ_V1_V1" if b.choices.chance(0.1) else "IMAGE_SAMPLE_V1_V1"
-    if b.sometimes("subregisters", 0.5):
-        stem = "IMAGE_SAMPLE_V1_V2"
-        address = values.vector_pair(b, address, b.pick(Kind.VECTOR))
-    kind = _quad_kind(b, kind)
-    result = b.fresh(kind)
-    b.add(b.spelling.sample(stem, written(result), address, _image(b), _buffer(b)))
-    b.offer(kind, result)
+    if form.words > 1:
+        others = [b.pick(Kind.VECTOR) for _ in range(form.words - 1)]
+        address = values.vector_tuple(b, (address, *others))
+    result = b.register(b.spelling.vector_class(form.results))
+    b.add(b.spelling.sample(form, written(result), address, _image(b), _buffer(b)))
+    b.offer(_quad_kind(b, kind), Reg(result.name, 0, "sub0" if form.results > 1 else ""))
 
 
 def whole_quad_value(b: Builder) -> None:
@@ -130,7 +149,11 @@ def soft_whole_quad_value(b: Builder) -> None:
 
 def live_query(b: Builder) -> None:
     mask = b.register(b.spelling.condition_class)
-    if b.choices.chance(0.5):
+    if b.target.wave_size == 32 and b.sometimes("odd-markers", 0.5):
+        half = Reg(b.register("sgpr_64").name, 0, "sub1")
+        b.emit("SI_LIVE_MASK", written(half, UNDEF), EXEC_USE)
+        b.offer(Kind.MASK, b.define(mask, "COPY", half))
+    elif b.choices.chance(0.5):
         b.offer(Kind.MASK, b.define(mask, "SI_LIVE_MASK", EXEC_USE))
     elif kills.SWITCHES & b.features:
         b.offer(Kind.LOOSE, b.as_vector(Kind.MASK, b.define(mask, "SI_PS_LIVE")))
@@ -152,6 +175,8 @@ _ALONE: Final = Recipe(
         Statement(4, strict.whole_quads, Reach.STRAIGHT, "strict-wqm"),
         Statement(1.5, strict.lone_set_inactive, Reach.STRAIGHT, "lone-set-inactive"),
         *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
+        Statement(2, strict.odd_marker, Reach.STRAIGHT, "odd-markers"),
+        Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
         Statement(2, flow.divergent_if, Reach.BRANCHING),
     ),
