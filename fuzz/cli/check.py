@@ -58,7 +58,7 @@ def check(
     from oracle.llvm import open_llvm
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
-    modules = [IrFile(path, overrides, out) for path in files if path.endswith(_IR_SUFFIXES)]
+    modules = [IrFile(path, overrides) for path in files if path.endswith(_IR_SUFFIXES)]
     sources = [Source(path, overrides) for path in files if not path.endswith(_IR_SUFFIXES)]
     chains = [source.passes() for source in sources]
     results = Results(as_json)
@@ -71,7 +71,8 @@ def check(
         for source, chain in zip(sources, chains, strict=True):
             seen |= _check_mir(source, chain, oracles, results)
         for module in modules:
-            seen |= module.check(oracles, results)
+            for llvm in oracles:
+                seen |= module.check(llvm, results, out)
     require_functions(functions, seen)
     raise typer.Exit(results.finish(dropped=[row for m in modules for row in m.dropped]))
 

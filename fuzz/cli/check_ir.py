@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -14,7 +14,7 @@ from fuzz.cli.options import override_target, parse_passes
 from fuzz.cli.results import Results, comparison_row
 from fuzz.cli.source import Overrides, command_line
 from fuzz.pipeline.check import Checked, Dropped, check_ir, passes_in
-from fuzz.pipeline.source import read_ir
+from fuzz.pipeline.source import IrSource, read_ir
 from oracle.llvm import Llvm
 from oracle.llvm.irtext import shown_name
 from oracle.llvm.protocol import decode
@@ -33,10 +33,9 @@ _FATE: Final = {
 class IrFile:
     """An IR file named on the command line, with the options that hold for it."""
 
-    def __init__(self, path: str, overrides: Overrides, out: Path) -> None:
+    def __init__(self, path: str, overrides: Overrides) -> None:
         self.path = path
         self.dropped: list[dict[str, str]] = []
-        self._out = out
         self._functions = overrides.functions or ()
         with open(path, "rb") as file:
             head = decode(file.read(_HEAD_BYTES)) if path.endswith(".ll") else ""
@@ -48,43 +47,46 @@ class IrFile:
         self._triple = self._target.triple if triple_given else None
         self._opt_level = run.opt_level if overrides.opt_level is None else overrides.opt_level
         self._passes = () if overrides.passes is None else parse_passes(overrides.passes)
-        self._extra = [option for option in run.extra if _PIPELINE_OPTION.match(option)]
-        for name in set(self._passes).difference(passes_in(self._opt_level, self._extra)):
+        self.extra = [option for option in run.extra if _PIPELINE_OPTION.match(option)]
+        for name in set(self._passes).difference(passes_in(self._opt_level, self.extra)):
             note(f"{path}: LLVM does not run {name} with these options (-O{self._opt_level})")
 
-    def check(self, oracles: Sequence[Llvm], results: Results) -> set[str]:
-        """Judge it with each LLVM, and return the values of `--function` that it has."""
-        seen: set[str] = set()
-        for llvm in oracles:
-            source = read_ir(Path(self.path), llvm, self._triple)
-            wanted = [name for name in self._functions if source.find(name)]
-            seen.update(wanted)
-            if self._functions and not wanted:
-                continue
-            if not self._target.cpu and '"target-cpu"' not in source.module.text:
-                note(f"{self.path} names no CPU, so LLVM assumes one; choose yours with --mcpu")
-            dropped, stopped = [], {}
+    def read(self, llvm: Llvm) -> IrSource:
+        return read_ir(Path(self.path), llvm, self._triple)
+
+    def results(self, source: IrSource, llvm: Llvm) -> Iterator[Checked | Dropped]:
+        """For those of the chosen functions that this file has."""
+        wanted = [name for name in self._functions if source.find(name)]
+        if wanted or not self._functions:
             options = self._target, self._opt_level, self._passes, wanted
-            for result in check_ir(source, llvm, *options, extra_args=self._extra):
-                if isinstance(result, Dropped):
-                    dropped.append(shown_name(result.name))
-                    continue
-                self._record(results, llvm, result)
+            yield from check_ir(source, llvm, *options, extra_args=self.extra)
+
+    def check(self, llvm: Llvm, results: Results, out: Path) -> set[str]:
+        """Judge it, save findings in `out`, and return the values of `--function` that it has."""
+        source = self.read(llvm)
+        if not self._target.cpu and '"target-cpu"' not in source.module.text:
+            note(f"{self.path} names no CPU, so LLVM assumes one; choose yours with --mcpu")
+        dropped: list[str] = []
+        stopped: dict[str, None] = {}
+        for result in self.results(source, llvm):
+            name = shown_name(result.name)
+            if isinstance(result, Dropped):
+                dropped.append(name)
+                self.dropped.append({"file": self.path, "function": name, "oracle": llvm.name})
+            else:
+                self._record(results, llvm, result, out)
                 if not result.reached:
-                    stopped[shown_name(result.name)] = None
-            self._list(f"LLVM {llvm.version} drops these functions for the target", dropped)
-            self._list(f"LLVM {llvm.version} aborts on these, so they were set apart", [*stopped])
-            self.dropped += [
-                {"file": self.path, "function": name, "oracle": llvm.name} for name in dropped
-            ]
-        return seen
+                    stopped[name] = None
+        self._list(f"LLVM {llvm.version} drops these functions for the target", dropped)
+        self._list(f"LLVM {llvm.version} aborts on these, so they were set apart", [*stopped])
+        return set(filter(source.find, self._functions))
 
     def _list(self, heading: str, names: Sequence[str]) -> None:
         if names:
             lines = textwrap.wrap(", ".join(names), 98, break_long_words=False)
             note("\n  ".join([f"{self.path}: {heading} ({len(names)}):", *lines]))
 
-    def _record(self, results: Results, llvm: Llvm, result: Checked) -> None:
+    def _record(self, results: Results, llvm: Llvm, result: Checked, out: Path) -> None:
         comparison, name = result.comparison, shown_name(result.name)
         row: dict[str, Any] = comparison_row(self.path, llvm, comparison) | {"function": name}
         remarks, replay = [], ""
@@ -96,10 +98,10 @@ class IrFile:
             options += [f"-{argument}" for argument in _target_args(result)]
             replay = command_line("check", [self.path], [*options, f"-O{self._opt_level}"])
             try:
-                row["finding"] = str(self._save(result))
+                row["finding"] = str(_save(result, out))
                 remarks.append(f"saved as {row['finding']}")
             except OSError as error:
-                note(f"cannot save the finding in {self._out}: {error.strerror}; use --out")
+                note(f"cannot save the finding in {out}: {error.strerror}; use --out")
         results.add(
             f"{self.path}: {name}: {result.pass_name}, LLVM {llvm.version}, {row['target']}",
             {"llvm": comparison.llvm, "pylower": comparison.pylower},
@@ -108,15 +110,16 @@ class IrFile:
             remarks,
         )
 
-    def _save(self, result: Checked) -> Path:
-        """The name holds a hash of the content, so that no other finding is overwritten."""
-        text = result.reproducer()
-        name = re.sub(r"[^A-Za-z0-9_]+", "_", result.name)[:80]
-        digest = hashlib.sha256(text.encode()).hexdigest()[:8]
-        path = self._out / f"{name}.{result.pass_name}.{digest}.mir"
-        self._out.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        return path
+
+def _save(result: Checked, out: Path) -> Path:
+    """The name holds a hash of the content, so that no other finding is overwritten."""
+    text = result.reproducer()
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", result.name)[:80]
+    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+    path = out / f"{name}.{result.pass_name}.{digest}.mir"
+    out.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
 
 
 def _target_args(result: Checked) -> list[str]:

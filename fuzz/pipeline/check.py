@@ -180,7 +180,8 @@ class _Judge:
             pair = [before, parse_function(after, before)]
             was, now = batch.verify(self.llvm, pair, found.ir)
             if was.verdict is not Verdict.OK:
-                return was
+                reason = f"it fails LLVM's verifier before {pass_name}: {was.message}"
+                return was._replace(message=reason)
             if now.verdict is not Verdict.OK:
                 return Outcome(Verdict.VERIFIER, message=now.message)
         return Outcome(Verdict.OK, after)

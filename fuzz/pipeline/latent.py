@@ -33,7 +33,7 @@ def is_latent(comparison: Comparison, capture: Capture, pipeline: Sequence[str])
     overall = judge(before, final, remaining)
     if overall.verdict is Verdict.OK:
         return True
-    if _symptom(overall) == _symptom(comparison.llvm):
+    if overall.counterexample and _symptom(overall) == _symptom(comparison.llvm):
         return False
     since = judge(parse_function(comparison.llvm_text, before), final, remaining[1:])
     return False if since.verdict is Verdict.OK else None
@@ -41,4 +41,4 @@ def is_latent(comparison: Comparison, capture: Capture, pipeline: Sequence[str])
 
 def _symptom(judgement: Judgement) -> tuple[object, ...] | None:
     seen = judgement.counterexample
-    return seen and (seen.kind, seen.wave, seen.lane, seen.expected, seen.actual)
+    return (seen.kind, seen.wave, seen.lane, seen.expected, seen.actual) if seen else None

@@ -17,6 +17,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
+from docker.types import LogConfig
+
 from oracle.llvm.engine import ENGINE_ERRORS, connect, has_image, reported
 from oracle.llvm.protocol import (
     ENVIRONMENT,
@@ -99,7 +101,7 @@ class DockerLlc(Llvm):
             read_only=True,
             tmpfs={"/tmp": "mode=1777"},
             cap_drop=["ALL"],
-            log_config={"type": "none"},
+            log_config=LogConfig(type="none"),
         )
         with reported(f"start '{self._image}', which needs sh, coreutils and llc"):
             self.container_id = api.create_container(

@@ -16,7 +16,7 @@ from oracle.verdict import Verdict
 
 T = TypeVar("T")
 
-_SHORTEST_RUN: Final = 16
+_SHORTEST_RUN: Final = 48
 """Starting a process costs as much as reading some dozens of functions."""
 
 

@@ -154,4 +154,4 @@ def test_frequent_crashes_cost_one_run_each_and_linear_work():
 
     isolate(range(2000), attempt)
     assert len(sizes) == 200 + 1
-    assert sum(sizes) < 4 * 2000
+    assert sum(sizes) < 7 * 2000
