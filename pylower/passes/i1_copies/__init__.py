@@ -21,6 +21,7 @@ from __future__ import annotations
 from pylower.mir.model import Function
 from pylower.passes.i1_copies.booleans import BOOLEAN, Booleans
 from pylower.passes.i1_copies.copies import constrain_selects, lower_reads, lower_writes
+from pylower.passes.i1_copies.flags import repair_flags
 from pylower.passes.i1_copies.phis import lower_phis
 from pylower.passes.options import Options
 
@@ -33,3 +34,4 @@ def run(fn: Function, options: Options) -> None:
     lower_phis(booleans)
     lower_writes(booleans)
     constrain_selects(fn, selects)
+    repair_flags(booleans)

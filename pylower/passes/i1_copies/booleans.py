@@ -10,7 +10,7 @@ from pylower.analysis.cfg import first_terminator
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.liveness import reads, writes
 from pylower.analysis.ssa import SsaUpdater, phi_inputs
-from pylower.mir.model import DEAD, DEF, KILLED, UNDEF, Block, Function, Instr, Reg
+from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Reg
 from pylower.mir.registers import (
     Bank,
     class_bank,
@@ -19,7 +19,6 @@ from pylower.mir.registers import (
     physical_bank,
     subregister_parts,
 )
-from pylower.passes.departures import depart
 from pylower.passes.i1_copies.flow import Flow, Loop
 from pylower.passes.scalar import mask_class, new_mask
 
@@ -39,6 +38,8 @@ class Booleans:
         """The instructions that define a `vreg_1`, even if it takes a lowered PHI's name."""
         self.keepers: set[Instr] = set()
         """The copies that carry a value out of a loop where LLVM has none, or passes them over."""
+        self.prolonged: set[str] = set()
+        """The registers that have got new uses."""
         self._under_scc: dict[Block, set[Instr]] = {}
 
     @cached_property
@@ -118,12 +119,3 @@ class Booleans:
                 if live:
                     under.add(other)
         return instr in self._under_scc[block]
-
-    def prolong(self, name: str) -> None:
-        """Drop the flags that end a register's life, since it has got a later use."""
-        for instr in (*self.index.defs(name), *self.index.uses(name)):
-            for position, op in enumerate(instr.operands):
-                if type(op) is Reg and op.name == name and op.flags & (KILLED | DEAD):
-                    if instr not in self.writes or instr.opcode != "COPY":
-                        depart("i1-stale-kill")
-                    instr.operands[position] = op.with_flags(remove=KILLED | DEAD)

@@ -93,7 +93,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
     booleans.leave_undefined(variable, entries)
     old = Reg(variable.at_start(block))
     merge_in_place(booleans, write, old, _plain_use(write.reg(1)))
-    booleans.prolong(name)
+    booleans.prolonged.add(name)
 
 
 def _holds_number(booleans: Booleans, source: Reg) -> bool:

@@ -56,10 +56,7 @@ def _lower(booleans: Booleans, phi: Instr) -> None:
             old = Reg(variable.at_start(each.block))
             merge_at_end(booleans, each.block, result, old, each.value)
     _take_over(booleans, phi, variable.at_start(block))
-    for each in inputs:
-        booleans.prolong(each.value.name)
-    if len(sources.intersection(incoming)) < len(incoming):
-        booleans.prolong(name)
+    booleans.prolonged.update((name, *(each.value.name for each in inputs)))
 
 
 def _inputs(booleans: Booleans, phi: Instr) -> list[_Input]:
@@ -145,7 +142,6 @@ def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
     index.insert(block, max(restores, default=first_non_phi(block)), write)
     booleans.writes.add(write)
     booleans.keepers.add(write)
-    booleans.prolong(name)
 
 
 def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
@@ -159,7 +155,4 @@ def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
         if not all(_ANY_CLASS.match(instr.opcode) for instr in touching):
             depart("i1-renamed-loses-class")
             classes[name] = classes[value]
-    was_read = bool(index.uses(value))
     index.rename(value, name)
-    if was_read:
-        booleans.prolong(name)
