@@ -67,6 +67,8 @@ class DefinitionWalk:
     def _search(self, key: str, lanes: int, start: Block, position: int) -> Iterator[Instr]:
         positions = self._definitions.positions[key]
         predecessors = self._definitions.cfg.predecessors
+        # If one block holds every definition, the way there does not matter.
+        is_local = key[0] == "%" and len(positions) == 1 and start not in positions
         pending = [(start, position, lanes)]
         while pending:
             block, end, missing = pending.pop()
@@ -77,7 +79,8 @@ class DefinitionWalk:
                 continue
             self._seen.add(step)
             if not earlier:
-                pending += [(other, len(other.instrs), missing) for other in predecessors[block]]
+                sources = positions if is_local else predecessors[block]
+                pending += [(other, len(other.instrs), missing) for other in sources]
                 continue
             writer = block.instrs[here[earlier - 1]]
             written = _lanes_written(writer, key)

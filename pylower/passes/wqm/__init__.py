@@ -11,7 +11,8 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 (docs/passes/si-wqm.md names the reproducers):
 
 - SCC survives a float kill, a switch from strict to Exact mode, a switch that moves past a
-  definition of EXEC, and the switch at entry. It may be live out of the block.
+  definition of EXEC, and the switch at entry. It may be live out of the block, and debug
+  instructions may stand anywhere.
 - The float kill's "ordered" and "unordered" codes are not swapped, and its value may be an
   immediate, or a scalar beside a literal.
 - A kill on true spares inactive lanes. Its condition may be any immediate or a physical register.
@@ -38,7 +39,7 @@ from pylower.passes.wqm import tidy
 from pylower.passes.wqm.copies import lower_copies
 from pylower.passes.wqm.divergence import Divergence
 from pylower.passes.wqm.facts import Role
-from pylower.passes.wqm.kills import KillLowering
+from pylower.passes.wqm.kills import FLOAT_KILL, KillLowering
 from pylower.passes.wqm.leaks import stop_leaks
 from pylower.passes.wqm.modes import WQM
 from pylower.passes.wqm.needs import Needs
@@ -71,6 +72,8 @@ def _lower(fn: Function) -> None:
     divergence = Divergence(cfg, needs)
     prologue = build_prologue(fn, survey, needs)
     lower_copies(fn, survey, needs, prologue.live_mask)
+    if needs.followed_vcc and any(kill.opcode == FLOAT_KILL for kill in survey[Role.KILL]):
+        depart("wqm-kill-f32-stale-vcc")
     scc_live_out = blocks_leaving_scc_live(cfg)
     in_wqm = _switch_modes(cfg, survey, needs, divergence, prologue, scc_live_out)
     KillLowering(cfg, prologue.live_mask, in_wqm, divergence, scc_live_out).run(survey[Role.KILL])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from pylower.mir.model import DEF, EARLY_CLOBBER, Function, Instr, Operand, Reg
+from pylower.mir.opcodes import is_debug
 from pylower.mir.registers import class_bits, half_of, parts, subregister_parts
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
@@ -21,16 +22,25 @@ _ABSOLUTE: Final = 2
 
 
 def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> None:
-    for instr in survey[Role.QUERY]:
-        if instr.reg(0).sub:
-            depart("wqm-query-subregister")
-        instr.opcode, instr.operands = "COPY", [instr.reg(0), Reg(live_mask)]
+    if survey[Role.QUERY]:
+        _lower_queries(fn, survey[Role.QUERY], live_mask)
     for instr in survey[Role.STRICT_WWM] + survey[Role.STRICT_WQM]:
         _lower_strict_marker(fn, instr)
     for instr in survey[Role.WQM] + survey[Role.SOFT_WQM]:
         _make_copy(fn, instr)
     for instr in survey[Role.SET_INACTIVE]:
         _lower_idle_set_inactive(fn, instr, needs)
+
+
+def _lower_queries(fn: Function, queries: list[Instr], live_mask: str) -> None:
+    read = {op.name for instr in fn.instrs() if not is_debug(instr.opcode) for op in instr.uses()}
+    for query in queries:
+        result = query.reg(0)
+        if result.sub:
+            depart("wqm-query-subregister")
+        elif result.is_virtual and result.name not in read:
+            depart("wqm-query-unused")
+        query.opcode, query.operands = "COPY", [result, Reg(live_mask)]
 
 
 def _lower_strict_marker(fn: Function, instr: Instr) -> None:

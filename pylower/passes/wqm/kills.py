@@ -17,7 +17,7 @@ from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
 from pylower.passes.wqm.scc import SccRanges
 
-_FLOAT_KILL: Final = "SI_KILL_F32_COND_IMM_TERMINATOR"
+FLOAT_KILL: Final = "SI_KILL_F32_COND_IMM_TERMINATOR"
 _IR_BLOCK: Final = re.compile(r"(?<![\w-] )%ir-block\.[^,]+")
 _ORDERED: Final = ("NEQ", "NLT", "NLE", "NGT", "NGE", "NLG")
 _UNORDERED_OR: Final = ("LG", "GE", "GT", "LE", "LT", "EQ")
@@ -74,7 +74,7 @@ class KillLowering:
 
     def _expand(self, kill: Instr, scc_is_live: bool) -> list[Instr]:
         """The code for one kill, ending in its write to EXEC; none if it kills no lane."""
-        if kill.opcode == _FLOAT_KILL:
+        if kill.opcode == FLOAT_KILL:
             return self._expand_float(kill, scc_is_live)
         match kill.explicit():
             case [Reg() as condition, int(fatal)]:

@@ -44,6 +44,8 @@ class Needs:
         """The V_SET_INACTIVEs whose inactive lanes somebody reads."""
         self.for_exec_writes: set[Instr] = set()
         """What needs WQM only because a non-terminator writes EXEC. LLVM overlooks these."""
+        self.followed_vcc = False
+        """Whether a need spread through VCC. LLVM then keeps a range that float kills spoil."""
         self._cfg = cfg
         self._set_inactives = set(survey[Role.SET_INACTIVE])
         self._definitions = Definitions(cfg)
@@ -93,6 +95,7 @@ class Needs:
             return
         if use.name[0] == "$" and is_reserved(self._cfg.fn, use.name):
             return
+        self.followed_vcc |= use.name.startswith("$vcc")
         for definition in self._walks[mode].reaching(instr, use):
             self._require(definition, mode)
 

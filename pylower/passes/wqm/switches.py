@@ -75,6 +75,8 @@ class _BlockSwitcher:
         """The mode to which leaving a strict mode returns."""
         self.saved_wqm = ""
         self.saved_plain = ""
+        self.steered_until = 0
+        """WQM may not be left before here, though LLVM's window may open earlier."""
         self.output: list[Instr] = []
         self.done = 0
         """How many of the block's instructions are in `output`."""
@@ -94,7 +96,9 @@ class _BlockSwitcher:
             if allowed == STRICT_WWM and instr and instr in self.needs.feeds_strict:
                 self._name_active_lanes(instr)
             strict_window = position + 1
-            if allowed != PLAIN or instr is self.owner.prologue.live_copy:
+            if allowed == WQM and instr in self.needs.for_exec_writes:
+                self.steered_until = position + 1
+            elif allowed != PLAIN or instr is self.owner.prologue.live_copy:
                 plain_window = position + 1
         self._advance(len(self.instrs))
         self.block.instrs = self.output
@@ -166,6 +170,9 @@ class _BlockSwitcher:
             late = narrow  # Exact code may run with no lane on, so keep such instructions out.
         clobbers = bool(narrow or allowed & STRICT or (widen and self.is_entry))
         position, keep_scc = self._place(first, last, late, allowed, clobbers)
+        if position < self.steered_until:
+            depart("wqm-exec-move-in-bracket")
+            position, keep_scc = self._place(self.steered_until, last, late, allowed, clobbers)
         if allowed & STRICT and self.is_entry and first == self.owner.prologue.open_until:
             depart("wqm-strict-ahead-of-init-exec")
         self._advance(position)
@@ -195,9 +202,11 @@ class _BlockSwitcher:
             if not scc.live[last if late else first]:
                 return (last if late else first), False
             depart("wqm-strict-to-exact-scc")
-        while first < last and is_debug(self.instrs[first].opcode):
-            first += 1
-        position = scc.latest_gap(first, last) if late else scc.earliest_gap(first, last)
+        first = self._past_debug(first, last)
+        if late:
+            position = scc.latest_gap(first, last)
+        else:
+            position = self._past_debug(scc.earliest_gap(first, last), last)
         if not late and scc.outlives_block(position) and not self._scc_ends_in_next_block():
             depart("wqm-scc-live-out-crash")
         found = position
@@ -209,6 +218,14 @@ class _BlockSwitcher:
             depart("wqm-switch-past-exec-def-scc")
             return position, True
         return position, False
+
+    def _past_debug(self, start: int, last: int) -> int:
+        position = start
+        while position < last and is_debug(self.instrs[position].opcode):
+            position += 1
+        if position > start + 1 or start < position == len(self.instrs):
+            depart("wqm-debug-instrs-crash")
+        return position
 
     def _scc_ends_in_next_block(self) -> bool:
         """LLVM can only follow a live range that ends at an instruction."""

@@ -1,0 +1,236 @@
+"""si-wqm against expected MIR, against llc, and on LLVM's bugs.
+
+In `wqm/*.mir`, a line that ends in `; -` is one that the pass removes, and a `; +` comment is one
+that it adds.
+"""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from fuzz.compare import compare
+from fuzz.generate import cases
+from oracle.llvm import batch, open_llvm
+from oracle.verdict import Verdict
+from pylower.mir.model import OperandError
+from pylower.mir.parser import parse_module, read_module
+from pylower.mir.printer import print_instr
+from pylower.mir.runline import read_run_options
+from pylower.mir.target import Target
+from pylower.passes import PassError, run_passes
+from pylower.passes.departures import recording
+
+PASSES = ("si-wqm",)
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = sorted(Path(__file__).with_name("wqm").glob("*.mir"))
+KNOWN_BUGS = sorted((ROOT / "tests" / "known-bugs").glob("wqm-*.mir"))
+CORPUS = sorted((ROOT / "ci" / "corpus").glob("wqm-*.mir"))
+KILL = "implicit-def $exec, implicit-def $scc, implicit $exec"
+
+
+def by_stem(path):
+    return path.stem
+
+
+@pytest.fixture(scope="module")
+def llvm(llc22):
+    with open_llvm(llc22) as opened:
+        yield opened
+
+
+def read(path):
+    return read_module(path, read_run_options(path.read_text()).target)
+
+
+def against(llvm, module):
+    return compare(module.functions, PASSES, llvm, ir=module.ir)
+
+
+def lines(function):
+    return [
+        line
+        for block in function.blocks
+        for line in (
+            f"bb.{block.number}:",
+            *(print_instr(instr, function) for instr in block.instrs),
+        )
+    ]
+
+
+def expected_lines(document):
+    body = [line.strip() for line in document.split("body: |\n")[1].splitlines()]
+    kept = [line for line in body if not line.endswith(("; -", "...")) and "liveins:" not in line]
+    return [line.removeprefix("; + ") for line in kept]
+
+
+def shader(*body, cpu="gfx900"):
+    text = "".join(f"{'  ' if line.startswith('bb.') else '    '}{line}\n" for line in body)
+    ir = "--- |\n  define amdgpu_ps void @f() { ret void }\n...\n"
+    document = f"---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n{text}...\n"
+    return parse_module(ir + document, Target(cpu)).functions[0]
+
+
+def opcodes(function):
+    return [instr.opcode for instr in run_passes(function, PASSES).instrs()]
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=by_stem)
+def test_examples_give_the_expected_instructions(path):
+    documents = path.read_text().split("---\n")[1:]
+    for function, document in zip(read(path).functions, documents, strict=True):
+        assert lines(run_passes(function, PASSES)) == expected_lines(document), function.name
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=by_stem)
+def test_examples_are_right_and_print_as_llc_prints_them(path, llvm):
+    for result in against(llvm, read(path)):
+        assert (result.pylower.verdict, result.alike) == (Verdict.OK, True), result.function.name
+
+
+def test_llvms_own_tests_print_alike(shared, llvm):
+    paths = sorted((shared / "llvm-tests").glob("wqm*.mir"))
+    results = [result for path in paths for result in against(llvm, read(path))]
+    assert len(results) == 14
+    assert [result.function.name for result in results if not result.alike] == []
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx1100"])
+def test_shaders_from_ir_print_alike_and_raise_no_alarm(cpu, llc22, llvm):
+    folder = ROOT / "tests" / "shaders"
+    source = "".join(
+        path.read_text() for path in (*folder.glob("*.ll"), *folder.glob(f"{cpu}/*.ll"))
+    )
+    target = Target(cpu, triple="amdgcn-amd-amdpal")
+    command = [llc22, *target.llc_args(), "-stop-before=si-wqm", "-o", "-"]
+    mir = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+    results = against(llvm, parse_module(mir, target))
+    assert sum(result.changed for result in results) >= 50
+    assert [result.function.name for result in results if not result.alike] == []
+    assert [result.function.name for result in results if result.pylower.verdict.is_wrong] == []
+
+
+@pytest.mark.parametrize("path", KNOWN_BUGS, ids=by_stem)
+def test_pylower_is_right_on_known_bugs(path, llvm):
+    (result,) = against(llvm, read(path))
+    assert result.pylower.verdict is Verdict.OK
+
+
+@pytest.mark.parametrize("path", CORPUS, ids=by_stem)
+def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
+    with recording() as departures:
+        (result,) = against(llvm, read(path))
+    assert (result.llvm.verdict.is_wrong, result.pylower.verdict) == (True, Verdict.OK)
+    assert departures == {path.stem}
+
+
+def test_every_departure_has_a_reproducer():
+    source = "".join(path.read_text() for path in (ROOT / "pylower/passes/wqm").glob("*.py"))
+    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) - {"wqm-kill-f32-scc"} == set(
+        map(by_stem, CORPUS)
+    )
+
+
+@pytest.mark.parametrize("passes", [PASSES, ("si-lower-control-flow", "si-wqm")], ids=",".join)
+def test_pylower_is_right_on_generated_cases(passes, llvm):
+    for index in range(4):
+        functions = [case.function for case in cases(passes, 4, index, 15)]
+        for result in compare(functions, passes, llvm, thorough=False):
+            assert not result.pylower.verdict.is_wrong, result.pylower.detail
+
+
+@pytest.mark.parametrize("code", [*range(1, 15), *range(17, 23)])
+def test_float_kill_differs_from_llc_only_for_ordered_and_unordered(code, llvm):
+    function = shader(
+        "liveins: $vgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
+        f"SI_KILL_F32_COND_IMM_TERMINATOR %0, 0, {code}, implicit-def $vcc, implicit $exec",
+        "bb.1:",
+        "EXP 0, %0, %0, %0, %0, 0, 0, 15, implicit $exec",
+        "S_ENDPGM 0",
+    )
+    (result,) = compare([function], PASSES, llvm)
+    assert (result.pylower.verdict, result.alike) == (Verdict.OK, code not in (7, 8))
+
+
+@pytest.mark.parametrize("release", [14, 19])
+def test_old_set_inactive_stays_outside_the_bracket(release, missing_tool):
+    function = shader(
+        "liveins: $vgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
+        "%0:vgpr_32 = V_SET_INACTIVE_B32 %0, 42, implicit-def dead $scc, implicit $exec",
+        "%1:vgpr_32 = V_ADD_U32_e32 1, %0, implicit $exec",
+        "early-clobber %2:vgpr_32 = STRICT_WWM %1, implicit $exec",
+        "S_ENDPGM 0, implicit %2",
+    )
+    assert opcodes(function)[1:5] == [
+        "V_SET_INACTIVE_B32",
+        "ENTER_STRICT_WWM",
+        "V_ADD_U32_e32",
+        "EXIT_STRICT_WWM",
+    ]
+    with open_llvm(shutil.which(f"llc-{release}") or missing_tool(f"no llc-{release}")) as old:
+        (result,) = compare([function], PASSES, old)
+    assert (result.pylower.verdict, result.alike) == (Verdict.OK, True)
+
+
+def test_no_switch_goes_inside_a_bundle():
+    function = shader(
+        "liveins: $vgpr0",
+        "BUNDLE implicit-def $vgpr1, implicit-def $vgpr2, implicit $vgpr0, implicit $exec {",
+        "  $vgpr1 = V_MOV_B32_e32 $vgpr0, implicit $exec",
+        "  $vgpr2 = V_MOV_B32_e32 $vgpr0, implicit $exec",
+        "}",
+        "early-clobber %0:vgpr_32 = STRICT_WWM $vgpr1, implicit $exec",
+        "S_ENDPGM 0, implicit %0",
+    )
+    assert opcodes(function)[:5] == [
+        "ENTER_STRICT_WWM",
+        "BUNDLE",
+        "V_MOV_B32_e32",
+        "V_MOV_B32_e32",
+        "EXIT_STRICT_WWM",
+    ]
+
+
+def test_live_mask_is_taken_once_if_the_entry_is_a_loop_header():
+    function = shader(
+        "%0:vgpr_32 = V_MOV_B32_e32 1, implicit $exec",
+        "%1:vgpr_32 = WQM %0, implicit $exec",
+        "S_CBRANCH_SCC1 %bb.0, implicit undef $scc",
+        "bb.1:",
+        "S_ENDPGM 0",
+    )
+    entry, header, _ = run_passes(function, PASSES).blocks
+    assert [instr.opcode for instr in entry.instrs] == ["COPY", "S_WQM_B64"]
+    assert entry.successors == [header.number]
+
+
+def test_a_chain_of_blocks_deeper_than_the_stack(llvm):
+    body = ["liveins: $vgpr0", "%0:vgpr_32 = COPY $vgpr0"]
+    for number in range(1, 1500):
+        body += [f"bb.{number}:", "%0:vgpr_32 = V_ADD_U32_e32 1, %0, implicit $exec"]
+        body += ["EXP 0, %0, %0, %0, %0, 0, 0, 15, implicit $exec"]
+    function = shader(*body, "%1:vgpr_32 = WQM %0, implicit $exec", "S_ENDPGM 0")
+    assert opcodes(function).count("S_AND_SAVEEXEC_B64") == 1499
+    assert batch.verify(llvm, [run_passes(function, PASSES)])[0].verdict is Verdict.OK
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"SI_KILL_I1_TERMINATOR 0, {KILL}", "a lane mask and an immediate"),
+        ("SI_KILL_F32_COND_IMM_TERMINATOR $vgpr0, 0, 15, implicit $exec", "condition code"),
+        ("%0:vgpr_32 = V_SET_INACTIVE_B32 $vgpr0, implicit $exec", "two or five"),
+        ("%0:vgpr_32 = WQM implicit $exec", "one result and one source"),
+        ("%0:vreg_96 = WQM 1, implicit $exec", "32 or 64 bits"),
+        ("SI_INIT_EXEC $sgpr0, implicit-def $exec", "must be an immediate"),
+        ("SI_PS_LIVE", "must be a register"),
+    ],
+)
+def test_malformed_pseudos_are_refused_with_their_line(line, cause):
+    with pytest.raises((PassError, OperandError), match=cause) as error:
+        run_passes(shader(line, "S_ENDPGM 0"), PASSES)
+    assert error.value.line == 9
