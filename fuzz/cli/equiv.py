@@ -40,10 +40,9 @@ def equiv(
     The pass and the target default from the first RUN line of BEFORE. A function that only one
     file has is reported, and the exit status is then not 0.
     """
-    from oracle.judge import judge
-
     from fuzz.cli.results import Results
     from fuzz.cli.source import Overrides, Source, command_line, require_functions
+    from oracle.judge import judge
 
     if before == after == "-":
         raise UsageError("only one of BEFORE and AFTER can be standard input")

@@ -9,9 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from oracle.explain import explain
-
 from fuzz.cli.errors import Status, note, status_of
+from oracle.explain import explain
 from oracle.verdict import Judgement, Verdict
 
 if TYPE_CHECKING:

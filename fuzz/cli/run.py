@@ -32,10 +32,9 @@ def run(
 
     No pass is run: --pass says whose input the file is.
     """
+    from fuzz.cli.source import Overrides, Source, require_functions
     from oracle.explain import show_path
     from oracle.judge import WAVES, trace
-
-    from fuzz.cli.source import Overrides, Source, require_functions
 
     if wave >= WAVES:
         raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")

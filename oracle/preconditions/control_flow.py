@@ -115,9 +115,7 @@ def saved_masks_stay_private(survey: Survey) -> str | None:
             is_copy = instr.opcode in _COPIES and all(reg.is_virtual for reg in instr.defs())
             is_restore = instr.opcode in ("SI_END_CF", "SI_ELSE")
             if not (is_copy or is_restore):
-                return (
-                    f"{site} reads the saved mask {name}, which only pseudos may read"
-                )
+                return f"{site} reads the saved mask {name}, which only pseudos may read"
     return None
 
 
@@ -172,7 +170,8 @@ def _minds_hoisting(survey: Survey, site: Site, instr: Instr) -> bool:
 def _is_vector(survey: Survey, instr: Instr) -> bool:
     classes = survey.fn.classes
     return any(
-        (class_bank(classes[reg.name]) if reg.is_virtual else physical_bank(reg.name)) is Bank.VECTOR
+        (class_bank(classes[reg.name]) if reg.is_virtual else physical_bank(reg.name))
+        is Bank.VECTOR
         for reg in instr.defs()
     )
 

@@ -9,6 +9,8 @@ CONTROL_FLOW_PSEUDOS: Final = frozenset(
     {"SI_IF", "SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP"}
 )
 KILLS: Final = frozenset({"SI_KILL_I1_TERMINATOR", "SI_KILL_F32_COND_IMM_TERMINATOR"})
+EARLY_CLOBBERS: Final = frozenset({"STRICT_WWM", "STRICT_WQM"})
+"""Their result is `early-clobber` even where the text does not say so."""
 
 _RETURNS: Final = ("S_ENDPGM", "SI_RETURN", "SI_TCRETURN", "S_SETPC_B64_return", "SI_CS_CHAIN_TC")
 _TERMINATORS: Final = KILLS | {

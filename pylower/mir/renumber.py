@@ -31,12 +31,6 @@ def renumber(fn: Function, *, compact: bool = False) -> None:
             instr.operands = [_renumber_operand(op, registers, blocks) for op in instr.operands]
 
 
-def stack_numbers(fn: Function) -> dict[str, str]:
-    """For each stack object, such as `%stack.62`, the name that llc gives it on reading."""
-    ids = re.findall(r"\bid: *(\d+)", fn.fields.get("stack", ""))
-    return {f"%stack.{old}": f"%stack.{new}" for new, old in enumerate(ids)}
-
-
 def _mentioned(fn: Function) -> list[str]:
     names = [reg.name for instr in fn.instrs() for reg in instr.regs()]
     names += re.findall(r"%[\w-]+", " ".join(fn.fields.values()))
