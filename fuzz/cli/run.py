@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,11 @@ from fuzz.cli.options import (
     MtripleOption,
     PassOption,
 )
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from pylower.mir.model import Function
 
 
 def run(
@@ -33,8 +38,7 @@ def run(
     No pass is run: --pass says whose input the file is.
     """
     from fuzz.cli.source import Overrides, Source, require_functions
-    from oracle.explain import show_path
-    from oracle.judge import WAVES, trace
+    from oracle.judge import WAVES
 
     if wave >= WAVES:
         raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")
@@ -42,15 +46,42 @@ def run(
     chain = source.stated_passes()
     seen, simulated = [], False
     for fn in source.functions():
-        path = trace(fn, wave, chain)
         seen.append(fn.label)
-        entry = f"0x{path.entry_exec:0{path.wave_size // 4}x}"
-        print(f"{fn.label}: {fn.target}, wave {wave}, entry EXEC {entry}")
-        if path.steps:
-            simulated = True
-            print(show_path(path.steps, path.wave_size).rstrip("\n"))
-        print(path.ending, end="\n\n")
+        simulated |= _show_wave(fn, wave, chain)
     require_functions(functions, seen)
     if not simulated:
         note(f"{source.path}: nothing could be simulated")
         raise typer.Exit(Status.UNJUDGED)
+
+
+def _show_wave(fn: Function, wave: int, chain: Sequence[str]) -> bool:
+    """Print the wave's whole path, or why there is none. Returns whether there is one."""
+    from oracle.explain import hex_mask
+    from oracle.judge import trace
+    from oracle.sim.decoder import UnsupportedError
+    from pylower.mir.model import OperandError
+
+    title = f"{fn.label}: {fn.target}, wave {wave}"
+    try:
+        path = trace(fn, wave, chain)
+    except (UnsupportedError, OperandError) as error:
+        print(f"{title}: cannot be simulated: {error}\n")
+        return False
+    size = path.wave_size
+    print(f"{title}, entry EXEC {hex_mask(path.entry_exec, size)}")
+    print(_ruler(size))
+    for step in path.steps:
+        text = f"  {step.text.partition(' :: ')[0]}" if step.text else f"bb.{step.block}:"
+        print(f"{_lanes(step.exec, size)}  {hex_mask(step.exec, size)}  {text}")
+    print(path.ending, end="\n\n")
+    return True
+
+
+def _ruler(wave_size: int) -> str:
+    return "".join(f"{lane:<9}" for lane in range(0, wave_size, 8)).rstrip()
+
+
+def _lanes(mask: int, wave_size: int) -> str:
+    """`#` for each lane that is on and `.` for each that is off, from lane 0, in eights."""
+    marks = "".join("#" if mask >> lane & 1 else "." for lane in range(wave_size))
+    return " ".join(marks[start : start + 8] for start in range(0, wave_size, 8))

@@ -38,6 +38,8 @@ CONTRACTS: Final = {
 
 def violation(fn: Function, pass_name: str, *later: str) -> str | None:
     """Why `fn` is no input for the pass, or for the `later` ones of its chain; None if it is."""
+    if unknown := {pass_name, *later} - CONTRACTS.keys():
+        raise ValueError(f"unknown pass '{min(unknown)}'; choose from {', '.join(CONTRACTS)}")
     if not fn.blocks:
         return "the function has no body"
     if pass_name == "si-i1-copies" and fn.has("selected"):

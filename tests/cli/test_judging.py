@@ -100,5 +100,6 @@ def test_run_shows_the_path_of_the_chosen_wave(pylower, good):
     full, other = pylower("run", good), pylower("run", good, "--wave", "1")
     assert (full.returncode, other.returncode) == (0, 0)
     assert "entry EXEC 0xffffffffffffffff" in full.stdout
+    assert "######## ........ ........" in full.stdout
     assert all(text in full.stdout for text in ("bb.0", "SI_IF", "bb.2", "SI_END_CF"))
     assert full.stdout.partition("\n")[2] != other.stdout.partition("\n")[2]
