@@ -41,9 +41,11 @@ class Filler:
         self.count = 0
         self.address = "$vgpr20_vgpr21" if self.physical else fn.new_register("vreg_64")
         self.first = "$vgpr22" if self.physical else fn.new_register("vgpr_32")
+        self.scalar = "$sgpr20" if self.physical else fn.new_register("sreg_32")
 
     def prologue(self) -> list[Instr]:
         copies = [f"{self.address} = COPY $vgpr20_vgpr21", f"{self.first} = COPY $vgpr22"]
+        copies.append(f"{self.scalar} = COPY $sgpr20")
         return [] if self.physical else [parse_instr(line) for line in copies]
 
     def run(self, length: int) -> list[Instr]:
@@ -67,7 +69,6 @@ class Filler:
             else:
                 opcode = self.rng.choice(("V_ADD_U32", "V_XOR_B32", "V_AND_B32", "V_SUB_U32"))
                 lines.append(f"{values[-1]} = {opcode}_e32 {a}, {b}, implicit $exec")
-        self.count += 1
         return [parse_instr(line) for line in lines]
 
 
@@ -76,13 +77,13 @@ def bury(specimen: Specimen, instructions: int, rng: random.Random) -> Specimen:
     filler = Filler(fn, rng)
     ahead = _uniform_regions(fn, filler, instructions // 16)
     remaining = instructions - sum(len(block.instrs) for block in ahead)
-    for block in fn.blocks:
-        block.instrs[_gap(block) : _gap(block)] = filler.run(-(-remaining // len(fn.blocks)))
     ahead[0].instrs[:0] = filler.prologue()
     ahead[0].live_ins = fn.blocks[0].live_ins
     # Arguments stay in the entry block, as SSA form demands.
     while fn.blocks[0].instrs[0].opcode == "COPY" and not filler.physical:
         ahead[0].instrs.insert(0, fn.blocks[0].instrs.pop(0))
+    for block in fn.blocks:
+        block.instrs[_gap(block) : _gap(block)] = filler.run(-(-remaining // len(fn.blocks)))
     fn.blocks[:0] = ahead
     for number, block in enumerate(ahead):
         block.successors = [fn.blocks[number + 1].number]
@@ -94,17 +95,17 @@ def _uniform_regions(fn: Function, filler: Filler, length: int) -> list[Block]:
     """Two regions that a scalar compare may skip."""
     first = max(block.number for block in fn.blocks) + 1
     blocks = [Block(first + n, filler.run(length)) for n in range(5)]
-    blocks[0].instrs.insert(0, parse_instr("$sgpr20 = S_MOV_B32 1"))
     for n in (0, 2):
-        scalar = "$sgpr20" if filler.physical else str(n)
-        blocks[n].instrs.append(parse_instr(f"S_CMP_EQ_U32 {scalar}, 0, implicit-def $scc"))
+        blocks[n].instrs.append(
+            parse_instr(f"S_CMP_EQ_U32 {filler.scalar}, {n}, implicit-def $scc")
+        )
         blocks[n].instrs.append(parse_instr(f"S_CBRANCH_SCC1 %bb.{first + n + 2}, implicit $scc"))
     return blocks
 
 
 def _gap(block: Block) -> int:
     """A place where filler cannot come between the instructions of a peephole's pattern."""
-    if not any(reg.is_virtual for instr in block.instrs for reg in instr.regs()):
+    if block.instrs[0].opcode not in ("PHI", "SI_END_CF", "S_OR_B64", "S_OR_B32"):
         return 0
     opcodes = [instr.opcode for instr in block.instrs]
     return next((n for n, opcode in enumerate(opcodes) if is_terminator(opcode)), len(opcodes))

@@ -94,14 +94,15 @@ def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> 
 
 def _judge_ir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
     """A release that cannot read the module gets one row, which stands for all its functions."""
-    from fuzz.cli.ir import IrFile
+    from fuzz.cli.check_ir import IrFile
     from fuzz.pipeline.check import Checked
     from fuzz.pipeline.source import IrError
     from oracle.llvm.protocol import UnsupportedError
 
+    module = IrFile(file, overrides)
     for llvm in each_llvm(specs):
         try:
-            results = list(IrFile(file, overrides, llvm).check())
+            results = list(module.results(module.read(llvm), llvm))
         except (IrError, UnsupportedError) as error:
             unread = dict.fromkeys(("llvm", "pylower"), Verdict.INVALID_INPUT)
             yield _place(file, "*", "*", llvm) | unread | {"detail": str(error)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,17 +87,16 @@ def _reduce_mir(file: str, overrides: Overrides, llvm: Llvm, deadline: float) ->
 
 
 def _reduce_ir(file: str, overrides: Overrides, llvm: Llvm, deadline: float) -> str:
-    from fuzz.cli.ir import IrFile
+    from fuzz.cli.check_ir import IrFile
     from fuzz.pipeline.check import Checked
     from fuzz.reduce.ir import reduce_ir
-    from pylower.mir.runline import RunOptions
 
-    source = IrFile(file, overrides, llvm)
-    results = (result.comparison for result in source.check() if isinstance(result, Checked))
+    module = IrFile(file, overrides)
+    source = module.read(llvm)
+    results = {r.comparison: r for r in module.results(source, llvm) if isinstance(r, Checked)}
     failing, side = _first_failure(results, file)
-    options = RunOptions(source.target, failing.passes, source.opt_level)
-    name = failing.function.name
-    reduced = reduce_ir(source.ir.module.text, name, options, side, llvm, deadline=deadline)
+    name, options = failing.function.name, replace(results[failing].options, extra=(*module.extra,))
+    reduced = reduce_ir(source.module.text, name, options, side, llvm, deadline=deadline)
     note(f"reduced to {reduced.length} instructions of IR")
     return reduced.text(_notes(reduced.mir.comparison, side, llvm))
 

@@ -11,14 +11,12 @@ import typer
 
 from fuzz.cli.errors import Status, UsageError, run_guarded
 from fuzz.cli.options import LlvmsOption
-from fuzz.nightly.job import Job
+from fuzz.nightly.job import CORPUS, ROOT, Job
 from fuzz.nightly.known import KnownList, load_known
 from oracle.llvm import open_llvm
 
-_ROOT: Final = Path(__file__).resolve().parents[2]
 _LLVMS: Final = ("docker:19", "docker:22")
-_CORPUS: Final = (_ROOT / "tests" / "known-bugs", _ROOT / "ci" / "corpus")
-_KNOWN: Final = _ROOT / "ci" / "known-findings.json"
+_KNOWN: Final = ROOT / "ci" / "known-findings.json"
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -44,7 +42,7 @@ def nightly(
 
     Exit status 1 means a new finding or a fault of pylower's.
     """
-    folders = corpus or _CORPUS
+    folders = corpus or CORPUS
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise UsageError(f"there is no folder {missing[0]} to replay")
     listed = KnownList(known) if update and not known.exists() else load_known(known)

@@ -23,6 +23,9 @@ from fuzz.report.page import PAGE, render_page
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
 
+ROOT: Final = Path(__file__).resolve().parents[2]
+CORPUS: Final = (ROOT / "tests" / "known-bugs", ROOT / "ci" / "corpus")
+
 _PRODUCTS: Final = ("replay", "campaign", "findings", "cases")
 _MARK: Final = ".nightly"
 
@@ -51,7 +54,8 @@ class Job:
         paths |= {key: self.known.reproducer(entry) for key, entry in self.known.entries.items()}
         replays = {key: self._verdicts(path) for key, path in paths.items()}
         if updating:
-            update(self.known, findings, replays, self.out, shown_by)
+            checked_in = {k: p for k, p in shown_by.items() if p.resolve().parent in CORPUS}
+            update(self.known, findings, replays, self.out, checked_in)
         items = weigh(findings, self.known, replays)
         self._publish(items, cases)
         return items

@@ -108,7 +108,7 @@ def update(
             if finding.id not in corpus:
                 path.parent.mkdir(exist_ok=True)
                 shutil.copyfile(out / finding.file, path)
-            entry = Entry(os.path.relpath(path, known.path.parent), frozenset())
+            entry = Entry(os.path.relpath(path, known.path.parent), _wrong_on(finding))
             known.entries[finding.id] = _with_verdicts(entry, replays[finding.id])
     known.save()
 

@@ -45,7 +45,8 @@ def markdown(items: Sequence[Item], versions: Sequence[str], cases: int) -> str:
     lines = [
         f"# pylower nightly: {result}",
         "",
-        f"{cases:,} cases and the corpus, against LLVM {', '.join(versions)}. {counts.capitalize()}.",
+        f"{cases:,} cases and the corpus, against LLVM {', '.join(versions)}.",
+        f"{counts.capitalize()}.",
     ]
     for kind, group in groups.items():
         if group:

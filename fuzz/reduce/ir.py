@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Final, NamedTuple
 
@@ -34,14 +35,15 @@ class IrReduction(NamedTuple):
     length: int
     mir: Reduction
     """What the pipeline gives the pass."""
+    options: RunOptions
 
     def text(self, notes: Sequence[str] = ()) -> str:
-        return ir_file(self.ir, self.mir.specimen.run_options, notes)
+        return ir_file(self.ir, self.options, notes)
 
 
 def ir_file(ir: str, options: RunOptions, notes: Sequence[str]) -> str:
     """IR under a RUN line that takes it through the whole pipeline."""
-    run = RunOptions(options.target, (), options.opt_level)
+    run = replace(options, passes=())
     return f"{run.run_line(';')}\n{comment(notes, ';')}{ir.strip()}\n"
 
 
@@ -117,7 +119,8 @@ class _Search:
         ir = self._with_declarations(self._text)
         if not re.search(r"!\d", _METADATA.sub("", ir)):
             ir = _METADATA.sub("", ir)
-        return IrReduction(ir, self.function.size()[0], Reduction(specimen, comparison, self._side))
+        mir = Reduction(specimen, comparison, self._side)
+        return IrReduction(ir, self.function.size()[0], mir, self._run)
 
     def _keep_best(self, candidates: Sequence[IrFunction]) -> list[int]:
         """Accept the smallest candidate that still fails, and return the places of all that do."""
@@ -140,10 +143,9 @@ class _Search:
         names = [self._name, *(f"candidate.{n}" for n in range(1, len(definitions)))]
         pairs = zip(definitions, names, strict=True)
         copies = "".join(IrModule(text).copy(self._name, name) for text, name in pairs)
-        run = self._run
-        results = check_ir(
-            self._with_declarations(copies), self._llvm, run.target, run.opt_level, run.passes
-        )
+        run, source = self._run, self._with_declarations(copies)
+        options = run.target, run.opt_level, run.passes
+        results = check_ir(source, self._llvm, *options, extra_args=run.extra)
         by_name = {result.name: result for result in results if isinstance(result, Checked)}
         return [by_name.get(name) for name in names]
 
