@@ -98,6 +98,8 @@ def _slots(recipe: Recipe, features: frozenset[str], reach: Reach) -> tuple[Stat
 
 SMALL_NUMBERS: Final = (1, 0, 2, 3, 5, 7, 8, 13, 21, 32, 47, 63, -1)
 """Inline constants, which any operand of any CPU takes."""
+_SPARE_SCALARS: Final = ("$sgpr7", *(f"$sgpr{number}" for number in range(20, 24)))
+_SPARE_VECTORS: Final = tuple(f"$vgpr{number}" for number in range(16, 23))
 
 
 class Builder(Draft):
@@ -113,6 +115,7 @@ class Builder(Draft):
         """Break masks that already hold lanes which a kill could not take out of them."""
         self.whole_quads = True
         """Whether no kill so far can have left part of a quad running."""
+        self._tests = 0
         self._in_place = choices.pick((0.3, 1.0)) if "physical-registers" in self.features else 0
         self._statements = [_slots(recipe, self.features, reach) for reach in Reach]
         for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
@@ -162,6 +165,12 @@ class Builder(Draft):
         reg = pool[index - repeats]
         self.unread.discard(reg)
         return reg
+
+    def independent(self, kind: Kind) -> Reg:
+        """An argument that the last few tests did not read, so that they do not decide this one."""
+        self._tests += 1
+        names = _SPARE_SCALARS if kind is Kind.SCALAR else _SPARE_VECTORS
+        return self.argument(names[self._tests % len(names)], self.class_of(kind))
 
     def pick_word(self) -> tuple[Kind, Reg]:
         """A vector that need not be defined, and which kind it is."""

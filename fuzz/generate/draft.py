@@ -64,6 +64,9 @@ class Draft:
         self.classes[reg.name] = register_class
         return reg
 
+    def class_of(self, kind: Kind) -> str:
+        return self._class_of_kind[kind]
+
     def fresh(self, kind: Kind) -> Reg:
         return self.register(self._class_of_kind[kind])
 

@@ -31,7 +31,7 @@ _PARTS: Final = (
     "$vcc_lo",
     "$vcc_hi",
     *(f"$sgpr{number}" for number in range(32)),
-    *(f"$vgpr{number}" for number in range(16)),
+    *(f"$vgpr{number}" for number in range(24)),
 )
 _PHYSICAL: Final = (1 << len(_PARTS)) - 1
 

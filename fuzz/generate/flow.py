@@ -35,7 +35,12 @@ _WAVE_WIDE: Final = (Kind.SCALAR, Kind.MASK)
 Hook = Callable[[Builder], None]
 
 
-def program(b: Builder) -> None:
+def program(b: Builder, essential: Hook) -> None:
+    """A whole function. `essential` gives the pass something to do that every wave reaches."""
+    place = b.choices.below(b.limit * 2 // 3 + 1)
+    while b.length < place and b.statement():
+        pass
+    essential(b)
     while b.length < b.limit and b.statement():
         pass
     b.end_program()
@@ -84,7 +89,7 @@ def _tail_region(b: Builder) -> None:
     """End an arm with a region, so that little or nothing stands between two restores."""
     b.settle()
     b.limit = b.length + 4
-    (divergent_loop if b.sometimes("loops", 0.2) else divergent_if)(b)
+    divergent_region(b)
     while b.choices.chance(0.3):
         (split_block if b.choices.chance(0.4) else values.idle)(b)
 
@@ -282,6 +287,10 @@ def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None
     regions.end_region(b, mask)
 
 
+def divergent_region(b: Builder) -> None:
+    (divergent_loop if b.sometimes("loops", 0.3) else divergent_if)(b)
+
+
 def early_break(b: Builder) -> None:
     """Add lanes to the break mask. They run on to the end of this round."""
     broken = b.context.break_mask
@@ -289,7 +298,7 @@ def early_break(b: Builder) -> None:
         b.broken_loops.add(broken)
         condition = masks.any_mask(b) if b.choices.chance(0.5) else masks.condition(b)
         old = b.scope.variables[broken]
-        if b.recipe.ballots and b.sometimes("repeated-operands", 0.1):
+        if b.recipe.ballots and b.sometimes("repeated-operands", 0.03):
             condition = old
         regions.add_break(b, b.assigned(broken), condition, old)
 

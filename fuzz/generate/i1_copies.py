@@ -30,7 +30,7 @@ _FEATURES: Final = {
     "vector-booleans": 0.4,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
-    "odd-booleans": 0.06,
+    "odd-booleans": 0.04,
     "flow-phis": 0.5,
 }
 
@@ -146,7 +146,7 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
     b = Builder(choices, settings, _RECIPE)
     for _ in range(choices.between(1, 3)):
         declare_boolean(b)
-    flow.program(b)
+    flow.program(b, flow.divergent_region)
     return b.finish(name)
 
 

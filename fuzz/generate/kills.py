@@ -9,7 +9,7 @@ from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, VCC_DEF
-from pylower.mir.model import Instr, Operand
+from pylower.mir.model import Instr, Operand, Reg
 from pylower.mir.opcodes import is_terminator
 
 SWITCHES: Final = frozenset({"kills", "float-kills", "demotes"})
@@ -79,9 +79,10 @@ def init_exec(b: Builder) -> None:
     """Put one SI_INIT_EXEC* in the entry block of a finished program: at the top, or anywhere."""
     entry = b.layout[0].instrs
     if b.choices.chance(0.5):
-        count = b.input("$sgpr6", "sgpr_32")
+        count = b.register("sgpr_32")
+        entry.insert(0, Instr("COPY", [written(count), Reg("$sgpr6")]))
         instr = Instr("SI_INIT_EXEC_FROM_INPUT", [count, b.choices.pick((0, 8, 16)), EXEC_DEF])
-        first = 1 + next(i for i, copy in enumerate(entry) if written(count) in copy.operands)
+        first = 1
     else:
         instr = Instr("SI_INIT_EXEC", [b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)), EXEC_DEF])
         first = 0

@@ -20,7 +20,8 @@ _FEATURES: Final = {
     "other-terminators": 0.35,
     "early-terminators": 0.02,
     "bundles": 0.05,
-    "dense-algebra": 0.2,
+    "dense-algebra": 0.1,
+    "kill-flags": 0.15,
     "copied-masks": 0.45,
     "reused-masks": 0.2,
     "waterfalls": 0.3,
@@ -49,7 +50,7 @@ _RECIPE: Final = Recipe(
 
 def _build(choices: Choices, settings: Settings, name: str) -> Function:
     b = Builder(choices, settings, _RECIPE)
-    flow.program(b)
+    flow.program(b, flow.divergent_region)
     if b.spelling.init_exec_pass == "si-lower-control-flow" and b.sometimes("init-exec", 0.5):
         kills.init_exec(b)
     return b.finish(name, "amdgpu_ps" if kills.SWITCHES & settings.features else "")

@@ -45,9 +45,13 @@ def compare(b: Builder) -> Reg:
         right = b.pick_other(Kind.VECTOR, left)
         return b.define(Kind.MASK, opcode, 0, left, 0, right, 0, MODE_USE, EXEC_USE)
     shape = choices.below(10)
-    if shape >= 7:
-        return _bit_test(b, left, choices.pick((1, 2, 4, 3)))
-    other = b.pick_other(Kind.VECTOR, left) if shape else choices.pick((8, 3, 5, 21))
+    if shape >= 8:
+        return _bit_test(b, left, choices.pick((1, 2, 3)))
+    other: Operand
+    if shape >= (2 if b.context.nesting else 6):
+        other = b.independent(Kind.VECTOR)
+    else:
+        other = b.pick_other(Kind.VECTOR, left) if shape else choices.pick((2, 3, 5, 8))
     opcode = f"V_CMP_{choices.pick(_ORDERS)}_{'I32' if shape == 6 else 'U32'}_e64"
     return b.define(Kind.MASK, opcode, other, left, EXEC_USE)
 
@@ -107,7 +111,7 @@ def any_mask(b: Builder, reuse: float = 0.4) -> Reg:
 
 def condition(b: Builder) -> Reg:
     """A mask for a branch, a break or a kill."""
-    mask = algebra(b) if b.sometimes("mask-algebra", 0.3) else any_mask(b, reuse=0.15)
+    mask = algebra(b) if b.sometimes("mask-algebra", 0.3) else any_mask(b, reuse=0.1)
     b.gap(Reach.STRAIGHT)
     return mask
 
@@ -230,7 +234,7 @@ def scalar_compare(b: Builder) -> None:
         return
     b.release_scc()
     left = b.pick(Kind.SCALAR)
-    right = b.number() if b.choices.chance(0.25) else b.pick_other(Kind.SCALAR, left)
+    right = b.independent(Kind.SCALAR) if b.choices.chance(0.8) else b.choices.pick((1, 2, 3))
     b.emit(f"S_CMP_{b.choices.pick(_SCALAR_TESTS)}", left, right, SCC_DEF)
     b.hold_scc()
 

@@ -34,7 +34,7 @@ def scalar_terminator(b: Builder) -> None:
 
 def early_terminator(b: Builder) -> None:
     """Now and then, a terminator ahead of the pseudo that is about to end the block."""
-    if b.sometimes("early-terminators", 0.15):
+    if b.sometimes("early-terminators", 0.06):
         b.offer(Kind.SCALAR, b.define(Kind.SCALAR, "S_MOV_B32_term", b.pick(Kind.SCALAR)))
 
 
@@ -76,7 +76,7 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
 def rejoin(b: Builder, saved: Reg) -> Reg:
     """Starts the block between the arms. Returns the mask that `begin_else` takes."""
     if not _lowered(b):
-        if b.sometimes("copied-masks", 0.1):
+        if b.sometimes("copied-masks", 0.03):
             b.define(Kind.MASK, "COPY", saved)
         return saved
     b.scope.scc = None
@@ -147,7 +147,7 @@ def waterfall(b: Builder) -> None:
     if b.choices.chance(0.5):
         b.observe(Kind.VECTOR, result)
     _terminator(b, b.exec, "S_XOR", b.exec, waiting)
-    b.emit("SI_WATERFALL_LOOP", Label(header), EXEC_USE)
+    b.emit("S_CBRANCH_EXECNZ" if _lowered(b) else "SI_WATERFALL_LOOP", Label(header), EXEC_USE)
     b.block.successors.append(header)
     b.start_block()
     b.define(b.exec, b.target.mask_opcode("S_MOV"), entry)

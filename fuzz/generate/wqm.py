@@ -161,18 +161,28 @@ def live_query(b: Builder) -> None:
         b.offer(Kind.MASK, b.define(mask, "SI_PS_LIVE"))
 
 
+_MODES: Final = (
+    Statement(8, sample, Reach.STRAIGHT, "samples"),
+    Statement(5, whole_quad_value, Reach.STRAIGHT, "wqm"),
+    Statement(4.5, strict.whole_wave, Reach.STRAIGHT, "strict-wwm"),
+    Statement(4, strict.whole_quads, Reach.STRAIGHT, "strict-wqm"),
+)
+
+
+def _change_mode(b: Builder) -> None:
+    writers = [statement.write for statement in _MODES if statement.feature in b.features]
+    b.choices.pick(writers or [soft_whole_quad_value])(b)
+
+
 _ALONE: Final = Recipe(
     Form.LOWERED,
     (
         *values.STATEMENTS,
         *masks.STATEMENTS,
-        Statement(8, sample, Reach.STRAIGHT, "samples"),
-        Statement(5, whole_quad_value, Reach.STRAIGHT, "wqm"),
+        *_MODES,
         Statement(2, soft_whole_quad_value, Reach.QUIET, "soft-wqm"),
         Statement(2, atomic, Reach.STRAIGHT, "atomics"),
         Statement(3, live_query, Reach.QUIET, "live-queries"),
-        Statement(4.5, strict.whole_wave, Reach.STRAIGHT, "strict-wwm"),
-        Statement(4, strict.whole_quads, Reach.STRAIGHT, "strict-wqm"),
         Statement(1.5, strict.lone_set_inactive, Reach.STRAIGHT, "lone-set-inactive"),
         *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
         Statement(2, strict.odd_marker, Reach.STRAIGHT, "odd-markers"),
@@ -191,7 +201,7 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     if compute:
         settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
     b = Builder(choices, settings, recipe)
-    flow.program(b)
+    flow.program(b, _change_mode)
     lowers_init = recipe.form is Form.PSEUDOS or spelling.init_exec_pass == "si-wqm"
     if lowers_init and b.sometimes("init-exec", 0.6):
         kills.init_exec(b)
