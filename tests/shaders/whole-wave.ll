@@ -198,7 +198,7 @@ define amdgpu_cs void @fixed_exec(<4 x i32> inreg %buf, i32 %i, i32 %j) {
 }
 
 define amdgpu_cs void @exec_from_input(<4 x i32> inreg %buf, i32 inreg %s, i32 inreg %s2, i32 %i, i32 %j) {
-  call void @llvm.amdgcn.init.exec.from.input(i32 %s, i32 27)
+  call void @llvm.amdgcn.init.exec.from.input(i32 %s, i32 8)
   %a = add i32 %i, %s2
   call void @llvm.amdgcn.raw.buffer.store.i32(i32 %a, <4 x i32> %buf, i32 %j, i32 0, i32 0)
   ret void

@@ -21,8 +21,9 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 - V_SET_INACTIVE, and strict WQM in divergent flow, are entered from WQM if helper lanes matter.
 - The live mask is taken before anything needs it, and once, even if the entry block is a loop.
 - Nothing but a terminator follows a terminator, and no terminator runs in a strict mode.
-- IMAGE_GATHER4_B_CL_O gets helper lanes, like every other gather with a bias.
-- Lowered copies keep subregisters and source modifiers, and take immediates and 16-bit values.
+- IMAGE_GATHER4_B_CL_O gets helper lanes, like every other gather with a bias. Samples, exports
+  and protected stores count inside a bundle too.
+- Lowering to a copy loses no subregister or source modifier, and takes immediates and 16 bits.
 
 V_SET_INACTIVE in the spelling of LLVM 14 to 19 is left outside the strict bracket, as they do.
 """
@@ -56,16 +57,16 @@ def run(fn: Function, options: Options) -> None:
     if not may_change(fn):
         return
     had_registers = bool(fn.classes)
-    with tidy.bundles_closed(fn):
-        _lower(fn)
+    with tidy.bundles_closed(fn) as bundles:
+        _lower(fn, bundles)
         tidy.order_terminators(fn)
     if fn.classes and not had_registers:
         depart("wqm-no-vregs")
 
 
-def _lower(fn: Function) -> None:
+def _lower(fn: Function, bundles: dict[Instr, list[Instr]]) -> None:
     cfg = Cfg(fn)
-    survey = Survey(cfg)
+    survey = Survey(cfg, bundles)
     if cfg.predecessors[fn.blocks[0]] and needs_live_mask(survey):
         cfg = isolate_entry(fn)
     needs = Needs(cfg, survey)

@@ -9,16 +9,14 @@ from pylower.mir.opcodes import is_debug
 from pylower.mir.registers import class_bits, half_of, parts, subregister_parts
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
-from pylower.passes.wqm import emit, facts
+from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.needs import Needs
-from pylower.passes.wqm.set_inactive import MASK_OPERAND, SetInactive
+from pylower.passes.wqm.set_inactive import SetInactive
 from pylower.passes.wqm.survey import Survey
 
 _VECTOR_MOVES: Final = {32: "V_MOV_B32_e32", 64: "V_MOV_B64_PSEUDO"}
 _SCALAR_MOVES: Final = {32: "S_MOV_B32", 64: "S_MOV_B64"}
-_NEGATE: Final = 1
-_ABSOLUTE: Final = 2
 
 
 def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> None:
@@ -29,7 +27,8 @@ def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> 
     for instr in survey[Role.WQM] + survey[Role.SOFT_WQM]:
         _make_copy(fn, instr)
     for instr in survey[Role.SET_INACTIVE]:
-        _lower_idle_set_inactive(fn, instr, needs)
+        if instr not in needs.selects:
+            _lower_idle_set_inactive(fn, instr)
 
 
 def _lower_queries(fn: Function, queries: list[Instr], live_mask: str) -> None:
@@ -47,8 +46,6 @@ def _lower_strict_marker(fn: Function, instr: Instr) -> None:
     """A real move, which no later pass can coalesce into the strict code."""
     destination = instr.reg(0)
     if not _is_vgpr(fn, destination):
-        if type(_source(instr)) is not Reg:
-            depart("wqm-strict-scalar-immediate")
         rest = [op for op in instr.operands[1:] if type(op) is not Reg or op.name != "$exec"]
         instr.operands = [destination.with_flags(remove=EARLY_CLOBBER), *rest]
         _make_copy(fn, instr)
@@ -60,24 +57,15 @@ def _lower_strict_marker(fn: Function, instr: Instr) -> None:
     instr.operands[0] = destination.with_flags(add=EARLY_CLOBBER)
 
 
-def _lower_idle_set_inactive(fn: Function, instr: Instr, needs: Needs) -> None:
+def _lower_idle_set_inactive(fn: Function, instr: Instr) -> None:
     """If the inactive lanes get nothing, or nobody reads them, the active operand is all."""
     operands = SetInactive(instr)
-    if operands.fills_lanes and (instr in needs.feeds_strict or not operands.selects_by_mask):
+    if operands.fills_lanes and not operands.selects_by_mask:
         return
-    destination = instr.reg(0)
-    implicit = instr.operands[len(instr.explicit()) :]
-    if operands.active_modifiers in (_NEGATE, _ABSOLUTE, _NEGATE | _ABSOLUTE):
-        depart("wqm-set-inactive-modifiers")
-        # A select between two equal values is a move that can apply modifiers.
-        value = [operands.active_modifiers, operands.active]
-        instr.opcode = "V_CNDMASK_B32_e64"
-        instr.operands = [destination, *value, *value, instr.reg(MASK_OPERAND), emit.READS_EXEC]
-        return
-    active = (
-        operands.active._replace(suffix="") if type(operands.active) is Reg else operands.active
-    )
-    instr.operands = [destination, active, *implicit]
+    active = operands.active
+    if type(active) is Reg:
+        active = active._replace(suffix="")
+    instr.operands = [instr.reg(0), active, *instr.operands[len(instr.explicit()) :]]
     _make_copy(fn, instr)
 
 

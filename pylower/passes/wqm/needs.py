@@ -14,6 +14,7 @@ from pylower.analysis.liveness import is_reserved
 from pylower.analysis.reaching import Definitions, DefinitionWalk
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
 from pylower.mir.opcodes import is_terminator
+from pylower.passes.departures import depart
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import EXACT, STRICT, STRICT_WQM, STRICT_WWM, WQM
@@ -40,14 +41,16 @@ class Needs:
         """What an instruction needs besides Exact; absent if nothing."""
         self.exact: set[Instr] = set()
         self.wqm_follows: set[Instr] = set()
-        self.feeds_strict: set[Instr] = set()
-        """The V_SET_INACTIVEs whose inactive lanes somebody reads."""
+        self.selects: set[Instr] = set()
+        """The V_SET_INACTIVEs that stay, and select between their operands inside a bracket."""
         self.for_exec_writes: set[Instr] = set()
         """What needs WQM only because a non-terminator writes EXEC. LLVM overlooks these."""
         self.followed_vcc = False
         """Whether a need spread through VCC. LLVM then keeps a range that float kills spoil."""
         self._cfg = cfg
+        self._bundles = survey.bundles
         self._set_inactives = set(survey[Role.SET_INACTIVE])
+        self._feeds_strict: set[Instr] = set()
         self._definitions = Definitions(cfg)
         self._walks = {
             mode: DefinitionWalk(self._definitions) for mode in (WQM, STRICT_WWM, STRICT_WQM)
@@ -105,7 +108,7 @@ class Needs:
         if known & mode or instr in self.exact:
             return
         if mode & STRICT and instr in self._set_inactives:
-            self.feeds_strict.add(instr)
+            self._feeds_strict.add(instr)
             return
         self.modes[instr] = known | mode
         self._pending_instrs.append((instr, mode))
@@ -129,6 +132,8 @@ class Needs:
         for instr in covered:
             if is_terminator(instr.opcode) or facts.is_vector_store(instr.opcode):
                 self._require(instr, WQM)
+            elif any(facts.is_vector_store(each.opcode) for each in self._bundles.get(instr, ())):
+                self._pending_instrs.append((instr, WQM))  # As in LLVM, only its operands.
 
     def _share_with_neighbours(self, block: Block) -> None:
         """All edges into a block, and all edges out of one, must agree on the mode."""
@@ -157,11 +162,17 @@ class Needs:
 
     def _promote_set_inactives(self) -> None:
         """The selecting form runs in WWM itself, yet asks nothing of its active operand."""
-        for instr in self.feeds_strict:
+        for instr in self._set_inactives:
             operands = SetInactive(instr)
-            if operands.selects_by_mask and operands.fills_lanes:
-                self.modes[instr] = self.modes.get(instr, 0) | STRICT_WWM
-                self._require_in_block(self._definitions.place[instr][0], STRICT_WWM)
+            if not (
+                operands.selects_by_mask and operands.fills_lanes and instr in self._feeds_strict
+            ):
+                if not operands.active_modifiers:
+                    continue
+                depart("wqm-set-inactive-modifiers")
+            self.selects.add(instr)
+            self.modes[instr] = self.modes.get(instr, 0) | STRICT_WWM
+            self._require_in_block(self._definitions.place[instr][0], STRICT_WWM)
 
 
 def _keeps_other_lanes(instr: Instr, name: str) -> bool:

@@ -11,6 +11,7 @@ from pylower.passes.departures import depart
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import EXACT, STRICT_WQM, STRICT_WWM, WQM
+from pylower.passes.wqm.set_inactive import SetInactive
 
 _WQM_OUTPUTS: Final = "amdgpu-ps-wqm-outputs"
 _UNFLAGGED_GATHER: Final = "IMAGE_GATHER4_B_CL_O_"
@@ -37,8 +38,10 @@ def may_change(fn: Function) -> bool:
 class Survey:
     """The instructions that have a role, in reverse postorder."""
 
-    def __init__(self, cfg: Cfg) -> None:
+    def __init__(self, cfg: Cfg, bundles: dict[Instr, list[Instr]]) -> None:
         fn = cfg.fn
+        self.bundles = bundles
+        """The hidden members of each bundle, by its header."""
         self._by_role: defaultdict[Role, list[Instr]] = defaultdict(list)
         self.wqm_outputs: list[Instr] = []
         """Writes to result registers, where the next shader part wants helper lanes too."""
@@ -47,6 +50,9 @@ class Survey:
             for instr in block.instrs:
                 if role := facts.role(instr.opcode):
                     self._by_role[role].append(instr)
+                elif instr in bundles:
+                    for role in self._roles_inside(instr):
+                        self._by_role[role].append(instr)
                 elif wants_outputs and _writes_output(fn, instr):
                     self.wqm_outputs.append(instr)
         if not facts.has_derivatives(fn):
@@ -56,6 +62,12 @@ class Survey:
         self.dual_source_exports = list(filter(facts.is_dual_source_export, self[Role.EXPORT]))
         self.modes = self._modes_asked()
         """Every mode that some instruction asks for."""
+        if self.is_wide and any(map(self._roles_inside, bundles)):
+            depart("wqm-bundle-members")
+
+    def _roles_inside(self, header: Instr) -> set[Role]:
+        roles = {facts.role(member.opcode) for member in self.bundles[header]}
+        return {role for role in (Role.SAMPLE, Role.EXACT, Role.EXPORT) if role in roles}
 
     def __getitem__(self, role: Role) -> list[Instr]:
         return self._by_role.get(role, [])
@@ -71,6 +83,8 @@ class Survey:
 
     def _modes_asked(self) -> int:
         modes = (WQM if self.wqm_outputs else 0) | (STRICT_WQM if self.dual_source_exports else 0)
+        if any(SetInactive(instr).active_modifiers for instr in self[Role.SET_INACTIVE]):
+            modes |= STRICT_WWM  # No copy can apply them.
         for role in self._by_role:
             modes |= _MODE_ASKED.get(role, 0)
         return modes

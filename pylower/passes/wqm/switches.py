@@ -93,7 +93,7 @@ class _BlockSwitcher:
             if widen or not allowed & self.mode:
                 first = strict_window if (allowed | self.mode) & STRICT else plain_window
                 self._switch(max(first, self.done), position, allowed, widen)
-            if allowed == STRICT_WWM and instr and instr in self.needs.feeds_strict:
+            if instr in self.needs.selects:
                 self._name_active_lanes(instr)
             strict_window = position + 1
             if allowed == WQM and instr in self.needs.for_exec_writes:

@@ -11,7 +11,7 @@ from pylower.passes.departures import depart
 
 
 @contextmanager
-def bundles_closed(fn: Function) -> Iterator[None]:
+def bundles_closed(fn: Function) -> Iterator[dict[Instr, list[Instr]]]:
     """Hide the members of each bundle, so that its header stands for it and nothing splits it."""
     members: dict[Instr, list[Instr]] = {}
     for block in fn.blocks:
@@ -24,7 +24,7 @@ def bundles_closed(fn: Function) -> Iterator[None]:
                     headers.append(instr)
             block.instrs = headers
     try:
-        yield
+        yield members
     finally:
         for block in fn.blocks if members else ():
             block.instrs = [
