@@ -29,7 +29,7 @@ _FEATURES: Final = {
     "immediates": 0.1,
     "other-widths": 0.05,
     "undef": 0.07,
-    "implicit-operands": 0.15,
+    "implicit-operands": 0.12,
     "saveexec-terminators": 0.07,
     "all-branches": 0.2,
     # What stands between and after their instructions.
@@ -42,10 +42,10 @@ _FEATURES: Final = {
     "mode-noise": 0.15,
     "bare-copies": 0.1,
     "scalar-stores": 0.15,
-    "bundles": 0.1,
+    "bundles": 0.2,
     "debug": 0.25,
     "padding": 0.3,
-    "stale-values": 0.92,
+    "stale-values": 0.97,
     # How liveness is written down.
     "missing-flags": 0.2,
     "renamable": 0.4,

@@ -17,6 +17,7 @@ VECTOR_PAIRS: Final = ("$vgpr2_vgpr3", "$vgpr4_vgpr5")
 # Only compares and noise use these, so their live ranges end in the middle of the function.
 SPARES: Final = ("$vgpr6", "$vgpr7", "$vgpr8", "$vgpr9")
 SPARE_PAIRS: Final = ("$vgpr6_vgpr7", "$vgpr8_vgpr9")
+VALUELESS: Final = "$sgpr76_sgpr77"
 INLINE_CONSTANTS: Final = (8, 0, 1, 2, 3, 5, 17, 31, 40, -1)
 MAX_DEPTH: Final = 3
 

@@ -140,7 +140,7 @@ def _read(machine: Machine, name: str) -> list[Instr]:
         reader = scalar_op("S_XOR", sink, use(name), use(machine.scalar_input(words)))
     else:
         reader = machine.copy(sink, name)
-    return _bundled(reader) if machine.rarely("bundles", 0.3) else [reader]
+    return _bundled(reader) if machine.rarely("bundles", 0.5) else [reader]
 
 
 def _read_by_other_unit(machine: Machine, name: str) -> Instr:

@@ -8,9 +8,11 @@ from typing import Final
 from fuzz.generate.exec_masking.compares import compare
 from fuzz.generate.exec_masking.machine import (
     INLINE_CONSTANTS,
+    VALUELESS,
     Machine,
     enclosing,
     saveexec_op,
+    scalar_move,
     scalar_op,
     use,
 )
@@ -19,12 +21,16 @@ from pylower.mir.registers import parts
 
 _COMMUTING: Final = ("S_OR", "S_XOR", "S_NAND", "S_NOR", "S_XNOR")
 _NEGATING: Final = ("S_ANDN2", "S_ORN2")
-_IMPLICIT_FLAGS: Final = (*[(IMPLICIT,), (IMPLICIT, IMPLICIT | DEF)] * 2, (IMPLICIT | DEF,))
+_OPERATORS: Final = ("S_AND", *_COMMUTING, *_NEGATING)
+# The value of one operand for which the other does not matter.
+_ABSORBING: Final = {"AND": 0, "NAND": 0, "OR": -1, "NOR": -1}
 
 
 @dataclass(slots=True)
 class Pattern:
     steps: list[Instr]
+    condition: str
+    """The mask that is combined with EXEC."""
     masks: list[str]
     """The wave-sized registers that link the steps."""
     results: tuple[str, ...] = ()
@@ -44,7 +50,7 @@ def through_copies(machine: Machine, saved: str) -> Pattern:
     if choices.chance(0.4):
         steps.append(_either_order(machine, "S_XOR", saved, result, saved))
     steps.append(machine.copy(machine.exec, result))
-    return Pattern(steps, [result, saved, mask], (result, saved))
+    return Pattern(steps, mask, [result, saved, mask], (result, saved))
 
 
 def direct(machine: Machine) -> Pattern:
@@ -53,7 +59,7 @@ def direct(machine: Machine) -> Pattern:
     mask, steps = _condition(machine, result)
     steps.append(_either_order(machine, _operator(machine), result, machine.exec, mask))
     steps.append(machine.copy(machine.exec, result))
-    return Pattern(steps, [result, mask])
+    return Pattern(steps, mask, [result, mask])
 
 
 def with_saveexec(machine: Machine, saved: str) -> Pattern:
@@ -61,7 +67,7 @@ def with_saveexec(machine: Machine, saved: str) -> Pattern:
     steps.append(saveexec_op(_operator(machine), saved, use(mask)))
     if machine.choices.chance(0.3):
         steps.append(_either_order(machine, "S_XOR", saved, machine.exec, saved))
-    return Pattern(steps, [mask, saved])
+    return Pattern(steps, mask, [mask, saved])
 
 
 def switch_sides(machine: Machine, waiting: str) -> Pattern:
@@ -77,7 +83,7 @@ def switch_sides(machine: Machine, waiting: str) -> Pattern:
         steps.append(_either_order(machine, "S_AND", waiting, machine.exec, waiting))
     flip = _operator(machine, "S_XOR", 0.1)
     steps.append(_either_order(machine, flip, machine.exec, machine.exec, waiting))
-    return Pattern(steps, [waiting, source])
+    return Pattern(steps, source, [waiting, source])
 
 
 def mutate(machine: Machine, pattern: Pattern) -> None:
@@ -91,16 +97,23 @@ def mutate(machine: Machine, pattern: Pattern) -> None:
     if machine.rarely("immediates", 0.06):
         _use_immediate(machine, pick(scalar))
     if machine.rarely("implicit-operands", 0.2):
-        _add_implicit(machine, pick(pattern.steps), pick(pattern.masks))
+        _add_implicit(machine, pattern)
 
 
 def forget_operand(machine: Machine, pattern: Pattern) -> None:
-    """Mark one register that a step reads as `undef`."""
-    step = machine.choices.pick(pattern.steps)
-    index = machine.choices.pick(_sources(step) or [0])
-    operand = step.operands[index]
-    if type(operand) is Reg and not operand.flags:
-        step.operands[index] = Reg(operand.name, UNDEF)
+    """Make the condition, or a source of its compare, `undef`, under an EXEC that ignores it."""
+    operation = next(step for step in pattern.steps if step.opcode.startswith(_OPERATORS))
+    absorbing = _ABSORBING.get(operation.opcode.split("_")[1])
+    if absorbing is None:
+        return
+    if pattern.steps[0].opcode.startswith("V_") and machine.choices.chance(0.3):
+        step, candidates = pattern.steps[0], _sources(pattern.steps[0])
+    else:
+        step = operation
+        candidates = [at for at in _sources(step) if step.reg(at).name == pattern.condition]
+    for index in candidates[:1]:
+        step.operands[index] = Reg(step.reg(index).name, UNDEF)
+    pattern.steps.insert(0, scalar_move(machine.exec, absorbing))
 
 
 def _operator(machine: Machine, usual: str = "S_AND", unusual: float = 0.3) -> str:
@@ -177,9 +190,20 @@ def _change_width(machine: Machine, step: Instr) -> None:
         step.opcode = step.opcode[:-2] + ("32" if machine.words == 2 else "64")
 
 
-def _add_implicit(machine: Machine, step: Instr, mask: str) -> None:
+def _add_implicit(machine: Machine, pattern: Pattern) -> None:
     """As allocation leaves them: a use of some tuple, a definition of it, or both."""
-    wider = enclosing(mask, machine.choices.pick((2, 4)))
+    choices = machine.choices
+    position = choices.below(len(pattern.steps))
+    step = pattern.steps[position]
+    if choices.chance(0.15):
+        # A definition alone gives no value, so its reader must not be observed.
+        step.operands.append(Reg(VALUELESS, IMPLICIT | DEF))
+        reader = Instr("S_NOP", [0, Reg(choices.pick(parts(VALUELESS)), IMPLICIT)])
+        pattern.steps.insert(choices.between(position + 1, len(pattern.steps)), reader)
+        return
+    wider = enclosing(choices.pick(pattern.masks), choices.pick((2, 4)))
     if wider.startswith("$vcc") and step.opcode.startswith("V_"):
         return  # It would count against the constant bus.
-    step.operands += [Reg(wider, flags) for flags in machine.choices.pick(_IMPLICIT_FLAGS)]
+    step.operands.append(Reg(wider, IMPLICIT))
+    if choices.chance(0.5):
+        step.operands.append(Reg(wider, IMPLICIT | DEF))

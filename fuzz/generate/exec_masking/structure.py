@@ -103,7 +103,7 @@ class _Builder:
             self.work()
 
     def region(self, depth: int) -> None:
-        if self.machine.rarely("undef", 0.06):
+        if self.machine.rarely("undef", 0.03):
             self.undefined_pattern(depth)
         elif not self.machine.rarely("loops", 0.2):
             self.conditional(depth)
@@ -217,7 +217,7 @@ class _Builder:
         )
 
     def undefined_pattern(self, depth: int) -> None:
-        """A pattern with an `undef` operand. EXEC is put back before anything depends on it."""
+        """A pattern with an `undef` operand. All that it writes is then written again."""
         machine = self.machine
         saved, scratch = machine.saved(depth), machine.break_mask(depth)
         self.save_apart(saved)

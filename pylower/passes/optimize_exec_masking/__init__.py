@@ -5,7 +5,7 @@ The input has physical registers only, with truthful live-ins and kill flags. Th
 same EXEC, and the same value in every live register, on every edge.
 
 It differs from LLVM only where LLVM's output is wrong. Each such place calls `depart` with the
-name of the reproducer in `ci/corpus`:
+name of its reproducer:
 
 - `terminators`: a `_term` opcode after a terminator that stays is not stripped.
 - `copies`: no SAVEEXEC is formed if it would negate the wrong operand, see another EXEC, or drop

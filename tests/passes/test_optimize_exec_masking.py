@@ -1,0 +1,127 @@
+"""si-optimize-exec-masking against expected MIR, against llc, and on LLVM's bugs.
+
+In `optimize_exec_masking/*.mir`, a function's `; CHECK:` lines are all the instructions that it
+must have afterwards. A function without any must be left alone.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from fuzz.compare import compare
+from oracle.llvm import batch, open_llvm
+from oracle.verdict import Verdict
+from pylower.mir.canonical import prints_alike
+from pylower.mir.model import OperandError
+from pylower.mir.parser import parse_module, read_module
+from pylower.mir.printer import print_function, print_instr
+from pylower.mir.target import Target
+from pylower.passes import PassError, run_passes
+from pylower.passes.departures import recording
+
+PASSES = ("si-optimize-exec-masking",)
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = sorted(Path(__file__).with_name("optimize_exec_masking").glob("*.mir"))
+LLVM_BUGS = [
+    *sorted((ROOT / "ci" / "corpus").glob("oem-*.mir")),
+    ROOT / "tests" / "known-bugs" / "oem-cmpx-live-scc.mir",
+]
+
+
+@pytest.fixture(scope="module")
+def llvm(llc22):
+    with open_llvm(llc22) as opened:
+        yield opened
+
+
+def functions_in(path):
+    cpu = re.search(r"-mcpu=(\w+)", path.read_text())[1]
+    return read_module(path, Target(cpu)).functions
+
+
+def lines(function):
+    return [print_instr(instr, function) for instr in function.instrs()]
+
+
+def one_block(*instrs):
+    body = "".join(f"    {instr}\n" for instr in instrs)
+    text = f"---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n{body}...\n"
+    return parse_module(text, Target("gfx900")).functions[0]
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_give_the_expected_instructions(path):
+    documents = path.read_text().split("---\n")[1:]
+    for function, document in zip(functions_in(path), documents, strict=True):
+        expected = re.findall(r"; CHECK: (.*)", document) or lines(function)
+        assert lines(run_passes(function, PASSES)) == expected, function.name
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_print_as_llc_prints_them(path, llvm):
+    assert unlike_llc(functions_in(path), llvm) == []
+
+
+def unlike_llc(functions, llvm, ir=None):
+    outcomes = batch.run_passes(llvm, functions, PASSES, ir=ir)
+    assert [outcome.message for outcome in outcomes if outcome.verdict is not Verdict.OK] == []
+    return [
+        function.name
+        for function, outcome in zip(functions, outcomes, strict=True)
+        if not prints_alike(print_function(run_passes(function, PASSES)), outcome.text)
+    ]
+
+
+def test_llvms_own_tests_print_alike_except_where_llc_negates_exec(shared, llvm):
+    folder = shared / "llvm-tests"
+    count, unlike = 0, []
+    for entry in json.loads((folder / "manifest.json").read_text()):
+        if entry["pass"] in PASSES:
+            options = dict(arg[1:].split("=") for arg in entry["llc_args"] if "=" in arg)
+            target = Target(options.get("mcpu", ""), options.get("mattr", ""), "amdgcn")
+            module = read_module(folder / entry["file"], target)
+            count += len(module.functions)
+            unlike += unlike_llc(module.functions, llvm, module.ir)
+    assert (count, unlike) == (28, ["optimize_if_andn2_saveexec"])
+
+
+@pytest.mark.parametrize("path", LLVM_BUGS, ids=lambda path: path.stem)
+def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
+    functions = functions_in(path)
+    with recording() as departures:
+        run_passes(functions[0], PASSES)
+    assert departures == {path.stem}
+    (comparison,) = compare(functions, PASSES, llvm)
+    assert comparison.pylower.verdict is Verdict.OK, comparison.pylower.detail
+    assert comparison.llvm.verdict.is_wrong
+
+
+def test_a_float_compare_stays_ahead_of_a_write_to_mode(llvm):
+    """The simulator does not model MODE, so this bug of LLVM's shows only in the text."""
+    (function,) = functions_in(EXAMPLES[0].parent / "unmodelled" / "oem-cmpx-mode-changed.mir")
+    assert lines(run_passes(function, PASSES)) == lines(function)
+    (outcome,) = batch.run_passes(llvm, [function], PASSES)
+    assert outcome.text.index("S_DENORM_MODE 15") < outcome.text.index("V_CMPX_LT_F32")
+
+
+def test_an_optnone_function_is_left_alone():
+    function = one_block("$sgpr0 = S_MOV_B32_term 1")
+    function.attributes = {"optnone": ""}
+    assert lines(run_passes(function, PASSES)) == lines(function)
+
+
+def test_virtual_registers_are_refused():
+    with pytest.raises(PassError, match="%0 is virtual"):
+        run_passes(one_block("%0:sreg_64 = COPY $exec"), PASSES)
+
+
+def test_a_missing_operand_is_an_operand_error():
+    function = one_block(
+        "$sgpr0_sgpr1 = COPY $exec",
+        "$sgpr2_sgpr3 = S_AND_B64 $sgpr0_sgpr1",
+        "$exec = COPY $sgpr2_sgpr3",
+    )
+    with pytest.raises(OperandError, match="two source operands"):
+        run_passes(function, PASSES)
