@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Final
-
-from oracle.explain import explain
 
 from fuzz.compare import Comparison, Side
 from fuzz.findings.cause import Cause, describe
@@ -17,6 +16,7 @@ from fuzz.findings.sighting import Sighting, provenance
 from fuzz.reduce.ir import IrReduction, ir_file, reduce_ir
 from fuzz.reduce.search import NothingToReduceError, Reduction, reduce
 from fuzz.reduce.specimen import Specimen, read_specimens
+from oracle.explain import explain
 from oracle.llvm import Llvm, batch
 from oracle.llvm.irtext import IrModule
 from oracle.verdict import Verdict
@@ -58,7 +58,8 @@ def _reduce(
     side, origin = sighting.failure.side, sighting.origin
     try:
         if llvm.reads_mir or origin.source is None:
-            return reduce(original, llvm, side, case=origin.case), None
+            deadline = 0 if sighting.is_minimal else math.inf
+            return reduce(original, llvm, side, case=origin.case, deadline=deadline), None
     except NothingToReduceError:
         if origin.source is None:
             raise

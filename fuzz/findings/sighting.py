@@ -53,6 +53,11 @@ class Sighting:
     origin: Origin
 
     @property
+    def is_minimal(self) -> bool:
+        """Whether it is the saved reproducer of the one known bug that it meets."""
+        return [f"{name}.mir" for name in self.failure.departures] == [self.origin.file]
+
+    @property
     def file_name(self) -> str:
         """From the content, so that folders merge without a clash."""
         return f"{hashlib.sha256(self.text.encode()).hexdigest()[:12]}.mir"

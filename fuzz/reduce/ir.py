@@ -11,7 +11,6 @@ from itertools import islice
 from typing import Final, NamedTuple
 
 from llvmlite import binding
-from oracle.judge import Reference
 
 from fuzz.compare import Comparison, Side
 from fuzz.pipeline.check import Checked, check_ir
@@ -19,6 +18,7 @@ from fuzz.reduce.ir_edits import IrEdit, IrFunction, ir_edits
 from fuzz.reduce.search import NothingToReduceError, Reduction
 from fuzz.reduce.specimen import Specimen, comment
 from fuzz.reduce.symptom import departures_of, symptom_of
+from oracle.judge import Reference
 from oracle.llvm import Llvm
 from oracle.llvm.irtext import IrModule
 from pylower.mir.runline import RunOptions
@@ -149,6 +149,9 @@ class _Search:
         by_name = {result.name: result for result in results if isinstance(result, Checked)}
         return [by_name.get(name) for name in names]
 
+    def _departures(self, comparison: Comparison) -> frozenset[str]:
+        return departures_of(comparison.function, comparison.passes, self._options)
+
     def _is_same(self, checked: Checked) -> bool:
         old, new = self._best.comparison, checked.comparison
         other = Side.PYLOWER if self._side is Side.LLVM else Side.LLVM
@@ -156,7 +159,7 @@ class _Search:
             symptom_of(new, self._side) == symptom_of(old, self._side)
             and new.of(other).verdict.is_wrong <= old.of(other).verdict.is_wrong
             and bool(checked.latent) <= bool(self._best.latent)
-            and departures_of(new, self._options) <= departures_of(old, self._options)
+            and self._departures(new) <= self._departures(old)
             and self._keeps(new)
             and (not self._well_defined or _is_well_defined(new))
         )

@@ -4,29 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from fuzz.compare import Comparison, Side
 from fuzz.generate import Case
 from fuzz.reduce import blocks, instructions, operands
 from fuzz.reduce.edit import Edit, size, tag
-from fuzz.reduce.probe import Probe
+from fuzz.reduce.probe import LlvmProbe, Probe, Rehearsal
 from fuzz.reduce.repair import repair
 from fuzz.reduce.specimen import Specimen
 from fuzz.reduce.symptom import wrong_sides
 from oracle.llvm import Llvm
 from pylower.mir.model import Function
 from pylower.passes import run_passes
-
-_WIDEST_BATCH: Final = 16
-_FINE_EDITS: Final = (
-    operands.bypasses,
-    instructions.values,
-    operands.constants,
-    operands.decorations,
-)
 
 
 class NothingToReduceError(ValueError):
@@ -54,15 +46,38 @@ def reduce(
     if not sides:
         judgement = comparison.of(side or Side.LLVM)
         raise NothingToReduceError(f"{judgement.verdict}: {judgement.detail}".rstrip(": "))
-    probe = Probe(specimen, comparison, sides[0], llvm, deadline)
+    for strict in (False, True):
+        probe = LlvmProbe(specimen, comparison, sides[0], llvm, deadline, strict)
+        _search(probe, case, deadline)
+        result = probe.best.compare(llvm)
+        if probe.is_same(result):
+            return Reduction(probe.best, result, sides[0])
+    return Reduction(specimen, comparison, sides[0])
+
+
+def _search(probe: LlvmProbe, case: Case | None, deadline: float) -> None:
     if case is not None:
         from fuzz.reduce.shrink import shrink_choices
 
         shrink_choices(probe, case)
     _narrow_chain(probe)
+    if probe.aborts and probe.departures:
+        rehearsal = Rehearsal(probe.best, deadline)
+        _shrink(rehearsal)
+        _follow(probe, rehearsal.trail[1:])
     _shrink(probe)
+    if not probe.exhausted and _detach(probe):
+        _shrink(probe)
     probe.offer(probe.best.tidied())
-    return Reduction(probe.best, probe.best.compare(llvm), sides[0])
+
+
+def _follow(probe: Probe, trail: Sequence[Specimen]) -> None:
+    """Go as far along a trail of ever smaller cases as the failure lasts, by bisection."""
+    if trail and not probe.offer(trail[-1]):
+        low, high = 0, len(trail) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if probe.offer(trail[middle]) else (low, middle)
 
 
 def _narrow_chain(probe: Probe) -> None:
@@ -77,81 +92,86 @@ def _narrow_chain(probe: Probe) -> None:
             return
 
 
-def _shrink(probe: Probe) -> None:
-    probe.best = replace(probe.best, function=probe.best.function.copy())
-    before = None
-    while before != (before := size(probe.best.function)) and not probe.exhausted:
-        _detach(probe)
-        _shrink_coarsely(probe)
-        for family in _FINE_EDITS:
-            _sweep(probe, family(_tagged(probe)))
-
-
-def _shrink_coarsely(probe: Probe) -> None:
-    """Delete for as long as that works; rewriting operands costs more for each gain."""
-    before = None
-    while before != (before := size(probe.best.function)) and not probe.exhausted:
-        _sweep(probe, operands.returned_values(_tagged(probe)))
-        length = max(before.instructions // 2, 1)
-        while length > 2:
-            _sweep(probe, instructions.runs(_tagged(probe), length))
-            length = min(length, size(probe.best.function).instructions) // 2
-        for family in (instructions.regions, instructions.branches, blocks.blocks):
-            _sweep(probe, family(_tagged(probe)))
-        _sweep(probe, instructions.runs(_tagged(probe), 1))
-
-
-def _detach(probe: Probe) -> None:
+def _detach(probe: Probe) -> bool:
     """Do without the IR section, then without the attributes and the calling convention."""
-    if probe.best.ir is not None:
-        function = probe.best.function.copy()
+    before = probe.best
+    if before.ir is not None:
+        function = before.function.copy()
         operands.strip_ir_references(function)
-        if not probe.offer(replace(probe.best, function=function, ir=None)):
-            return
+        if not probe.offer(replace(before, function=function, ir=None)):
+            return False
     if probe.best.function.attributes:
         probe.offer(replace(probe.best, function=replace(probe.best.function, attributes={})))
     if probe.best.function.calling_convention:
         plain = replace(probe.best.function, calling_convention="")
         probe.offer(replace(probe.best, function=plain))
+    return probe.best is not before
 
 
-def _tagged(probe: Probe) -> Function:
-    tag(probe.best.function)
-    return probe.best.function
+def _shrink(probe: Probe) -> None:
+    """Delete for as long as that works; rewriting operands costs more for each gain."""
+    while _sweep(probe, _deletions) or _sweep(probe, _rewrites):
+        pass
 
 
-def _edited(function: Function, edits: Iterable[Edit]) -> Function:
-    copy = function.copy()
-    for edit in edits:
-        edit(copy)
-        repair(copy)
-    return copy
+def _deletions(fn: Function) -> list[Edit]:
+    edits = operands.returned_values(fn)
+    length = size(fn).instructions // 2
+    while length > 2:
+        edits += instructions.runs(fn, length)
+        length //= 2
+    edits += instructions.regions(fn) + instructions.branches(fn) + blocks.blocks(fn)
+    return edits + instructions.runs(fn, 1)
 
 
-def _sweep(probe: Probe, edits: Sequence[Edit]) -> None:
-    """Try every edit once. Batches widen while edits fail, and narrow when they conflict."""
-    pending = deque(edits)
-    width = 4
+def _rewrites(fn: Function) -> list[Edit]:
+    edits = operands.bypasses(fn) + instructions.values(fn) + operands.constants(fn)
+    return edits + operands.decorations(fn)
+
+
+def _edited(function: Function, edit: Edit) -> Function | None:
+    """The function after the edit, if that is smaller."""
+    copy, limit = function.copy(), size(function)
+    edit(copy)
+    if _shape(copy) == _shape(function) and size(copy) == limit:
+        return None
+    repair(copy)
+    return copy if size(copy) < limit else None
+
+
+def _shape(fn: Function) -> list[list[str]]:
+    return [[instr.opcode for instr in block.instrs] for block in fn.blocks]
+
+
+def _sweep(probe: Probe, draw_up: Callable[[Function], list[Edit]]) -> bool:
+    """Try each edit once, in batches that widen while edits fail. Says whether any worked."""
+    start = probe.best.function.copy()
+    tag(start)
+    probe.best = replace(probe.best, function=start)
+    pending = deque(draw_up(start))
+    width = probe.narrowest_batch
     while pending and not probe.exhausted:
-        current = probe.best.function
-        limit = size(current)
-        batch: list[tuple[Edit, Function]] = []
-        while pending and len(batch) < width:
-            edit = pending.popleft()
-            if size(candidate := _edited(current, [edit])) < limit:
-                batch.append((edit, candidate))
-        results = probe.failures([candidate for _, candidate in batch])
-        good = [(edit, result) for (edit, _), result in zip(batch, results, strict=True) if result]
-        if len(good) > 1 and _accept_together(probe, [edit for edit, _ in good]):
-            continue
+        edits, candidates = [], []
+        while pending and len(edits) < width:
+            if candidate := _edited(probe.best.function, edit := pending.popleft()):
+                edits.append(edit)
+                candidates.append(candidate)
+        results = zip(edits, candidates, probe.sift(candidates), strict=True)
+        good = sorted(((e, fn) for e, fn, fails in results if fails), key=lambda g: size(g[1]))
         if good:
-            smallest = min(good, key=lambda pair: size(pair[1].function))
-            probe.accept(replace(probe.best, function=smallest[1].function), smallest[1])
-            pending.extendleft(edit for edit, _ in reversed(good) if edit is not smallest[0])
-        width = 2 if len(good) > 1 else min(2 * width, _WIDEST_BATCH)
+            spare = _accept_most(probe, good[0][1], [edit for edit, _ in good[1:]])
+            pending.extendleft(reversed(spare))
+        width = probe.narrowest_batch if good else min(2 * width, probe.widest_batch)
+    return probe.best.function is not start
 
 
-def _accept_together(probe: Probe, edits: Sequence[Edit]) -> bool:
-    function = _edited(probe.best.function, edits)
-    smaller = size(function) < size(probe.best.function)
-    return smaller and probe.offer(replace(probe.best, function=function))
+def _accept_most(probe: Probe, first: Function, edits: list[Edit]) -> list[Edit]:
+    """Accept `first`, with as many more edits piled on it as still work. Returns the others."""
+    piles = [(0, first)]
+    for count, edit in enumerate(edits, 1):
+        if len(piles) < probe.narrowest_batch and (pile := _edited(piles[-1][1], edit)):
+            piles.append((count, pile))
+    results = [True, *probe.sift([pile for _, pile in piles[1:]])]
+    count, best = [pile for pile, fails in zip(piles, results, strict=True) if fails][-1]
+    probe.accept(replace(probe.best, function=best))
+    return edits[count:]

@@ -19,7 +19,7 @@ from fuzz.reduce.edit import size
 from fuzz.reduce.probe import Probe
 from pylower.mir.printer import print_body
 
-_TURNS: Final = 8
+_TURNS: Final = 6
 
 
 class _StillFailsError(Exception):

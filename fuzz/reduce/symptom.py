@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final, NamedTuple
 
 from fuzz.compare import Comparison, Side
 from oracle.verdict import Judgement, Verdict
+from pylower.mir.model import Function
 from pylower.passes import run_passes
 from pylower.passes.departures import recording
 from pylower.passes.options import Options
@@ -34,11 +36,11 @@ def wrong_sides(comparison: Comparison) -> list[Side]:
     return [side for side in Side if comparison.of(side).verdict.is_wrong]
 
 
-def departures_of(comparison: Comparison, options: Options) -> frozenset[str]:
+def departures_of(function: Function, passes: Sequence[str], options: Options) -> frozenset[str]:
     """The known bugs of LLVM that pylower's passes step around on this function."""
     # A pass that fails has been reported by the comparison; what it noted until then still holds.
     with recording() as taken, suppress(Exception):
-        run_passes(comparison.function, comparison.passes, options)
+        run_passes(function, passes, options)
     return frozenset(taken)
 
 

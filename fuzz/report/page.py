@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from oracle.judge import judge, trace
 
 from fuzz.bisect import describe_releases
 from fuzz.compare import Side
@@ -17,6 +16,7 @@ from fuzz.reduce.specimen import Specimen, read_specimens
 from fuzz.report.columns import Pair, side_by_side
 from fuzz.report.graph import Graph, draw_graph
 from fuzz.report.lanes import Picture, draw_lanes
+from oracle.judge import judge, trace
 from oracle.verdict import Counterexample, Verdict
 from pylower.mir.parser import parse_function
 
