@@ -51,11 +51,9 @@ class Flow:
         self._spread(within, parking)
         as_in_llvm = self._approach_over(within, join, incoming)
         # LLVM's search ends at each incoming block, but the wave may go on from there.
-        before = len(within)
-        within.update(dict.fromkeys(self._visited_meanwhile(join, incoming)))
-        if len(within) == before:
-            return as_in_llvm
-        whole = self._approach_over(within, join, incoming)
+        whole = self._approach_over(
+            within | self._visited_meanwhile(join, incoming), join, incoming
+        )
         if whole != as_in_llvm:
             depart("i1-join-search-stops-early")
         return whole

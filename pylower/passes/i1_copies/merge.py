@@ -24,8 +24,11 @@ def constant_of(booleans: Booleans, reg: Reg) -> Constant | None:
     while reg.name not in seen:
         seen.add(reg.name)
         source = booleans.index.unique_def(reg.name)
+        if source is None and reg.is_virtual and reg.flags & UNDEF:
+            depart("i1-constant-search-finds-no-def")
+            return Constant.UNDEFINED
         if source is None or reg.sub:
-            return Constant.UNDEFINED if reg.flags & UNDEF else None
+            return None
         if source.opcode == "IMPLICIT_DEF":
             return Constant.UNDEFINED
         if source.opcode == booleans.fn.target.mask_opcode("S_MOV"):
@@ -41,7 +44,7 @@ def merge_at_end(booleans: Booleans, block: Block, result: str, old: Reg, new: R
     code = _merge(booleans, result, old, new)
     position = first_terminator(block)
     if is_scc_live(block, position, booleans.flow.cfg.successors[block]):
-        clear = _before_scc(block, position, new, _sets_scc(code))
+        clear = _before_scc(block, position, code)
         if clear is not None:
             position = clear
         elif _sets_scc(code):
@@ -62,19 +65,18 @@ def _sets_scc(code: list[Instr]) -> bool:
     return any(instr.opcode != "COPY" for instr in code)
 
 
-def _before_scc(block: Block, end: int, new: Reg, clobbers: bool) -> int | None:
+def _before_scc(block: Block, end: int, code: list[Instr]) -> int | None:
     """The place of the definition of the SCC that is live at `end`, if a merge may go there."""
+    clobbers = _sets_scc(code)
+    operands = {use.name for instr in code for use in instr.uses()}
     if not any(reads(instr, "$scc") for instr in block.instrs[end:]):
         if clobbers:
             depart("i1-merge-scc-live-out")
         return None
     for position in range(end - 1, first_non_phi(block) - 1, -1):
         instr = block.instrs[position]
-        if writes(instr, new.name):
+        if any(writes(instr, operand) for operand in operands):
             depart("i1-merge-before-def")
-            return None
-        if writes(instr, "$exec"):
-            depart("i1-merge-before-exec-change")
             return None
         if writes(instr, "$scc"):
             if clobbers and reads(instr, "$scc"):

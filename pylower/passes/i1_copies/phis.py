@@ -95,7 +95,7 @@ def _can_look_through(booleans: Booleans, write: Instr, reader: Block) -> bool:
         depart("i1-phi-input-not-a-mask" if write in booleans.writes else "i1-phi-reads-physical")
         return False
     origin = booleans.index.unique_def(source.name)
-    if origin is None:
+    if origin is None or not _is_defined_in(booleans, source, reader):
         depart("i1-phi-undef-input")
         return False
     if write not in booleans.writes:

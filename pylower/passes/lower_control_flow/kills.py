@@ -9,8 +9,6 @@ from pylower.analysis.defuse import DefUse
 from pylower.mir.model import Block, Function, Instr
 from pylower.mir.opcodes import KILLS
 
-DEMOTE = "SI_DEMOTE_I1"
-
 
 def blocks_with(fn: Function, opcodes: Collection[str]) -> set[Block]:
     return {block for block in fn.blocks for instr in block.instrs if instr.opcode in opcodes}

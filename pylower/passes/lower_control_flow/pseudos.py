@@ -22,12 +22,15 @@ from pylower.mir.model import (
     Reg,
 )
 from pylower.mir.opcodes import KILLS, is_barrier
+from pylower.mir.registers import overlap
 from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow import kills
 from pylower.passes.lower_control_flow.combine import changes_exec
 from pylower.passes.scalar import copy, keeping_scc, located_at, logic, new_mask
 
 _READS_EXEC: Final = Reg("$exec", IMPLICIT)
+_SAVES_EXEC: Final = (Reg("$exec", IMPLICIT | DEF), Reg("$scc", IMPLICIT | DEF), _READS_EXEC)
+_DEMOTES: Final = frozenset({"SI_DEMOTE_I1"})
 # Compares and carry-outs: the vector instructions that write a zero bit for each inactive lane.
 _WRITES_LANE_MASK: Final = re.compile(r"V_(CMP|ADDC|SUBB|DIV_SCALE|MAD_[IU]64|\w+_CO_)")
 
@@ -45,7 +48,7 @@ class Lowering:
         self._exec = Reg(fn.target.exec)
         self._opcode = fn.target.mask_opcode
         self._around_kills = self._ifs_around(KILLS)
-        self._around_demotes = self._ifs_around(frozenset({kills.DEMOTE}))
+        self._around_demotes = self._ifs_around(_DEMOTES)
 
     @cached_property
     def cfg(self) -> Cfg:
@@ -113,8 +116,7 @@ class Lowering:
     def _lower_else(self, pseudo: Instr, block: Block, position: int) -> None:
         result, waiting = pseudo.reg(0).name, _hoisted(pseudo.reg(1), block, position)
         finished = new_mask(self.fn)
-        rejoin = logic(self._opcode("S_OR_SAVEEXEC"), finished, waiting)
-        rejoin.operands[2:] = [_READS_EXEC.with_flags(DEF), rejoin.operands[2], _READS_EXEC]
+        rejoin = Instr(self._opcode("S_OR_SAVEEXEC"), [Reg(finished, DEF), waiting, *_SAVES_EXEC])
         keep = self._opcode("S_AND", _suffix_at(block, position))
         code = [
             logic(keep, result, self._exec, Reg(finished)),
@@ -128,7 +130,7 @@ class Lowering:
         result, leaving, left = pseudo.reg(0).name, pseudo.reg(1), pseudo.reg(2)
         code = []
         if not self._is_masked_by_exec(leaving, block, position):
-            if leaving.flags & KILLED and reads(Instr("", [left]), leaving.name):
+            if leaving.flags & KILLED and overlap(left.name, leaving.name):
                 depart("lcf-break-repeated-operand-kill")
                 leaving = leaving.with_flags(remove=KILLED)
             active = new_mask(self.fn)

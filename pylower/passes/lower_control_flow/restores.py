@@ -74,8 +74,6 @@ def remove_redundant_restores(lowering: Lowering) -> None:
         index.erase(restore)
         if _is_bare_jump(lowering, block):
             lowering.cfg.bypass_block(block)
-            for instr in block.instrs:
-                index.forget(instr)
 
 
 def _restores_whole_mask(lowering: Lowering, restore: Instr) -> bool:
