@@ -25,8 +25,8 @@ from pylower.mir.printer import print_function
 
 _THOROUGH_ROUNDS: Final = 4
 _MOST_ROUNDS: Final = 16
-_EXTRA_STEPS: Final = 100_000
-"""Further rounds look for blocks that no wave has reached, until this many steps are spent."""
+_STEPS: Final = 100_000
+"""No further round starts once about this many steps are spent."""
 
 WAVES: Final = _MOST_ROUNDS * packed.WAVES
 """Waves are numbered from 0 up to this."""
@@ -75,19 +75,22 @@ class Reference:
 
     def _add_round(self) -> None:
         entry = entry_for(self._program, len(self._rounds))
-        reference = run(self._program, entry, packed.ALL, default_budget(self._program))
+        budget = default_budget(self._program)
+        if len(self._rounds) == 1 and not self._rounds[0][1].machine.ended:
+            budget *= 8  # the loops may be long rather than endless
+        reference = run(self._program, entry, packed.ALL, budget)
         self._rounds.append((entry, reference))
         self._reached |= reference.reached
 
     def _can_add_round(self) -> bool:
         spent = sum(reference.steps for _, reference in self._rounds)
-        return len(self._rounds) < _MOST_ROUNDS and spent < _EXTRA_STEPS
+        return len(self._rounds) < _MOST_ROUNDS and spent < _STEPS + 4 * self._program.size
 
     def _explore(self, rounds: int, *, seek_blocks: bool) -> None:
-        for _ in range(rounds):
-            self._add_round()
+        self._add_round()
         while self._can_add_round() and (
-            not self._is_informative()
+            len(self._rounds) < rounds
+            or not self._is_informative()
             or (seek_blocks and len(self._reached) < len(self._before.blocks))
         ):
             self._add_round()
@@ -141,10 +144,10 @@ class Reference:
     ) -> Counterexample | None:
         """Waves that end get steps to spare. The others are compared as far as they got."""
         ended = reference.machine.ended
-        generous = 8 * reference.steps + default_budget(program)
-        for waves, budget in ((ended, generous), (packed.ALL ^ ended, reference.steps + 100)):
+        generous = 4 * reference.steps + default_budget(program)
+        for waves, budget in ((ended, generous), (packed.ALL ^ ended, reference.steps // 2 + 500)):
             while waves:
-                output = run(program, entry, waves, budget)
+                output = run(program, entry, waves, budget, patient=bool(waves & ended))
                 reached |= output.reached
                 if (mismatch := self._mismatch(reference, output, waves)) is None:
                     break
@@ -161,7 +164,7 @@ class Reference:
     def _replay(
         self, program: Program, entry: Entry, wave: int, budget: int
     ) -> Counterexample | None:
-        reference = run(self._program, entry, wave, budget // 4, trace=True)
+        reference = run(self._program, entry, wave, budget // 2, trace=True)
         output = run(program, entry, wave, budget, trace=True)
         mismatch = self._mismatch(reference, output, wave)
         return mismatch and witness.counterexample(mismatch, program, entry, reference, output)

@@ -107,12 +107,18 @@ Handler = Callable[[Decoder, Instr, re.Match[str]], Op | None]
 """Turns an instruction into an operation, or passes it on to the next handler with None."""
 
 _HANDLERS: Final[list[tuple[re.Pattern[str], Handler]]] = []
+PLAIN: Final[set[Handler]] = set()
 
 
-def handles(pattern: str) -> Callable[[Handler], Handler]:
-    """Register a handler for the opcodes that match. A `_term` opcode means its base opcode."""
+def handles(pattern: str, *, plain: bool = False) -> Callable[[Handler], Handler]:
+    """Register a handler for the opcodes that match. A `_term` opcode means its base opcode.
+
+    A `plain` handler looks at nothing but the operands, so its operations are shared.
+    """
 
     def register(handler: Handler) -> Handler:
+        if plain:
+            PLAIN.add(handler)
         _HANDLERS.append((re.compile(pattern), handler))
         return handler
 

@@ -8,7 +8,7 @@ from oracle.sim import cells, packed
 from oracle.sim.decoder import UnsupportedError
 from oracle.sim.machine import Machine
 from oracle.sim.meaning import INIT_EXEC
-from oracle.sim.packed import ONES, SLOT
+from oracle.sim.packed import ONES, SLOT, WORD
 from oracle.sim.program import Program
 from oracle.sim.waves import Waves, waves_for
 from pylower.mir.model import Function, Instr, Reg
@@ -28,7 +28,7 @@ class Entry:
         if self.count:
             name, shift, counts = self.count
             cell = cells.physical_words(name)[0]
-            kept = cell.scalar(m)[0] & ~((127 << shift) * ONES)
+            kept = cell.scalar(m)[0] & ~((127 << shift & WORD) * ONES)
             cell.put_scalar(m, kept | packed.pack(counts) << shift, 0)
         m.live = _initial_exec(program.fn, self.waves, self.count) or self.exec
         m.covered = packed.quads(m.live)
@@ -44,9 +44,10 @@ def entry_for(program: Program, round_: int) -> Entry:
     init, count = _init_exec(fn), None
     if init and init.opcode.endswith("FROM_INPUT"):
         shift = init.operands[1]
-        if type(shift) is not int or not 0 <= shift <= 25:
+        if type(shift) is not int or not 0 <= shift < 32:
             raise UnsupportedError(f"no handler for {init.opcode} with this shift")
-        counts = [mask.bit_count() for mask in packed.unpack(waves.entry_exec)]
+        most = WORD >> shift
+        counts = [(mask.bit_count() - 1) % most + 1 for mask in packed.unpack(waves.entry_exec)]
         count = _live_in_behind(fn, init.reg(0)), shift, counts
     if init and not program.meaning.filtered:
         # `Live` is no register, so an output that lowers the pseudo has no way to set it.

@@ -11,12 +11,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from oracle.sim.meaning import Meaning, has_implicit_derivatives
+from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
 from pylower.mir import registers
 from pylower.mir.model import UNDEF, Function, Instr, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_debug
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 _Part = tuple[str, int]
+_ROOTS: Final = frozenset({"STRICT_WWM", "WWM", "STRICT_WQM", "EXP", "EXP_DONE"})
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
 
@@ -114,10 +115,12 @@ def find(fn: Function, meaning: Meaning) -> Extents:
     extents = Extents()
     if meaning.literal:
         return extents
-    instrs = [instr for instr in fn.instrs() if not is_debug(instr.opcode)]
-    wave_roots = [instr for instr in instrs if instr.opcode in ("STRICT_WWM", "WWM")]
-    quad_roots = [instr for instr in instrs if _is_strict_quad_root(fn, instr)]
-    reads_helpers = meaning.filtered and meaning.wide
+    instrs = list(fn.instrs())
+    opcodes = {instr.opcode for instr in instrs}
+    marked = [instr for instr in instrs if instr.opcode in _ROOTS] if opcodes & _ROOTS else []
+    wave_roots = [instr for instr in marked if instr.opcode in ("STRICT_WWM", "WWM")]
+    quad_roots = [instr for instr in marked if _is_strict_quad_root(fn, instr)]
+    reads_helpers = meaning.filtered and meaning.wide and any(map(crosses_lanes, opcodes))
     if wave_roots or quad_roots or reads_helpers:
         definitions = _Definitions(fn)
         extents.whole_wave = definitions.expression(wave_roots, extents.merged, strict=True)

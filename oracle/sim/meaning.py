@@ -43,6 +43,13 @@ class Meaning:
 
 
 @cache
+def crosses_lanes(opcode: str) -> bool:
+    return bool(
+        re.search(r"PERMLANE|PERMUTE|SWIZZLE|(?i:_dpp)|WAVE_REDUCE|(READ\w*|WRITE)LANE", opcode)
+    )
+
+
+@cache
 def has_implicit_derivatives(opcode: str) -> bool:
     words = opcode.split("_")
     if words[0] != "IMAGE" or len(words) < 2:

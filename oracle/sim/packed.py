@@ -110,8 +110,8 @@ def broadcast(bits: int) -> Array:
 def mix(words: Array) -> Array:
     """Scramble each word."""
     words = (words ^ words >> 16) * _MULTIPLIERS[0]
-    words = (words ^ words >> 15) * _MULTIPLIERS[1]
-    return words
+    result: Array = (words ^ words >> 15) * _MULTIPLIERS[1]
+    return result
 
 
 def digest(text: str) -> int:

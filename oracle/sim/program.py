@@ -21,7 +21,7 @@ from oracle.sim.decoder import Decoder, UnsupportedError, nothing
 from oracle.sim.handlers import control, decode, effects, moves
 from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
-from oracle.sim.meaning import Meaning
+from oracle.sim.meaning import Meaning, crosses_lanes
 from pylower.mir import registers
 from pylower.mir.model import Block, Function, Instr, Label, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
@@ -206,9 +206,7 @@ class _Loader:
         opcode = instr.opcode
         if opcode.startswith(("V_SET_INACTIVE", "SI_CALL", "IMPLICIT_DEF", "V_CMPX")):
             return False
-        if effects.writes_memory(opcode) and not opcode.startswith(
-            ("DS_SWIZ", "DS_BPERM", "DS_PERM")
-        ):
+        if effects.writes_memory(opcode) and not crosses_lanes(opcode):
             return False
         if "SAVEEXEC" in opcode or instr.defs()[0].name.startswith(EXEC):
             return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Final
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from oracle.sim.machine import Effect, Machine
 from oracle.sim.program import Code, Program
 from oracle.verdict import Step
 from pylower.mir.printer import print_instr
+
+_SHORT_LOOP: Final = 4
+_LONGEST_WATERFALL: Final = 70
 
 
 @dataclass
@@ -31,22 +35,45 @@ class Run:
 
 def default_budget(program: Program) -> int:
     """Enough steps for a waterfall over 64 values inside a few short loops."""
-    return 10 * program.size + 8000
+    return 2 * program.size + 8000
 
 
-def run(program: Program, entry: Entry, waves: int, budget: int, *, trace: bool = False) -> Run:
-    """Run a set of waves; just one if `trace` is set."""
+def _overstays(m: Machine, turns: int, steps: int, budget: int, patient: bool) -> bool:
+    """Whether to give up on the waves that are about to go round a loop again.
+
+    Past the budget only short loops go on, so that the waves behind a long one get their turn.
+    """
+    if steps > budget:
+        return turns > _SHORT_LOOP or steps > 2 * budget
+    return not patient and turns > _LONGEST_WATERFALL and bool(m.waiting or m.ended)
+
+
+def run(
+    program: Program,
+    entry: Entry,
+    waves: int,
+    budget: int,
+    *,
+    patient: bool = False,
+    trace: bool = False,
+) -> Run:
+    """Run a set of waves; just one if `trace` is set.
+
+    Unless `patient`, a long loop is also given up when other waves have got past it.
+    """
     m = entry.machine(program, waves)
     result = Run(m)
     waiting = m.waiting
     waiting[0] = waves
+    turns, last = [0] * len(program.blocks), -1
     with np.errstate(all="ignore"):
         while waiting:
             place = min(waiting)
             code, group = program.blocks[place], waiting.pop(place)
-            if result.steps > budget:  # the waves that wait behind this loop still get their turn
+            turns[place] = turns[place] + 1 if place <= last else 0
+            last = place
+            if turns[place] and _overstays(m, turns[place], result.steps, budget, patient):
                 result.out_of_steps |= group
-                budget = result.steps + program.size + 500
                 continue
             result.steps += len(code.ops)
             m.select(group)

@@ -116,7 +116,7 @@ class Waves:
     def _palette(self, wave: int, constants: tuple[int, ...]) -> Array:
         name = _TEMPERAMENTS[wave].palette
         draws = self._noise(f"palette {wave}", _TABLE)
-        table = np.array(_PALETTES[name], np.uint32)[draws % len(_PALETTES[name])]
+        table: Array = np.array(_PALETTES[name], np.uint32)[draws % len(_PALETTES[name])]
         if constants and name in _TAKE_CONSTANTS:
             near = np.array([0, 0, 0, 1, WORD, 0x8000], np.uint32)[(draws >> 20) % 6]
             own = np.array(constants, np.uint32)[(draws >> 8) % len(constants)] + near

@@ -91,7 +91,8 @@ def _layout(operands: Sequence[Operand]) -> Sequence[Operand]:
 
 @handles(
     rf"V_CMPS?(X?)_({'|'.join(PREDICATES)}|CLASS)_([FIU])(16|32|64)"
-    r"(?:_t16|_fake16)?(_nosdst)?_(e32|e64|sdwa)"
+    r"(?:_t16|_fake16)?(_nosdst)?_(e32|e64|sdwa)",
+    plain=True,
 )
 def _compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     writes_exec, name, kind, bits = match[1], match[2], match[3].lower(), int(match[4])

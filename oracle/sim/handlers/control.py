@@ -22,7 +22,7 @@ _COIN: Final = packed.junk_scalar("coin")[0] & packed.ONES
 """Decides a branch that says itself that either way will do. No pass touches such a branch."""
 
 
-@handles("SI_IF")
+@handles("SI_IF", plain=True)
 def _if(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     saved, condition = d.mask(instr.reg(0)), d.mask(instr.operands[1])
 
@@ -63,7 +63,7 @@ def _else(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return run
 
 
-@handles("SI_IF_BREAK")
+@handles("SI_IF_BREAK", plain=True)
 def _if_break(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     to = d.mask(instr.reg(0))
     condition, broken = d.mask(instr.operands[1]), d.mask(instr.operands[2])
@@ -76,7 +76,7 @@ def _if_break(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return run
 
 
-@handles("SI_LOOP|SI_END_CF")
+@handles("SI_LOOP|SI_END_CF", plain=True)
 def _loop_or_end(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     mask = d.mask(instr.operands[0])
     operation = logic.OPERATIONS["ANDN2" if match[0] == "SI_LOOP" else "OR"]
@@ -89,7 +89,8 @@ def _loop_or_end(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
 
 @handles(
-    r"S_BRANCH|S_CBRANCH_(EXEC|VCC)N?Z|S_CBRANCH_SCC[01]|SI_(WATERFALL_LOOP|MASK_BRANCH|BR_UNDEF)"
+    r"S_BRANCH|S_CBRANCH_(EXEC|VCC)N?Z|S_CBRANCH_SCC[01]|SI_(WATERFALL_LOOP|MASK_BRANCH|BR_UNDEF)",
+    plain=True,
 )
 def _plain_branch(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return nothing

@@ -116,7 +116,7 @@ def _write(d: Decoder, instr: Instr) -> Op:
 
 def _load(d: Decoder, instr: Instr) -> Op:
     """Memory changes with each of the lane's effects, but helper lanes' effects are not fixed."""
-    if d.meaning.wide or d.in_strict_expression or "invariant" in instr.memory:
+    if d.meaning.wide or "invariant" in instr.memory:
         return uninterpreted.hashed(d, instr, _addresses(instr))
     load = uninterpreted.hashed(d, instr, _addresses(instr), [uninterpreted.effect_count])
     if _OTHERS_MAY_WRITE.search(instr.memory):
@@ -168,7 +168,7 @@ def _call(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     results = instr.defs()
     vectors = [reg for reg in results if d.bank(reg) is Bank.VECTOR]
     scalars = [reg for reg in results if d.bank(reg) is Bank.SCALAR]
-    readers = [uninterpreted.lane_number, uninterpreted.effect_count]
+    readers: list[uninterpreted.Reader] = [uninterpreted.lane_number, uninterpreted.effect_count]
     return in_order(
         lane_effect(d, instr, _arguments(instr), protected=False),
         _clobbers(d, instr),

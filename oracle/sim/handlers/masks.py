@@ -22,7 +22,7 @@ def whole_quads(value: Scalar) -> Scalar:
     return packed.quads(bits), unknown and packed.quads(unknown) & ~packed.quads(bits & ~unknown)
 
 
-@handles(rf"S_({_OPERATION})_B(32|64)")
+@handles(rf"S_({_OPERATION})_B(32|64)", plain=True)
 def _logic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     operation, bits = logic.OPERATIONS[match[1]], int(match[2])
     field = _field(bits)
@@ -37,7 +37,7 @@ def _logic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     return run
 
 
-@handles(r"S_(NOT|WQM)_B(32|64)")
+@handles(r"S_(NOT|WQM)_B(32|64)", plain=True)
 def _unary(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     bits, is_not = int(match[2]), match[1] == "NOT"
     to, source = d.scalar(instr.reg(0), bits), d.scalar(instr.operands[1], bits)
@@ -51,7 +51,7 @@ def _unary(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     return run
 
 
-@handles(rf"S_({_OPERATION})_(SAVE|WR)EXEC_B(32|64)")
+@handles(rf"S_({_OPERATION})_(SAVE|WR)EXEC_B(32|64)", plain=True)
 def _save_exec(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     operation, saves_old, bits = logic.OPERATIONS[match[1]], match[2] == "SAVE", int(match[3])
     to, source = d.scalar(instr.reg(0), bits), d.scalar(instr.operands[1], bits)
@@ -67,7 +67,7 @@ def _save_exec(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     return run
 
 
-@handles(r"ENTER_(?:STRICT_)?(WWM|WQM)")
+@handles(r"ENTER_(?:STRICT_)?(WWM|WQM)", plain=True)
 def _enter_strict(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     saved, whole_wave = d.mask(instr.reg(0)), match[1] == "WWM"
 

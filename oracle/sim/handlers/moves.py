@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from re import Match
 
+import numpy as np
+
 from oracle.sim import cells, logic, packed
 from oracle.sim.cells import Cell, HalfLanes, Lanes
 from oracle.sim.decoder import Decoder, defines, handles, nothing, split
@@ -71,26 +73,28 @@ def with_scc_clobber(instr: Instr, op: Op) -> Op:
 @handles(
     r"COPY|PRED_COPY|WQM|SOFT_WQM|STRICT_WWM|STRICT_WQM|WWM|EXIT_(STRICT_)?(WWM|WQM)"
     r"|S_MOV_B(32|64)(_IMM_PSEUDO)?|V_MOV_B(32|64)_(e32|e64|PSEUDO)|AV_MOV_B(32|64)_IMM_PSEUDO"
-    r"|V_ACCVGPR_(READ|WRITE|MOV)_B32(_e64)?"
+    r"|V_ACCVGPR_(READ|WRITE|MOV)_B32(_e64)?",
+    plain=True,
 )
 def _copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return copy(d, instr.reg(0), instr.operands[1])
 
 
-@handles("S_MOVK_I32")
+@handles("S_MOVK_I32", plain=True)
 def _move_short(d: Decoder, instr: Instr, _: Match[str]) -> Op | None:
     value = instr.operands[1]
     return copy(d, instr.reg(0), (value & 0xFFFF ^ 0x8000) - 0x8000) if type(value) is int else None
 
 
-@handles("SI_INIT_M0")
+@handles("SI_INIT_M0", plain=True)
 def _init_m0(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return copy(d, Reg("$m0"), instr.operands[0])
 
 
 @handles(
     r"DBG_\w+|KILL|BUNDLE|CFI_INSTRUCTION|LIFETIME_\w+|FAKE_USE|(ENTER|EXIT)_PSEUDO_WM"
-    r"|ADJCALLSTACK(UP|DOWN)|SI_MASKED_UNREACHABLE|SI_INIT_EXEC(_LO|_FROM_INPUT)?"
+    r"|ADJCALLSTACK(UP|DOWN)|SI_MASKED_UNREACHABLE|SI_INIT_EXEC(_LO|_FROM_INPUT)?",
+    plain=True,
 )
 def _no_code(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     """SI_INIT_EXEC is here because it takes effect at entry, wherever it stands."""
@@ -126,7 +130,7 @@ def _part_of(d: Decoder, reg: Reg, index: Operand) -> tuple[Cell, ...]:
     return d.words(reg)[parts.start : parts.stop]
 
 
-@handles("REG_SEQUENCE")
+@handles("REG_SEQUENCE", plain=True)
 def _reg_sequence(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     (result,), sources = split(instr)
     moves: list[Move] = []
@@ -135,14 +139,14 @@ def _reg_sequence(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return in_parallel(moves)
 
 
-@handles("INSERT_SUBREG|SUBREG_TO_REG")
+@handles("INSERT_SUBREG|SUBREG_TO_REG", plain=True)
 def _insert_subregister(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     (result,), (whole, part, index) = split(instr)
     moves = pair_up(d, d.words(result), whole) + pair_up(d, _part_of(d, result, index), part)
     return in_parallel(moves)
 
 
-@handles(r"S_(CSELECT|CMOV)_B(32|64)")
+@handles(r"S_(CSELECT|CMOV)_B(32|64)", plain=True)
 def _scalar_select(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     bits = int(match[2])
     to, yes = d.scalar(instr.reg(0), bits), d.scalar(instr.operands[1], bits)
@@ -158,22 +162,50 @@ def _scalar_select(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell) -> None:
     bits, unknown = mask
     (a, a_unknown), (b, b_unknown) = yes.vector(m), no.vector(m)
+    if unknown:
+        unknown &= packed.to_mask(a != b) | a_unknown | b_unknown
     to.put_vector(m, packed.blend(bits, a, b), unknown | a_unknown & bits | b_unknown & ~bits)
 
 
-@handles(r"V_CNDMASK_B(32|64|16)(_t16|_fake16)?_(e32|e64|PSEUDO)")
+class _Signed(Cell):
+    """A word with its sign bit cleared or flipped by a float modifier."""
+
+    def __init__(self, word: Cell, modifier: int) -> None:
+        self._word = word
+        self._keep = np.uint32(0x7FFFFFFF if modifier & 2 else 0xFFFFFFFF)
+        self._flip = np.uint32((modifier & 1) << 31)
+
+    def vector(self, m: Machine) -> packed.Vector:
+        words, unknown = self._word.vector(m)
+        return words & self._keep ^ self._flip, unknown
+
+
+def choices(d: Decoder, result: Reg, operands: Sequence[Operand]) -> list[tuple[Cell, Cell, Cell]]:
+    """Each word of a select's result, first source and second source."""
+    to = d.words(result)
+    if len(operands) < 5:
+        first, second = (d.words(op, len(to)) for op in operands[:2])
+    else:
+        first, second = (
+            (_Signed(d.word(op), modifier),)
+            if type(modifier) is int and modifier
+            else d.words(op, len(to))
+            for modifier, op in (operands[:2], operands[2:4])
+        )
+    return list(zip(to, first, second, strict=False))
+
+
+@handles(r"V_CNDMASK_B(32|64|16)(_t16|_fake16)?_(e32|e64|PSEUDO)", plain=True)
 def _vector_select(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     (result,), sources = split(instr)
-    if len(sources) >= 5:
-        if sources[0] != 0 or sources[2] != 0:
-            return None
-        sources = [sources[1], sources[3], sources[4]]
-    to = d.words(result)
-    mask = d.vcc if match[3] == "e32" else d.mask(sources[2])
-    parts = list(zip(to, d.words(sources[1], len(to)), d.words(sources[0], len(to)), strict=False))
+    has_modifiers = len(sources) >= 5
+    if match[1] == "16" and has_modifiers and (sources[0] != 0 or sources[2] != 0):
+        return None
+    mask = d.vcc if match[3] == "e32" else d.mask(sources[4 if has_modifiers else 2])
+    parts = choices(d, result, sources)
 
     def run(m: Machine) -> None:
-        for word, yes, no in parts:
+        for word, no, yes in parts:
             select_lanes(m, word, mask.scalar(m), yes, no)
 
     return run
@@ -194,7 +226,7 @@ def every_lane(m: Machine) -> int:
     return m.waves.lanes
 
 
-@handles("WWM_COPY")
+@handles("WWM_COPY", plain=True)
 def _whole_wave_copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return in_lanes(copy(d, instr.reg(0), instr.operands[1]), every_lane)
 

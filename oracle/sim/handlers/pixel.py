@@ -93,11 +93,8 @@ def _early_terminate(d: Decoder, instr: Instr, _: Match[str]) -> Op:
 def _set_inactive(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     """Up to LLVM 19 it writes all lanes itself. Later it selects by a mask, under EXEC."""
     (result,), operands = split(instr)
-    has_mask = len(operands) > 2
-    active, inactive = operands[1:4:2] if has_mask else operands
-    to = d.words(result)
-    parts = list(zip(to, d.words(active, len(to)), d.words(inactive, len(to)), strict=False))
-    by_mask = has_mask and d.meaning.literal
+    to, parts = d.words(result), moves.choices(d, result, operands)
+    by_mask = len(operands) > 2 and d.meaning.literal
     mask = d.mask(instr.reg(5).with_flags(remove=UNDEF)) if by_mask else None
 
     def select(m: Machine) -> None:

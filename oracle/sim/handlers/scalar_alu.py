@@ -133,7 +133,7 @@ def read_all(m: Machine, sources: list[Cell]) -> tuple[list[tuple[int, ...]], in
     return values, unknown and packed.nonzero(unknown)
 
 
-@handles(f"S_({'|'.join(_OPERATIONS)})")
+@handles(f"S_({'|'.join(_OPERATIONS)})", plain=True)
 def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     compute, scc, widths = _OPERATIONS[match[1]]
     (result,), operands = split(instr)
@@ -159,7 +159,7 @@ def _set_scc(test: Callable[[int, int], bool], sources: list[Cell]) -> Op:
     return run
 
 
-@handles(r"S_CMP(K?)_(EQ|LG|GT|GE|LT|LE)_([IU])(32|64)")
+@handles(r"S_CMP(K?)_(EQ|LG|GT|GE|LT|LE)_([IU])(32|64)", plain=True)
 def _compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     relation, is_signed, bits = _RELATIONS[match[2]], match[3] == "I", int(match[4])
     a, b = instr.operands[:2]
@@ -186,7 +186,7 @@ def _compare_with_zero(source: Cell, equal: bool) -> Op:
     return run
 
 
-@handles(r"S_BITCMP([01])_B(32|64)")
+@handles(r"S_BITCMP([01])_B(32|64)", plain=True)
 def _bit_compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     wanted, bits = int(match[1]), int(match[2])
     sources = [d.scalar(instr.operands[0], bits), d.word(instr.operands[1])]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Final
 
@@ -13,6 +12,7 @@ from oracle.sim.cells import Cell
 from oracle.sim.decoder import Decoder, UnsupportedError, nothing
 from oracle.sim.handlers.scalar_alu import read_all
 from oracle.sim.machine import SCC, Machine, Op
+from oracle.sim.meaning import crosses_lanes
 from oracle.sim.packed import LANE_ID, WORD, Array, Vector
 from pylower.mir import registers
 from pylower.mir.model import Instr, Reg
@@ -22,9 +22,6 @@ from pylower.mir.registers import Bank
 Reader = Callable[[Machine], Vector]
 
 _STEP: Final = np.array([0x9E3779B1], np.uint32)
-_CROSSES_LANES: Final = re.compile(
-    r"PERMLANE|PERMUTE|SWIZZLE|_dpp|WAVE_REDUCE|READ\w*LANE|WRITELANE"
-)
 _READS_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS")
 _IMPLICIT_SOURCES: Final = ("$scc", "$vcc", "$m0")
 
@@ -36,7 +33,7 @@ def refuse_if_unsound(instr: Instr) -> None:
         reason = "writes EXEC"
     elif instr.targets() or is_terminator(instr.opcode):
         reason = "branches"
-    elif _CROSSES_LANES.search(instr.opcode):
+    elif crosses_lanes(instr.opcode):
         reason = "crosses lanes"
     else:
         return

@@ -65,7 +65,7 @@ def _reverse(a: Array) -> Array:
 
 def _permute_bytes(a: Array, b: Array, control: Array) -> Array:
     pair = _wide(a) << 32 | b
-    result = np.zeros_like(pair)
+    result: Array = np.zeros_like(pair)
     for shift in (0, 8, 16, 24):
         pick = _wide(control >> shift & 255)
         sign = (pair >> (pick & 3) * 16 + 15 & 1) * 255
@@ -209,7 +209,7 @@ def _lanewise(to: Cell, compute: Compute, sources: Sequence[Cell]) -> Op:
 _NAMES: Final = "|".join(OPERATIONS)
 
 
-@handles(rf"V_({_NAMES})(_t16|_fake16|_opsel)?(_e32|_e64)?")
+@handles(rf"V_({_NAMES})(_t16|_fake16|_opsel)?(_e32|_e64)?", plain=True)
 def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     arity, compute = OPERATIONS[match[1]]
     results, operands = split(instr)
@@ -227,7 +227,7 @@ def sdwa_field(words: Array, selector: Operand, sign_extend: bool) -> Array:
     return result
 
 
-@handles(rf"V_({_NAMES})_sdwa")
+@handles(rf"V_({_NAMES})_sdwa", plain=True)
 def _sub_word(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     arity, compute = OPERATIONS[match[1]]
     (result,), operands = split(instr)
@@ -256,7 +256,7 @@ def wide_value(m: Machine, words: Sequence[Cell]) -> Vector:
     return _wide(high) << 32 | low, unknown | high_unknown
 
 
-@handles(rf"V_({'|'.join(_WIDE)})(_gfx11|_pseudo)?(_PSEUDO|_e32|_e64)?")
+@handles(rf"V_({'|'.join(_WIDE)})(_gfx11|_pseudo)?(_PSEUDO|_e32|_e64)?", plain=True)
 def _wide_arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     counts, compute = _WIDE[match[1]]
     (result, *_), operands = split(instr)
@@ -280,7 +280,7 @@ def _wide_arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     return run
 
 
-@handles(r"V_(ADD_CO|SUB_CO|SUBREV_CO|ADDC|SUBB|SUBBREV)_U32_(e32|e64)")
+@handles(r"V_(ADD_CO|SUB_CO|SUBREV_CO|ADDC|SUBB|SUBBREV)_U32_(e32|e64)", plain=True)
 def _with_carry(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     results, operands = split(instr)
     is_short, adds = match[2] == "e32", match[1].startswith("ADD")
