@@ -13,7 +13,7 @@ from fuzz.pipeline.latent import is_latent
 from fuzz.pipeline.source import IrSource, read_ir
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
-from oracle.llvm.capture import Capture, Point, capture
+from oracle.llvm.capture import CHUNK_FUNCTIONS, Capture, Point, capture
 from oracle.llvm.failures import Failure
 from oracle.llvm.irtext import IrModule
 from oracle.verdict import Judgement, Verdict
@@ -28,6 +28,8 @@ from pylower.mir.target import Target
 from pylower.passes import PASSES
 from pylower.passes.options import Options
 
+_THOROUGH_STEP: Final = 32
+"""Functions judged together where that is slow, so that results come steadily."""
 _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It includes si-i1-copies."""
 
@@ -113,13 +115,9 @@ def check_ir(
     args = [*target.llc_args(), f"-O{opt_level}", *extra_args]
     judge = _Judge(llvm, target, opt_level, pipeline, thorough)
     for chunk in capture(llvm, source.module, source.select(functions), points, args):
-        compiled = [found for found in chunk if not found.dropped]
-        by_pass = [judge.at(name, compiled) for name in chosen]
-        for found in chunk:
-            if found.dropped:
-                yield Dropped(found.name)
-            else:
-                yield from (results[found.name] for results in by_pass)
+        step = _THOROUGH_STEP if thorough else CHUNK_FUNCTIONS
+        for start in range(0, len(chunk), step):
+            yield from judge.each(chunk[start : start + step], chosen)
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,16 @@ class _Judge:
     pipeline: Sequence[str]
     thorough: bool
 
-    def at(self, pass_name: str, captures: Sequence[Capture]) -> dict[str, Checked]:
+    def each(self, captures: list[Capture], passes: list[str]) -> Iterator[Checked | Dropped]:
+        compiled = [found for found in captures if not found.dropped]
+        by_pass = [self._at(name, compiled) for name in passes]
+        for found in captures:
+            if found.dropped:
+                yield Dropped(found.name)
+            else:
+                yield from (results[found.name] for results in by_pass)
+
+    def _at(self, pass_name: str, captures: Sequence[Capture]) -> dict[str, Checked]:
         results: dict[str, Checked] = {}
         by_ir: dict[str, list[Capture]] = {}
         for found in captures:
