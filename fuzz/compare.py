@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Final
 
 from oracle.judge import Reference
-
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
 from oracle.preconditions import violation

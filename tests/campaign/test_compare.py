@@ -1,0 +1,138 @@
+"""The three-way check, on a real llc and with faults put into the table of passes."""
+
+from pathlib import Path
+
+import pytest
+
+from fuzz.compare import NOT_ASKED, compare, judge_outcomes
+from oracle.llvm import open_llvm
+from oracle.llvm.batch import Outcome, run_passes
+from oracle.verdict import Verdict
+from pylower.mir.model import KILLED
+from pylower.mir.parser import parse_module, read_module
+from pylower.mir.target import Target
+from pylower.passes import PASSES
+from pylower.passes.options import PassError
+
+PASS = "si-lower-control-flow"
+LOWER = PASSES[PASS]
+KNOWN_BUGS = Path(__file__).parent.parent / "known-bugs"
+IF = """
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0_vgpr1, $vgpr2
+    %0:vreg_64 = COPY $vgpr0_vgpr1
+    %1:vgpr_32 = COPY $vgpr2
+    %2:sreg_64 = V_CMP_GT_U32_e64 8, %1, implicit $exec
+    %3:sreg_64 = SI_IF %2, %bb.2, implicit-def dead $exec, implicit-def dead $scc, implicit $exec
+    S_BRANCH %bb.1
+  bb.1:
+    GLOBAL_STORE_DWORD %0, %1, 0, 0, implicit $exec
+  bb.2:
+    SI_END_CF %3, implicit-def dead $exec, implicit-def dead $scc, implicit $exec
+    GLOBAL_STORE_DWORD %0, %1, 4, 0, implicit $exec
+    S_ENDPGM 0
+"""
+
+
+@pytest.fixture(scope="module")
+def llvm(llc22):
+    with open_llvm(llc22) as opened:
+        yield opened
+
+
+def functions(text=IF):
+    return parse_module(text, Target("gfx900")).functions
+
+
+def verdicts(comparison):
+    return comparison.llvm.verdict, comparison.pylower.verdict
+
+
+def test_both_right(llvm):
+    (comparison,) = compare(functions(), [PASS], llvm)
+    assert verdicts(comparison) == (Verdict.OK, Verdict.OK)
+    assert comparison.alike
+    assert comparison.changed
+
+
+def test_only_llvm_wrong(llvm):
+    inputs = read_module(KNOWN_BUGS / "oem-cmpx-live-scc.mir", Target("gfx1030")).functions
+    (comparison,) = compare(inputs, ["si-optimize-exec-masking"], llvm)
+    assert verdicts(comparison) == (Verdict.MISCOMPILE, Verdict.OK)
+    assert comparison.llvm.counterexample
+    assert not comparison.alike
+
+
+def never_restores(fn, options):
+    LOWER(fn, options)
+    del fn.blocks[-1].instrs[0]
+
+
+def kills_too_early(fn, options):
+    LOWER(fn, options)
+    fn.classes["%unused"] = "vgpr_32"
+    fn.blocks[0].instrs[0].operands[1] = fn.blocks[0].instrs[0].reg(1).with_flags(KILLED)
+    fn.blocks[0].instrs[2].operands[2] = fn.blocks[0].instrs[2].reg(2).with_flags(KILLED)
+
+
+def raises(fn, options):
+    raise KeyError("%9")
+
+
+def refuses(fn, options):
+    raise PassError("not this form")
+
+
+def never_ends(fn, options):
+    while True:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        (never_restores, (Verdict.OK, Verdict.MISCOMPILE)),
+        (kills_too_early, (Verdict.OK, Verdict.VERIFIER)),
+        (raises, (Verdict.OK, Verdict.CRASH)),
+        (never_ends, (Verdict.OK, Verdict.TIMEOUT)),
+        (refuses, (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)),
+    ],
+)
+def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
+    monkeypatch.setitem(PASSES, PASS, fault)
+    monkeypatch.setattr("fuzz.compare._PASS_SECONDS", 0.5)
+    assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
+
+
+@pytest.mark.parametrize("sides", [("llvm", "pylower"), ("llvm",), ("pylower",)])
+def test_input_that_fails_the_verifier_is_invalid_for_both(llvm, sides):
+    bad = functions(IF.replace("%1, 4, 0", "%0, 4, 0"))
+    invalid, valid = compare(bad + functions(), [PASS], llvm, sides=sides)
+    assert verdicts(invalid) == (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)
+    for side in ("llvm", "pylower"):
+        assert (
+            valid.of(side).verdict is Verdict.OK if side in sides else valid.of(side) is NOT_ASKED
+        )
+
+
+def test_a_crash_of_llvm_stands_where_the_input_cannot_be_simulated():
+    inputs = functions(
+        IF.replace(
+            "    S_ENDPGM 0", "    $exec = S_BREV_B64 %2\n    S_SETVSKIP 1, 0\n    S_BRANCH %bb.2"
+        )
+    )
+    (comparison,) = judge_outcomes(
+        inputs, [Outcome(Verdict.CRASH, message="SIGSEGV")], [PASS], None
+    )
+    assert verdicts(comparison) == (Verdict.CRASH, Verdict.INCONCLUSIVE)
+
+
+def test_an_error_in_the_judge_is_loud_and_blames_only_pylower(llvm):
+    (outcome,) = run_passes(llvm, functions(), [PASS])
+    unreadable = outcome._replace(text=outcome.text.replace("S_ENDPGM 0", "S_ENDPGM ,, ="))
+    (comparison,) = judge_outcomes(functions(), [unreadable], [PASS], None)
+    assert verdicts(comparison) == (Verdict.INCONCLUSIVE, Verdict.CRASH)
+    assert "internal error" in comparison.pylower.detail
