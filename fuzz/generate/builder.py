@@ -18,7 +18,7 @@ from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import IMPLICIT, Operand, Reg
 
 
@@ -247,7 +247,7 @@ class Builder(Draft):
     def read_vcc(self) -> None:
         if self.scope.vcc:
             self.scope.vcc.read = True
-            operands = (self.number(), self.pick(Kind.VECTOR), VCC_USE, EXEC_USE)
+            operands = (self.number(), self.pick(Kind.VECTOR), self.vcc_use, EXEC_USE)
             self.offer(Kind.VECTOR, self.define(Kind.VECTOR, "V_CNDMASK_B32_e32", *operands))
 
     def release_scc(self) -> None:

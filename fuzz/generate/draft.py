@@ -10,7 +10,18 @@ from fuzz.generate.finish import link_blocks, mark_liveness, renumber
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import Spelling
-from pylower.mir.model import DEAD, DEF, KILLED, Block, Function, Instr, Label, Operand, Reg
+from pylower.mir.model import (
+    DEAD,
+    DEF,
+    IMPLICIT,
+    KILLED,
+    Block,
+    Function,
+    Instr,
+    Label,
+    Operand,
+    Reg,
+)
 
 LAYOUT_FEATURES: Final = {
     "shuffled-layout": 0.3,
@@ -44,6 +55,8 @@ class Draft:
         self.ssa = ssa
         self.exec = Reg(self.target.exec)
         self.vcc = Reg(self.target.vcc)
+        self.vcc_use = Reg(self.target.vcc, IMPLICIT)
+        self.vcc_def = Reg(self.target.vcc, IMPLICIT | DEF)
         self.classes: dict[str, str] = {}
         self.scope = Scope()
         self.block = Block(0)

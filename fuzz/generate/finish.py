@@ -12,7 +12,6 @@ from typing import Final
 
 from pylower.mir.model import (
     DEAD,
-    DEBUG_USE,
     DEF,
     KILLED,
     UNDEF,
@@ -70,7 +69,7 @@ def renumber(function: Function) -> None:
 
 def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -> None:
     """Set the live-ins of a renumbered function, and the flags asked for: `KILLED`, `DEAD`."""
-    bits = _Bits(function.target.wave_size)
+    bits = _Bits()
     if virtual_flags:
         bits.update({name: 1 << n for n, name in enumerate(function.classes, len(_PARTS))})
     else:
@@ -86,11 +85,6 @@ def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -
 
 class _Bits(dict[str, int]):
     """The bits that stand for each register in a live set; none for one that is not tracked."""
-
-    def __init__(self, wave_size: int) -> None:
-        super().__init__()
-        if wave_size == 32:
-            self["$vcc_lo"] = self["$vcc"] = _physical_bits("$vcc_lo")
 
     def __missing__(self, name: str) -> int:
         self[name] = bits = _physical_bits(name)
@@ -119,7 +113,7 @@ def _accesses(block: Block, bits: _Bits) -> list[_Access]:
                 if op[1] & DEF:
                     overwrites = not op.sub or op[1] & UNDEF != 0
                     found.insert(first, (instr, index, op, mask, overwrites))
-                elif not op[1] & (UNDEF | DEBUG_USE) and instr.opcode != "PHI":
+                elif not op[1] & UNDEF and instr.opcode not in ("PHI", "DBG_VALUE"):
                     found.append((instr, index, op, mask, False))
     return found
 

@@ -12,7 +12,7 @@ from typing import Final
 from fuzz.generate import masks, regions, values
 from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
-from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import Instr
 
 FEATURES: Final = {
@@ -135,7 +135,7 @@ def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None
     b.gap()
     b.leave_block()
     if by_vcc:
-        b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), VCC_USE)
+        b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), b.vcc_use)
     else:
         b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join), SCC_USE)
 
@@ -188,7 +188,7 @@ def early_return(b: Builder) -> None:
 
 
 def split_block(b: Builder) -> None:
-    b.leave_block()
+    masks.leave_with_scc(b)
     b.start_block()
 
 

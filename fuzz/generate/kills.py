@@ -8,7 +8,7 @@ from fuzz.generate import masks, regions
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, VCC_DEF
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
 from pylower.mir.model import Instr, Operand, Reg
 from pylower.mir.opcodes import is_terminator
 
@@ -35,7 +35,9 @@ def _victims(b: Builder) -> tuple[Operand, int]:
     if b.sometimes("constant-kills", 0.3):
         fires = b.choices.chance(0.6 if b.context.nesting else 0.05)
         return (killing if fires else ~killing), killing
-    return b.as_condition(masks.condition(b)), killing
+    # A mask from further out has bits set for lanes that are waiting.
+    mask = masks.any_mask(b, reuse=0.9) if b.choices.chance(0.35) else masks.condition(b)
+    return b.as_condition(mask), killing
 
 
 def _mask_kill(b: Builder, opcode: str) -> None:
@@ -62,14 +64,16 @@ def demote(b: Builder) -> None:
 def float_kill(b: Builder) -> None:
     if not (_may_kill(b) and b.spelling.has_float_kill):
         return
-    value: Operand = b.pick(Kind.SCALAR if b.choices.chance(0.15) else Kind.VECTOR)
+    kind = Kind.SCALAR if b.choices.chance(0.15) else Kind.VECTOR
+    # Computed values are seldom interesting floats, and would mostly kill all lanes or none.
+    value: Operand = b.independent(kind) if b.choices.chance(0.75) else b.pick(kind)
     limit = b.choices.pick(_LIMITS)
     if b.sometimes("odd-kills", 0.3):
         value, limit = b.choices.pick(((value, _LITERAL), (b.choices.pick(_LIMITS), limit)))
     b.release_vcc()
-    b.leave_block()
+    masks.leave_with_scc(b)
     regions.early_terminator(b)
-    operands = (value, limit, b.choices.between(1, 14), VCC_DEF, EXEC_USE)
+    operands = (value, limit, b.choices.between(1, 14), b.vcc_def, EXEC_USE)
     b.emit("SI_KILL_F32_COND_IMM_TERMINATOR", *operands)
     b.whole_quads = False
     b.start_block()

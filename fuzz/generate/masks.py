@@ -7,7 +7,7 @@ from typing import Final
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Flag, Kind, Variable
-from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_DEF, SCC_USE, VCC_DEF
+from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import UNDEF, Operand, Reg
 
 FEATURES: Final = {
@@ -239,6 +239,13 @@ def scalar_compare(b: Builder) -> None:
     b.hold_scc()
 
 
+def leave_with_scc(b: Builder) -> None:
+    """Like `Builder.leave_block`, but often with a new value in SCC that the next block reads."""
+    if b.sometimes("scc-across-blocks", 0.4):
+        scalar_compare(b)
+    b.leave_block()
+
+
 def compare_into_vcc(b: Builder) -> None:
     b.release_vcc()
     if b.choices.chance(0.4):
@@ -246,7 +253,7 @@ def compare_into_vcc(b: Builder) -> None:
     else:
         left = b.pick(Kind.VECTOR)
         opcode = f"V_CMP_{b.choices.pick(_ORDERS)}_U32_e32"
-        b.emit(opcode, left, b.pick_other(Kind.VECTOR, left), VCC_DEF, EXEC_USE)
+        b.emit(opcode, left, b.pick_other(Kind.VECTOR, left), b.vcc_def, EXEC_USE)
     b.scope.vcc = Flag(b.block)
 
 

@@ -11,7 +11,7 @@ from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind, Variable
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import DEBUG_USE, IMPLICIT, UNDEF, Opaque, Operand, Reg
+from pylower.mir.model import IMPLICIT, UNDEF, Opaque, Operand, Reg
 
 FEATURES: Final = {
     "gaps": 0.6,
@@ -191,7 +191,7 @@ def debug_value(b: Builder, reg: Reg | None = None) -> None:
     if reg is None:
         kind = Kind.MASK if b.has(Kind.MASK) and b.choices.chance(0.6) else Kind.VECTOR
         reg = b.choices.recent(b.scope.values[kind])
-    b.emit("DBG_VALUE", reg.with_flags(DEBUG_USE), Reg("$noreg", DEBUG_USE))
+    b.emit("DBG_VALUE", reg, Reg("$noreg"))
 
 
 def idle(b: Builder) -> None:

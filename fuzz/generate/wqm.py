@@ -24,6 +24,7 @@ _FEATURES: Final = {
     **masks.FEATURES,
     **flow.FEATURES,
     "kill-flags": 0.15,
+    "live-scc": 0.65,
     "mask-algebra": 0.35,
     "tail-regions": 0.25,
     "loops": 0.55,

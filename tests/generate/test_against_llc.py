@@ -1,0 +1,96 @@
+"""Generated cases are valid for real releases of llc, can be judged, and expose their bugs."""
+
+import shutil
+from dataclasses import replace
+from itertools import groupby
+
+import pytest
+
+from fuzz.compare import compare
+from fuzz.generate import GENERATORS, cases
+from oracle.judge import Reference
+from oracle.llvm import open_llvm
+from oracle.llvm.batch import verify
+from oracle.verdict import Verdict
+from pylower.mir.target import Target
+
+STRUCTURED = ["si-i1-copies", "si-lower-control-flow", "si-wqm", "si-lower-control-flow,si-wqm"]
+EVERY_GENERATOR = pytest.mark.parametrize("name", STRUCTURED)
+
+
+@pytest.fixture
+def llc(missing_tool):
+    def open_release(release):
+        path = shutil.which(f"llc-{release}") or missing_tool(f"llc-{release} is not on PATH")
+        return open_llvm(path)
+
+    return open_release
+
+
+def sample(name, batches, **options):
+    """Two cases from each batch, so that a small sample sees many sets of switches."""
+    return [c for index in range(batches) for c in cases(name.split(","), 0, index, 2, **options)]
+
+
+def by_target(batch):
+    functions = sorted((case.function for case in batch), key=lambda f: str(f.target))
+    return [list(group) for _, group in groupby(functions, key=lambda f: f.target)]
+
+
+def refusals(llvm, batch):
+    outcomes = [outcome for functions in by_target(batch) for outcome in verify(llvm, functions)]
+    return [outcome.message for outcome in outcomes if outcome.verdict is not Verdict.OK]
+
+
+def with_switches(name, switches, count, release):
+    """Cases of the given switches alone: whole dimensions, not the shape of any one bug."""
+    return [
+        replace(case, settings=replace(case.settings, features=switches)).rebuilt(case.data)
+        for case in cases([name], 0, 0, count, Target("gfx900"), release)
+    ]
+
+
+@pytest.mark.parametrize("release", [14, 16, 19, 22])
+@pytest.mark.parametrize("name", STRUCTURED[:3])
+def test_cases_pass_the_verifier(llc, name, release):
+    with llc(release) as llvm:
+        assert refusals(llvm, sample(name, 32, release=release)) == []
+
+
+@EVERY_GENERATOR
+def test_cases_with_every_switch_on_pass_the_verifier(llc, name):
+    switches = frozenset(GENERATORS[name].features) - {"compute"}
+    with llc(22) as llvm:
+        assert refusals(llvm, with_switches(name, switches, 60, 22)) == []
+
+
+@pytest.mark.parametrize("cpu", ["", "gfx600", "gfx700", "gfx90a", "gfx942", "gfx1250"])
+def test_cpus_outside_the_rotation_get_valid_cases(llc, cpu):
+    target = Target(cpu)
+    with llc(22) as llvm:
+        for name in STRUCTURED[:3]:
+            assert refusals(llvm, sample(name, 15, target=target)) == []
+
+
+@EVERY_GENERATOR
+def test_cases_end_and_branch_only_on_defined_values(name):
+    for case in sample(name, 40):
+        assert Reference(case.function, case.passes, thorough=False).problem is None
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "switches", "verdict"),
+    [
+        ("si-lower-control-flow", 22, "mask-algebra dense-algebra exec-operands", "crash"),
+        ("si-i1-copies", 22, "gaps uniform-branches uniform-exits live-scc", "miscompile"),
+        ("si-i1-copies", 16, "loops open-loops shuffled-phis", "crash"),
+        ("si-wqm", 16, "wqm strict-wqm exact-effects", "miscompile"),
+        ("si-wqm", 19, "kills constant-kills explicit-branches", "verifier"),
+    ],
+)
+def test_a_few_switches_expose_a_bad_release(llc, name, release, switches, verdict):
+    batch = with_switches(name, frozenset(switches.split()), 40, release)
+    with llc(release) as llvm:
+        results = compare([case.function for case in batch], [name], llvm, thorough=False)
+    assert verdict in {result.llvm.verdict for result in results}
+    assert not any(result.pylower.verdict.is_wrong for result in results)
