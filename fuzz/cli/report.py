@@ -37,7 +37,7 @@ def report(
         with campaign.locked():
             for llvm in each_llvm(None):
                 note(f"trying {llvm}")
-                date_findings(folder, [llvm])
+                date_findings(folder, llvm)
     page = output or folder / PAGE
     page.write_text(render_page(folder), encoding="utf-8")
     print(page)

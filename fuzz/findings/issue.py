@@ -9,6 +9,7 @@ from fuzz.bisect import describe_releases
 from fuzz.compare import Side
 from fuzz.findings.finding import Finding
 from fuzz.findings.render import render
+from oracle.verdict import Verdict
 from pylower.mir.canonical import canonical_body
 from pylower.mir.runline import read_run_options
 
@@ -26,7 +27,7 @@ def write_issue(out: Path, finding: Finding) -> None:
         arguments=read_run_options(mir).llc_args(),
         ir=read_optional(folder / "reduced.ll"),
         story=(read_optional(folder / "counterexample.txt") or "").partition("\nreplay:")[0],
-        change=_change(read_optional(folder / "llvm.mir"), read_optional(folder / "pylower.mir")),
+        change=_change(folder, keep_flags=finding.verdict is Verdict.VERIFIER),
         releases=describe_releases(finding.releases) if finding.releases else None,
     )
     (folder / "issue.md").write_text(text, encoding="utf-8")
@@ -36,8 +37,9 @@ def read_optional(path: Path) -> str | None:
     return path.read_text(encoding="utf-8") if path.is_file() else None
 
 
-def _change(wrong: str | None, right: str | None) -> str:
+def _change(folder: Path, keep_flags: bool) -> str:
+    wrong, right = read_optional(folder / "llvm.mir"), read_optional(folder / "pylower.mir")
     if wrong is None or right is None:
         return ""
-    before, after = (canonical_body(text, keep_flags=True).splitlines() for text in (wrong, right))
+    before, after = (canonical_body(text, keep_flags).splitlines() for text in (wrong, right))
     return "\n".join(difflib.unified_diff(before, after, "llc", "expected", n=99, lineterm=""))

@@ -3,6 +3,9 @@
 A case is reduced if no known cause explains it, if it has a trait that no reduced case had, or as
 an audit when its finding's count reaches a power of four. Any other case is only saved and counted,
 under the known cause whose traits it has. Every decision follows from the cases and their order.
+
+A reduced case may still meet several known bugs. Its finding stands only while it is the sole
+sign of one of them; after that it is folded into the finding of a single bug.
 """
 
 from __future__ import annotations
@@ -43,13 +46,14 @@ class FindingStore:
         known = set(self._index.findings)
         # Cases with few traits go first: their causes are the likeliest to explain the others.
         for sighting in sorted(sightings, key=lambda s: (len(s.failure.departures), s.length)):
-            finding = self._place(sighting, hurried=bool(deadline and time.monotonic() > deadline))
+            hurried = deadline is not None and time.monotonic() > deadline
+            finding = self._place(sighting, hurried)
             finding.counts[sighting.version] += 1
             path = self._out / _case_file(finding.cause, sighting)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(sighting.text, encoding="utf-8")
         self._index.next_unit = unit + 1
-        self._index.save(self._out)
+        _fold_and_save(self._index, self._out)
         return [finding for finding in self.findings() if finding.id not in known]
 
     def _place(self, sighting: Sighting, hurried: bool) -> Finding:
@@ -110,8 +114,34 @@ def merge_findings(folders: Sequence[Path], out: Path) -> list[Finding]:
                 shutil.copytree(folder / home, out / home, copy_function=copy, dirs_exist_ok=True)
         if (folder / "cases").is_dir():
             shutil.copytree(folder / "cases", out / "cases", dirs_exist_ok=True)
-    index.save(out)
+    _fold_and_save(index, out)
     return index.sorted()
+
+
+def _fold_and_save(index: Index, out: Path) -> None:
+    """Files are copied before the index changes and removed after, so a kill loses none."""
+    folded = []
+    for mixture in index.sorted():
+        if heir := _heir(mixture, index):
+            heir.counts += mixture.counts
+            del index.findings[mixture.id]
+            for digest, key in index.attributed.items():
+                index.attributed[digest] = heir.id if key == mixture.id else key
+            shutil.copytree(out / "cases" / mixture.id, out / "cases" / heir.id, dirs_exist_ok=True)
+            folded += [out / "cases" / mixture.id, out / "findings" / mixture.id]
+    index.save(out)
+    for folder in folded:
+        shutil.rmtree(folder)
+
+
+def _heir(mixture: Finding, index: Index) -> Finding | None:
+    if not mixture.reduced or len(mixture.cause.departures) < 2:
+        return None
+    singles = [f for f in index.sorted() if f.reduced and len(f.cause.departures) == 1]
+    if not {f.cause.departures[0] for f in singles}.issuperset(mixture.cause.departures):
+        return None
+    fitting = (single for single in singles if single.cause.explains(mixture.cause))
+    return max(fitting, key=lambda single: single.count, default=None)
 
 
 def _enter(index: Index, finding: Finding) -> Finding:

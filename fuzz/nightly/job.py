@@ -7,12 +7,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from fuzz.bisect import try_on
-from fuzz.findings.dating import date_findings
+from fuzz.bisect import Attempt, try_on
+from fuzz.findings.dating import record_releases
 from fuzz.findings.sighting import Origin, sight
 from fuzz.findings.store import FindingStore, merge_findings
 from fuzz.nightly.known import KnownList
@@ -43,16 +43,17 @@ class Job:
     seconds: float
     seed: int
     jobs: int | None
+    _attempts: dict[Path, list[tuple[Attempt, Llvm]]] = field(default_factory=dict)
 
     def run(self, updating: bool) -> list[Item]:
         self._clear()
         shown_by = self._replay()
         cases = self._campaign() if self.seconds else 0
-        merge_findings([self.out / "replay", self.out / "campaign"], self.out)
-        findings = date_findings(self.out, self.llvms)
+        findings = merge_findings([self.out / "replay", self.out / "campaign"], self.out)
         paths = {f.id: shown_by.get(f.id, self.out / f.file) for f in findings}
         paths |= {key: self.known.reproducer(entry) for key, entry in self.known.entries.items()}
         replays = {key: self._verdicts(path) for key, path in paths.items()}
+        record_releases(self.out, replays)
         if updating:
             checked_in = {k: p for k, p in shown_by.items() if p.resolve().parent in CORPUS}
             update(self.known, findings, replays, self.out, checked_in)
@@ -76,10 +77,9 @@ class Job:
         paths = [path for folder in self.corpus for path in sorted(folder.glob("*.mir"))]
         for unit, path in enumerate(paths):
             print(f"replaying {path.name}", file=sys.stderr)
-            attempts = [(try_on(s, llvm), llvm) for s in _read(path) for llvm in self.llvms]
             sightings = [
                 sighting
-                for (spelt, comparison), llvm in attempts
+                for (spelt, comparison), llvm in self._try(path)
                 for sighting in sight(
                     comparison, llvm, Origin(file=path.name), spelt.options, spelt.ir
                 )
@@ -98,9 +98,19 @@ class Job:
             raise NightlyError(f"the campaign ended with status {done.returncode}")
         return int(json.loads(done.stdout)["cases"])
 
+    def _try(self, path: Path) -> list[tuple[Attempt, Llvm]]:
+        """Each function of a file on each LLVM, run once a night."""
+        key = path.resolve()
+        if key not in self._attempts:
+            self._attempts[key] = [
+                (try_on(s, llvm), llvm) for s in _read(path) for llvm in self.llvms
+            ]
+        return self._attempts[key]
+
     def _verdicts(self, path: Path) -> dict[str, Verdict]:
-        specimen = _read(path)[0]
-        return {llvm.version: try_on(specimen, llvm).comparison.llvm.verdict for llvm in self.llvms}
+        """By version; a file is as wrong as its worst function."""
+        pairs = [(llvm.version, tried.comparison.llvm.verdict) for tried, llvm in self._try(path)]
+        return dict(sorted(pairs, key=lambda pair: (pair[1].is_wrong, not pair[1].is_judged)))
 
     def _publish(self, items: Sequence[Item], cases: int) -> None:
         standings = {item.id: item.standing.value for item in reversed(items)}

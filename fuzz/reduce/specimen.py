@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Final
 
 from fuzz.compare import Comparison, compare
 from oracle.llvm import Llvm
@@ -15,7 +17,8 @@ from pylower.mir.renumber import renumber
 from pylower.mir.runline import RunOptions, read_run_options
 from pylower.passes.options import Options
 
-_KEEP_RESTORES = "amdgpu-remove-redundant-endcf"
+_KEEP_RESTORES: Final = "amdgpu-remove-redundant-endcf"
+_EVEN_WEIGHT: Final = re.compile(r"(%bb\.\d+)\(0x[0-9a-f]{8}\)")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ class Specimen:
     def module_text(self) -> str:
         """The function, after as much IR as llc needs for it."""
         ir = IrModule(self.ir) if self.ir else None
-        return Bundle([Member(self.function, 0, ir, first=True)], ir).text
+        text = Bundle([Member(self.function, 0, ir, first=True)], ir).text.replace("\n  \n", "\n\n")
+        weighted = any(block.weights for block in self.function.blocks)
+        return text if weighted else _EVEN_WEIGHT.sub(r"\1", text)
 
     def text(self, notes: Iterable[str] = ()) -> str:
         """A file that `check` and llc take as it is. `notes` go under the RUN line."""

@@ -1,0 +1,103 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from fuzz.compare import Side
+from fuzz.findings.cause import Cause
+from fuzz.findings.finding import Finding
+from fuzz.nightly.known import Entry, KnownList, KnownListError, load_known
+from fuzz.nightly.standing import Standing, weigh
+from oracle.verdict import Verdict
+
+CI = Path(__file__).resolve().parents[2] / "ci"
+OK, BAD, UNREAD = Verdict.OK, Verdict.CRASH, Verdict.INVALID_INPUT
+
+
+def finding(*departures, side=Side.LLVM):
+    cause = Cause(("si-wqm",), side, BAD, frozenset(f"departure:{name}" for name in departures))
+    return Finding(cause, "x.mir", 1, "detail", "22.1.8", True, Counter({"22.1.8": 1}))
+
+
+def standings(findings, entry, replay):
+    known = KnownList(
+        Path("known.json"), {"a-crash": entry, "b-crash": Entry("b.mir", frozenset())}
+    )
+    items = weigh(findings, known, {"a-crash": replay, "b-crash": {}})
+    return [(item.standing, sorted(item.releases)) for item in items]
+
+
+@pytest.mark.parametrize(
+    ("replay", "expected"),
+    [
+        ({"19.1.7": OK, "22.1.8": BAD}, [(Standing.STILL_THERE, [22])]),
+        ({"19.1.7": OK, "22.1.8": OK}, [(Standing.FIXED, [22])]),
+        ({"19.1.7": BAD, "22.1.8": OK}, [(Standing.NEW, [19]), (Standing.FIXED, [22])]),
+        ({"22.1.8": UNREAD}, [(Standing.UNCHECKED, [22])]),
+        ({"23.0.0": BAD}, [(Standing.STILL_THERE, [23])]),
+    ],
+)
+def test_a_listed_finding_stands_as_its_reproducer_does(replay, expected):
+    assert standings([], Entry("a.mir", frozenset({22}), frozenset({19})), replay) == expected
+
+
+@pytest.mark.parametrize(
+    ("unlisted", "expected"),
+    [
+        (finding("c"), Standing.NEW),
+        (finding("a", "c"), Standing.NEW),
+        (finding("a", "b"), Standing.STILL_THERE),
+        (finding(side=Side.PYLOWER), Standing.FAULT),
+    ],
+)
+def test_an_unlisted_finding(unlisted, expected):
+    assert standings([unlisted], Entry("a.mir", frozenset()), {}) == [(expected, [22])]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"), [("{", ":1:2"), ('{"version": 9}', "format 9"), ("[]", "not a list")]
+)
+def test_a_bad_list_is_refused(text, complaint, tmp_path):
+    (tmp_path / "known.json").write_text(text)
+    with pytest.raises(KnownListError, match=complaint):
+        load_known(tmp_path / "known.json")
+
+
+def test_every_checked_in_entry_has_its_reproducer():
+    known = load_known(CI / "known-findings.json")
+    assert known.entries
+    assert [key for key, e in known.entries.items() if not known.reproducer(e).is_file()] == []
+
+
+def test_the_job_passes_with_its_list_and_fails_without_an_entry(known_bugs, release, tmp_path):
+    corpus, known, out = tmp_path / "corpus", tmp_path / "known.json", tmp_path / "out"
+    corpus.mkdir()
+    for name in ("oem-cmpx-live-scc.mir", "oem-cmpx-tuple-kill.mir"):
+        shutil.copy(known_bugs / name, corpus)
+
+    def nightly(*more):
+        command = [CI / "nightly", "--time=0", f"--corpus={corpus}", f"--known={known}"]
+        command += [f"--out={out}", *(f"--llvm={release(n).name}" for n in (16, 22)), *more]
+        return subprocess.run(
+            command, capture_output=True, env=os.environ | {"PYTHON": sys.executable}
+        )
+
+    assert nightly("--update").returncode == 0
+    record = json.loads(known.read_text())
+    assert sorted(entry["wrong"] for entry in record["findings"].values()) == [[16], [16, 22]]
+    assert "Still there" in (out / "summary.md").read_text()
+
+    del record["findings"]["oem-cmpx-live-scc-miscompile"]
+    known.write_text(json.dumps(record))
+    assert nightly().returncode == 1
+    failures = ElementTree.parse(out / "junit.xml").findall(".//testcase[failure]")
+    assert [case.get("name") for case in failures] == [
+        "oem-cmpx-live-scc-miscompile on LLVM 16, 22"
+    ]
+    assert '<td class="new">new</td>' in (out / "report.html").read_text()
