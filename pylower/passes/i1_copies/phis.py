@@ -14,10 +14,11 @@ from pylower.passes.i1_copies.flow import Loop
 from pylower.passes.i1_copies.merge import constant_of, merge_at_end
 from pylower.passes.scalar import copy, mask_class, new_mask
 
-# The instructions that take a lane mask of any class.
-_ANY_CLASS: Final = re.compile(
-    r"COPY|PHI|IMPLICIT_DEF|DBG_|V_CMP|SI_(IF|ELSE|LOOP|END_CF)|S_(?!LOAD|BUFFER)"
+# The instructions that read a lane mask of any class, and those that write only some classes.
+_READS_ANY_CLASS: Final = re.compile(
+    r"COPY|PHI|DBG_|V_CMP|SI_(IF|ELSE|LOOP|END_CF)|S_(?!LOAD|BUFFER)"
 )
+_WRITES_SOME_CLASSES: Final = ("S_LOAD", "S_BUFFER", "V_READ", "INLINEASM")
 
 
 class _Input(NamedTuple):
@@ -150,9 +151,17 @@ def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
     if value == name:
         return
     index.erase(phi)
-    if classes[value] not in (BOOLEAN, mask_class(booleans.fn)):
-        touching = (*index.defs(value), *index.uses(value))
-        if not all(_ANY_CLASS.match(instr.opcode) for instr in touching):
-            depart("i1-renamed-loses-class")
-            classes[name] = classes[value]
+    if _needs_own_class(booleans, value):
+        depart("i1-renamed-loses-class")
+        classes[name] = classes[value]
     index.rename(value, name)
+
+
+def _needs_own_class(booleans: Booleans, name: str) -> bool:
+    """Whether some instruction would refuse the register if it had the widest class of masks."""
+    index = booleans.index
+    if booleans.fn.classes[name] in (BOOLEAN, mask_class(booleans.fn)):
+        return False
+    return any(i.opcode.startswith(_WRITES_SOME_CLASSES) for i in index.defs(name)) or not all(
+        _READS_ANY_CLASS.match(instr.opcode) for instr in index.uses(name)
+    )
