@@ -64,7 +64,7 @@ def check(
     results = Results(as_json)
     seen: set[str] = set()
     with ExitStack() as stack:
-        specs: list[str | None] = list(dict.fromkeys(llvms or [None]))
+        specs: Iterable[str | None] = dict.fromkeys(llvms) if llvms else [None]
         oracles = [stack.enter_context(open_llvm(spec)) for spec in specs]
         for llvm in oracles:
             note(f"using {llvm}")

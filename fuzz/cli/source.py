@@ -72,6 +72,8 @@ class Source:
         return known_passes(self.run.passes, f"{self.path}: RUN line: ") or self._infer_pass()
 
     def _infer_pass(self) -> tuple[str, ...]:
+        if next(self.reader().entries(), None) is None:
+            raise UsageError(f"{self.path} holds no machine function")
         candidates = set(PASSES)
         for fn in self.functions():
             candidates &= passes_due(fn)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cache
 from typing import Final, NamedTuple
 
 from oracle.preconditions.survey import Survey
@@ -40,14 +41,19 @@ class Sign(NamedTuple):
     """Those at which it can be seen."""
 
 
+@cache
+def _span(first: Stage, last: Stage) -> frozenset[Stage]:
+    return frozenset(stage for stage in Stage if first <= stage <= last)
+
+
 def _sign(what: str, first: Stage, last: Stage) -> Sign:
-    return Sign(what, frozenset(stage for stage in Stage if first <= stage <= last))
+    return Sign(what, _span(first, last))
 
 
 def possible_stages(survey: Survey) -> tuple[frozenset[Stage], list[Sign]]:
     """The stages that fit every sign, and the signs."""
     signs = [*_early_signs(survey), *_late_signs(survey)]
-    possible = frozenset(Stage).intersection(*(sign.stages for sign in signs))
+    possible = _span(Stage.GENERIC, Stage.ALLOCATED).intersection(*(sign.stages for sign in signs))
     if not any(sign.stages == {Stage.GENERIC} for sign in signs):
         possible -= {Stage.GENERIC}
     return possible, signs
@@ -78,7 +84,7 @@ def _late_signs(survey: Survey) -> Iterator[Sign]:
         yield _sign(f"lowered control flow, {lowered}", Stage.EXPLICIT, Stage.ALLOCATED)
     if twice := next((n for n in survey.virtuals if len(survey.writers.get(n, ())) > 1), None):
         yield _sign(f"several definitions of {twice}", Stage.STRUCTURED, Stage.MODES_SET)
-    elif survey.fn.fields.get("isSSA") == "false":
+    elif "isSSA" in survey.fn.fields and not survey.fn.has("isSSA"):
         yield _sign("'isSSA: false'", Stage.STRUCTURED, Stage.ALLOCATED)
 
 

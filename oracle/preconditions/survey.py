@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from pylower.mir.model import DEF, Block, Function, Instr, Reg
 from pylower.mir.opcodes import is_debug
 
 
-class Site(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Site:
     block: Block
     position: int
     instr: Instr
@@ -52,12 +53,11 @@ class Survey:
         """The virtual registers that some instruction mentions."""
         return [name for name in {**self.writers, **self.readers} if name[0] == "%"]
 
-    def of(self, *opcodes: str) -> Iterator[Site]:
-        for opcode in opcodes:
-            yield from self.sites.get(opcode, ())
+    def of(self, *opcodes: str) -> list[Site]:
+        return [site for opcode in opcodes if opcode in self.sites for site in self.sites[opcode]]
 
     def first(self, *opcodes: str) -> Site | None:
-        return next(self.of(*opcodes), None)
+        return next(iter(self.of(*opcodes)), None)
 
     def exec_writes(self) -> Iterator[Site]:
         """The instructions whose result is EXEC, or half of it."""

@@ -8,14 +8,18 @@ order of successors, live-ins and a PHI's inputs do not.
 from __future__ import annotations
 
 import re
+from operator import itemgetter
 from typing import Final
 
 from pylower.mir.documents import repair_wave32
 
 _BODY: Final = re.compile(r"\nbody: *\|.*")
 _BODY_END: Final = re.compile(r"\n[^ \n]")
-_LABEL: Final = re.compile(r"(\n *bb\.(\d+)).*")
-_BLOCK: Final = re.compile(r"bb\.(?<![\w.-]bb\.)(\d+)")
+_LABEL: Final = re.compile(r"\n *bb\.(\d+).*")
+_BLOCK: Final = re.compile(r"%bb\.(\d+)")
+_LIST: Final = re.compile(r": (?:(?<=successors: )|(?<=liveins: ))(.*)")
+_PHI: Final = re.compile(r" PHI ((?:[^,\n]+, %bb\.\d+(?:, (?=[^,\n]+, %bb))?)+)")
+_PHI_INPUT: Final = re.compile(r"([^, ][^,]*), (%bb\.\d+)")
 _PROBABILITY: Final = re.compile(r"\(0x[0-9a-f]{8}\)")
 _COMMENT: Final = re.compile(r" /\* [^*]* \*/")
 _VIRTUAL: Final = re.compile(
@@ -42,8 +46,11 @@ def canonical_body(document: str, keep_flags: bool = False) -> str:
         text = text.replace(" killed ", " ").replace(" dead ", " ")
     if "/*" in text:
         text = _COMMENT.sub("", text)
-    rows = map(str.strip, _number_blocks(text).split("\n"))
-    text = _number_in_order("\n".join([_sorted(row) for row in rows if row]), _VIRTUAL, "%")
+    text = _LIST.sub(_sorted_list, _number_blocks(text))
+    if " PHI " in text:
+        text = _PHI.sub(_sorted_phi, text)
+    text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
+    text = _number_in_order(text, _VIRTUAL, "%")
     for prefix, pattern in _NUMBERED.items():
         if prefix in text:
             text = _number_in_order(text, pattern, prefix)
@@ -59,9 +66,11 @@ def _body(document: str) -> str:
 
 def _number_blocks(text: str) -> str:
     """Labels become `bb.0:`, `bb.1:` and so on, without names and attributes."""
-    numbers = {old: f"bb.{new}" for new, (_, old) in enumerate(_LABEL.findall(text))}
-    pieces = _BLOCK.split(_LABEL.sub(r"\1:", text))
-    pieces[1::2] = [numbers.get(old, "bb.?") for old in pieces[1::2]]
+    pieces = _LABEL.split(text)
+    numbers = {old: new for new, old in enumerate(pieces[1::2])}
+    pieces[1::2] = [f"\nbb.{numbers[old]}:" for old in pieces[1::2]]
+    pieces = _BLOCK.split("".join(pieces))
+    pieces[1::2] = [f"%bb.{numbers.get(old)}" for old in pieces[1::2]]
     return "".join(pieces)
 
 
@@ -74,15 +83,11 @@ def _number_in_order(text: str, pattern: re.Pattern[str], prefix: str) -> str:
     return "".join(pieces)
 
 
-def _sorted(row: str) -> str:
-    """The line with its unordered list, if it has one, in order."""
-    if row[0] in "sl" and row.startswith(("successors: ", "liveins: ")):
-        key, _, items = row.partition(" ")
-        return f"{key} {', '.join(sorted(items.split(', ')))}"
-    if " PHI " not in row:
-        return row
-    head, _, tail = row.partition(" PHI ")
-    operands = tail.split(", ")
-    pairs = sorted(zip(operands[1::2], operands[::2], strict=False), key=lambda pair: pair[0])
-    odd = operands[len(pairs) * 2 :]
-    return f"{head} PHI " + ", ".join([*(f"{value}, {block}" for block, value in pairs), *odd])
+def _sorted_list(found: re.Match[str]) -> str:
+    return ": " + ", ".join(sorted(found[1].split(", ")))
+
+
+def _sorted_phi(found: re.Match[str]) -> str:
+    """The inputs in the order of their blocks."""
+    pairs = sorted(_PHI_INPUT.findall(found[1]), key=itemgetter(1))
+    return " PHI " + ", ".join(map(", ".join, pairs))

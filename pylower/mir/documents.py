@@ -108,12 +108,12 @@ def decode_chunks(stream: BinaryIO, path: str) -> Iterator[str]:
 
 def repair_wave32(text: str) -> str:
     """Respell the implicit `$vcc_lo` that llc prints in wave32 as the `$vcc` that it reads."""
-    if "$vcc_lo" not in text:
-        return text
-    return "\n".join(
-        _IMPLICIT_VCC_LO.sub(r"\1", line) if "$vcc_lo" in line and _NEEDS_VCC.search(line) else line
-        for line in text.split("\n")
-    )
+
+    def respell(found: re.Match[str]) -> str:
+        line_start = text.rfind("\n", 0, found.start()) + 1
+        return found[1] if _NEEDS_VCC.search(text, line_start, found.start()) else found[0]
+
+    return _IMPLICIT_VCC_LO.sub(respell, text) if "$vcc_lo" in text else text
 
 
 def frame_ir(ir: str) -> str:

@@ -215,7 +215,7 @@ class Function:
 
     def has(self, key: str) -> bool:
         """Whether a YAML flag such as `selected` or `tracksRegLiveness` is set."""
-        return self.fields.get(key, "").strip() == "true"
+        return self.fields.get(key, "").strip(" '\"").lower() in ("true", "yes", "y", "on")
 
     def new_register(self, register_class: str) -> str:
         """Create a virtual register and return its name."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Final
 
 from pylower.mir import edges, fields
@@ -138,15 +138,17 @@ def _add_instrs(
         rows.append("    }")
 
 
-@cache
-def _flag_words(flags: int) -> str:
-    words = ""
-    flags &= ~DEBUG_USE  # It follows from the opcode, and llc leaves it out.
+@lru_cache(maxsize=1 << 14)
+def _register(reg: Reg, register_class: str | None, implied: int) -> str:
+    """`implied` are the flags that the operand's place says. The opcode says `debug-use`."""
+    flags = reg.flags & ~(implied | DEBUG_USE)
+    text = ""
     for word, bits in FLAG_WORDS.items():
         if flags & bits == bits:
-            words += word + " "
+            text += word + " "
             flags &= ~bits
-    return words
+    text += f"{reg.name}.{reg.sub}" if reg.sub else reg.name
+    return f"{text}:{register_class}{reg.suffix}" if register_class else text + reg.suffix
 
 
 def _instr(instr: Instr, classes: Mapping[str, str], defined: Container[str]) -> str:
@@ -154,16 +156,11 @@ def _instr(instr: Instr, classes: Mapping[str, str], defined: Container[str]) ->
     rest: list[str] = []
     for op in instr.operands:
         if type(op) is Reg:
-            name, flags, sub, suffix = op
-            is_result = not rest and flags & (DEF | IMPLICIT) == DEF
-            text = f"{name}.{sub}" if sub else name
-            if (is_result or name not in defined) and name in classes:
-                text = f"{text}:{classes[name]}"
-            if is_result:
-                flags ^= DEF
-            if flags:
-                text = _flag_words(flags) + text
-            (results if is_result else rest).append(text + suffix)
+            name = op.name
+            if not rest and op.flags & (DEF | IMPLICIT) == DEF:
+                results.append(_register(op, classes.get(name), DEF))
+            else:
+                rest.append(_register(op, None if name in defined else classes.get(name), 0))
         elif type(op) is Label:
             rest.append(f"%bb.{op.block}")
         elif type(op) is Opaque:
