@@ -142,7 +142,7 @@ class Plan:
 # These sizes are part of the folder format, since they give a stored unit number its meaning.
 _BATCH_SIZES: Final = {
     "mir": (5, 5, 10, 10, 20, 50, 50, 100, 250),
-    "ir": (5, 5, 10, 10, 20, 25),
+    "ir": (5, 5, 10, 10, 20, 25, 50, 100),
 }
 
 

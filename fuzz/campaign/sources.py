@@ -18,6 +18,7 @@ from pylower.mir.documents import frame_ir
 from pylower.mir.printer import print_function
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
+from pylower.passes import PASSES
 
 
 @dataclass(frozen=True)
@@ -90,4 +91,24 @@ def _write_mir(batches: Sequence[Batch], release: int) -> str:
     return "".join([run_line, "\n", frame_ir("".join(definitions)) if needs_ir else "", *documents])
 
 
-SOURCES: Final = {"mir": Source(_each_chain_apart, _run_mir, _write_mir)}
+def _all_passes_at_once(chains: Sequence[Chain]) -> tuple[Chain, ...]:
+    return (tuple(name for name in PASSES if any(name in chain for chain in chains)),)
+
+
+def _run_ir(unit: Unit, llvm: Llvm) -> list[Trial]:
+    from fuzz.campaign.from_ir import judge_batch
+
+    target = target_of(unit.batch, llvm.major)
+    return [Trial(*result) for result in judge_batch(unit.batch, unit.number, target, llvm)]
+
+
+def _write_ir(batches: Sequence[Batch], release: int) -> str:
+    from fuzz.campaign.from_ir import write_batches
+
+    return write_batches([(batch, target_of(batch, release)) for batch in batches], release)
+
+
+SOURCES: Final = {
+    "mir": Source(_each_chain_apart, _run_mir, _write_mir),
+    "ir": Source(_all_passes_at_once, _run_ir, _write_ir),
+}
