@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oracle.judge import judge
-
 from fuzz.compare import Comparison
+from oracle.judge import judge
 from oracle.llvm.capture import Capture, Point
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.parser import parse_function

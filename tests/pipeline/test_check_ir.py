@@ -21,7 +21,8 @@ entry:
 head:
   %i = phi i32 [ 0, %entry ], [ %next, %head ]
   %odd = phi i1 [ false, %entry ], [ %flip, %head ]
-  %flip = xor i1 %odd, true
+  %hit = icmp eq i32 %i, %n
+  %flip = xor i1 %odd, %hit
   %next = add i32 %i, 1
   %more = icmp ult i32 %i, %limit
   br i1 %more, label %head, label %exit
@@ -84,6 +85,20 @@ def test_the_rest_of_a_module_is_judged_when_llvm_aborts(llvm):
     assert results.pop(1) == Dropped("foreign")
     assert [r.comparison.llvm.verdict for r in results] == ["invalid-input", "ok", "ok"]
     assert "Instruction Selection" in results[0].comparison.llvm.detail
+
+
+def test_an_earlier_verifier_failure_is_not_blamed_on_a_pass(llvm):
+    wave_shift = """
+    declare i32 @llvm.amdgcn.update.dpp.i32(i32, i32, i32, i32, i32, i1)
+    define i32 @f(i32 %x) {
+      %y = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 304, i32 15, i32 15, i1 false)
+      ret i32 %y
+    }"""
+    first, *later = check_ir(wave_shift, llvm, Target("gfx1100"))
+    assert not first.comparison.llvm.verdict.is_wrong
+    assert not first.comparison.pylower.verdict.is_wrong
+    assert [r.comparison.llvm.verdict for r in later] == ["invalid-input"] * 3
+    assert "after 'Instruction Selection': Invalid dpp_ctrl" in later[0].comparison.llvm.detail
 
 
 def test_bitcode_gives_its_triple_and_cpu(llvm, tmp_path):
