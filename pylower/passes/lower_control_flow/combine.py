@@ -19,6 +19,8 @@ class _Term(NamedTuple):
 
     operand: Operand
     reader: Instr
+    is_undef: bool = False
+    """Whether an `undef` flag lies on the value's way, so that any other may arrive instead."""
 
     def is_like(self, other: _Term) -> bool:
         a, b = self.operand, other.operand
@@ -73,14 +75,14 @@ def _terms(fn: Function, index: DefUse, outer: Instr, position: int) -> list[_Te
     """
     op = outer.operands[position]
     if type(op) is not Reg or not op.is_virtual:
-        return [_Term(op, outer)]
+        return [_Term(op, outer, type(op) is Reg and bool(op.flags & UNDEF))]
     source = index.unique_def(op.name)
     if not source or index.block_of[source] is not index.block_of[outer]:
         return []
     if source.opcode != outer.opcode and not _is_full_copy(source):
         return []
     return [
-        _Term(read, source)
+        _Term(read, source, bool((read.flags | op.flags) & UNDEF))
         for read in source.uses()
         if not read.is_implicit and (read.is_virtual or read.name == fn.target.exec)
     ]
@@ -113,7 +115,7 @@ def _is_sound(block: Block, outer: Instr, survivor: _Term, dropped: _Term, twin:
     ):
         depart("lcf-combine-redefined-operand")
         return False
-    if _is_undef(twin.operand) and not _is_undef(dropped.operand):
+    if twin.is_undef and not dropped.is_undef:
         depart("lcf-combine-undef-twin")
         return False
     return True
@@ -121,10 +123,6 @@ def _is_sound(block: Block, outer: Instr, survivor: _Term, dropped: _Term, twin:
 
 def _is_written(instrs: Sequence[Instr], op: Operand) -> bool:
     return type(op) is Reg and op.is_virtual and any(writes(instr, op.name) for instr in instrs)
-
-
-def _is_undef(op: Operand) -> bool:
-    return type(op) is Reg and bool(op.flags & UNDEF)
 
 
 def _note_wrong_choice(kept: _Term, pair: list[_Term]) -> None:
