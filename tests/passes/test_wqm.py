@@ -176,6 +176,28 @@ def test_old_set_inactive_stays_outside_the_bracket(release, missing_tool):
     assert (result.pylower.verdict, result.alike) == (Verdict.OK, True)
 
 
+def test_helper_lanes_get_the_bound_of_a_loop_that_is_left_in_wqm(llvm):
+    function = shader(
+        "liveins: $vgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
+        "%1:vgpr_32 = V_AND_B32_e32 3, %0, implicit $exec",
+        "EXP 0, %1, %1, %1, %1, 0, 0, 15, implicit $exec",
+        "%2:vgpr_32 = WQM %0, implicit $exec",
+        "%3:sreg_64 = S_MOV_B64 0",
+        "bb.1:",
+        "%4:sreg_64 = V_CMP_EQ_U32_e64 0, %1, implicit $exec",
+        "%1:vgpr_32 = V_ADD_U32_e32 -1, %1, implicit $exec",
+        "%3:sreg_64 = S_OR_B64 %4, %3, implicit-def dead $scc",
+        "$exec = S_ANDN2_B64_term $exec, %3, implicit-def dead $scc",
+        "S_CBRANCH_EXECNZ %bb.1, implicit $exec",
+        "bb.2:",
+        "$exec = S_OR_B64 $exec, %3, implicit-def dead $scc",
+        "S_ENDPGM 0, implicit %2",
+    )
+    (result,) = compare([function], PASSES, llvm)
+    assert (result.llvm.verdict, result.pylower.verdict) == (Verdict.MISCOMPILE, Verdict.OK)
+
+
 def test_no_switch_goes_inside_a_bundle():
     function = shader(
         "liveins: $vgpr0",

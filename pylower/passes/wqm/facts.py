@@ -131,6 +131,10 @@ def _is_scalar_alu(opcode: str) -> bool:
     return bool(_SCALAR_PSEUDO.match(opcode)) and not _is_call(opcode)
 
 
+def is_exec(op: Operand) -> bool:
+    return type(op) is Reg and op.name in EXEC_NAMES
+
+
 def is_vector(fn: Function, op: Operand) -> bool:
     if type(op) is not Reg:
         return False

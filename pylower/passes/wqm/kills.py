@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final
 
@@ -15,6 +14,7 @@ from pylower.passes.departures import depart
 from pylower.passes.options import PassError
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
+from pylower.passes.wqm.modes import WQM
 from pylower.passes.wqm.scc import SccRanges
 
 FLOAT_KILL: Final = "SI_KILL_F32_COND_IMM_TERMINATOR"
@@ -36,7 +36,7 @@ _INVERSE_TWO_PI: Final = 0x3E22F983
 class KillLowering:
     cfg: Cfg
     live_mask: str
-    in_wqm: Callable[[Instr], bool]
+    mode_of: dict[Instr, int]
     divergence: Divergence
     scc_live_out: set[Block]
 
@@ -113,13 +113,13 @@ class KillLowering:
         code += self._remove_from_live_mask(victims)
         if self._demotes(kill):
             return code + self._drop_empty_quads()
-        if not self.in_wqm(kill):
+        if self.mode_of[kill] != WQM:
             return [*code, emit.narrow_exec(fn, self.live_mask)]
         return [*code, emit.logic(fn, "S_ANDN2" if fatal else "S_AND", exec_, exec_, condition)]
 
     def _demotes(self, kill: Instr) -> bool:
         """In Exact mode the demoted lanes go off at once, and WQM brings them back as helpers."""
-        return kill.opcode == "SI_DEMOTE_I1" and self.in_wqm(kill)
+        return kill.opcode == "SI_DEMOTE_I1" and self.mode_of[kill] == WQM
 
     def _remove_from_live_mask(self, victims: str | Operand) -> list[Instr]:
         return [
@@ -157,7 +157,7 @@ class KillLowering:
         implicit = [Reg("$mode", IMPLICIT), emit.READS_EXEC]
         code = []
         if not facts.is_vector(fn, value):
-            if type(value) is Reg and self._fits_beside_sgpr(bound):
+            if _fit_long_encoding(fn.target.generation, value, bound):
                 operands = [Reg(fn.target.vcc, DEF), 0, bound, 0, value, 0, *implicit]
                 return [Instr(f"{opcode}_e64", operands)]
             depart("wqm-kill-f32-scalar-operand")
@@ -169,18 +169,18 @@ class KillLowering:
             Instr(f"{opcode}_e32", [bound, value, Reg("$vcc", DEF | IMPLICIT), *implicit]),
         ]
 
-    def _fits_beside_sgpr(self, bound: Operand) -> bool:
-        """Before gfx10 the long encoding has no room for a literal."""
-        generation = self.cfg.fn.target.generation
-        if generation >= 100 or type(bound) is not int:
-            return generation >= 100
-        bits = bound & 0xFFFFFFFF
-        is_small_integer = bits <= 64 or bits >= (1 << 32) - 16
-        return (
-            is_small_integer
-            or bits in _INLINE_FLOATS
-            or (bits == _INVERSE_TWO_PI and generation >= 80)
-        )
+
+def _fit_long_encoding(generation: int, value: Operand, bound: Operand) -> bool:
+    """It has room for one literal from gfx10 on, and for none before."""
+    literals = {op for op in (value, bound) if type(op) is int and not _is_inline(generation, op)}
+    return len(literals) <= (generation >= 100)
+
+
+def _is_inline(generation: int, constant: int) -> bool:
+    bits = constant & 0xFFFFFFFF
+    if bits == _INVERSE_TWO_PI:
+        return generation >= 80
+    return bits <= 64 or bits >= (1 << 32) - 16 or bits in _INLINE_FLOATS
 
 
 def _check_no_branch_ahead(kill: Instr, ahead: list[Instr]) -> None:

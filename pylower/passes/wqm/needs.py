@@ -7,6 +7,7 @@ must steer the helper lanes too, and every unprotected store must write for them
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pylower.analysis.cfg import Cfg
@@ -35,7 +36,7 @@ class BlockNeeds:
 class Needs:
     """The solution for one function, as it stands before anything is lowered."""
 
-    def __init__(self, cfg: Cfg, survey: Survey) -> None:
+    def __init__(self, cfg: Cfg, survey: Survey, also_wqm: Iterable[Instr]) -> None:
         self.blocks = {block: BlockNeeds() for block in cfg.fn.blocks}
         self.modes: dict[Instr, int] = {}
         """What an instruction needs besides Exact; absent if nothing."""
@@ -58,6 +59,8 @@ class Needs:
         self._pending_instrs: list[tuple[Instr, int]] = []
         self._pending_blocks: list[Block] = []
         self._seed(survey)
+        for instr in also_wqm:
+            self._require(instr, WQM)
         self._solve()
         self._add_exec_writes()
         self._promote_set_inactives()

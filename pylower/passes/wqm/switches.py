@@ -51,11 +51,11 @@ class Switcher:
         self.prologue = prologue
         self.scc_live_out = scc_live_out
         self.mode_of: dict[Instr, int] = {}
+        self.ending_wide: set[Block] = set()
 
-    def run(self) -> dict[Instr, int]:
+    def run(self) -> None:
         for block in self.cfg.fn.blocks:
             _BlockSwitcher(self, block).run()
-        return self.mode_of
 
 
 class _BlockSwitcher:
@@ -102,6 +102,8 @@ class _BlockSwitcher:
                 plain_window = position + 1
         self._advance(len(self.instrs))
         self.block.instrs = self.output
+        if self.mode == WQM:
+            self.owner.ending_wide.add(self.block)
 
     def _start(self) -> int:
         """The first position at which a switch may stand."""
@@ -111,7 +113,9 @@ class _BlockSwitcher:
             return len(self.owner.prologue.initialisers)
         start = first_non_phi(self.block)
         first = self.instrs[start : start + 1]
-        copies_exec = first and first[0].opcode == "COPY" and _reads_exec_first(first[0])
+        copies_exec = (
+            first and first[0].opcode == "COPY" and any(map(facts.is_exec, first[0].uses()[:1]))
+        )
         return start + 1 if copies_exec else start
 
     def _allowed(self, instr: Instr, is_first: bool) -> int:
@@ -281,7 +285,3 @@ class _BlockSwitcher:
         self.fn.classes[self.saved_plain] = "sreg_64_xexec" if wave64 else "sreg_32_xm0_xexec"
         flags = set_inactive.reg(MASK_OPERAND).with_flags(remove=KILLED).flags
         set_inactive.operands[MASK_OPERAND] = Reg(self.saved_plain, flags)
-
-
-def _reads_exec_first(instr: Instr) -> bool:
-    return any(type(op) is Reg and op.name in facts.EXEC_NAMES for op in instr.operands[1:2])

@@ -1,0 +1,84 @@
+"""Finds values that helper lanes lack, although the whole wave acts on what they hold.
+
+Code that needs no mode runs in whichever the wave is in. So a VGPR may be written in Exact mode
+and compared in WQM, where junk in helper lanes then decides a uniform branch, SCC, the first
+active lane's value, or when a loop ends. LLVM does not look for this.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pylower.analysis.cfg import Cfg
+from pylower.analysis.liveness import is_reserved, reads
+from pylower.analysis.reaching import Definitions, DefinitionWalk
+from pylower.mir.model import UNDEF, Block, Instr
+from pylower.passes.wqm import facts, masks
+from pylower.passes.wqm.modes import EXACT, WQM
+from pylower.passes.wqm.needs import Needs
+
+
+def missed_by_helpers(
+    cfg: Cfg, needs: Needs, mode_of: dict[Instr, int], ending_wide: set[Block]
+) -> set[Instr]:
+    """The vector instructions that ran in Exact mode, but that must run in WQM after all."""
+    wide = {instr for instr, mode in mode_of.items() if mode == WQM}
+    for block in _left_in_wqm(cfg, needs, ending_wide):
+        wide.update(block.instrs)
+    if not any(_gathers_lanes(instr) and instr not in needs.modes for instr in wide):
+        return set()
+    walk = DefinitionWalk(Definitions(cfg))
+    pending = list(_wave_decisions(cfg, wide))
+    seen = set(pending)
+    missed = set()
+    while pending:
+        for definition in _sources(cfg, walk, pending.pop()):
+            if definition in seen or definition in needs.exact or definition in needs.modes:
+                continue
+            seen.add(definition)
+            if definition in wide or mode_of.get(definition) != EXACT:
+                pending.append(definition)
+            elif any(facts.is_vector(cfg.fn, op) for op in definition.defs()):
+                if facts.depends_on_exec(cfg.fn, definition):
+                    missed.add(definition)
+            elif not _drops_inactive_lanes(definition):
+                pending.append(definition)
+    return missed
+
+
+def _left_in_wqm(cfg: Cfg, needs: Needs, ending_wide: set[Block]) -> set[Block]:
+    """The blocks that ask for no mode, and that the wave may reach in WQM."""
+    found: set[Block] = set()
+    pending = list(ending_wide)
+    while pending:
+        for successor in cfg.successors[pending.pop()]:
+            if not needs.blocks[successor].on_entry and successor not in found:
+                found.add(successor)
+                pending.append(successor)
+    return found
+
+
+def _gathers_lanes(instr: Instr) -> bool:
+    return instr.opcode.startswith(("V_CMP", "V_READFIRSTLANE"))
+
+
+def _wave_decisions(cfg: Cfg, wide: set[Instr]) -> Iterator[Instr]:
+    """The instructions at which one lane's value can decide for all."""
+    for block in cfg.fn.blocks:
+        loops = any(instr.opcode == "S_CBRANCH_EXECNZ" for instr in block.instrs)
+        for instr in block.instrs:
+            is_uniform = instr.opcode.startswith("S_CBRANCH_VCC") or reads(instr, "$scc")
+            picks_a_lane = instr.opcode.startswith("V_READFIRSTLANE")
+            ends_loop = loops and facts.steers_lanes(instr)
+            if is_uniform or (instr in wide and (picks_a_lane or ends_loop)):
+                yield instr
+
+
+def _sources(cfg: Cfg, walk: DefinitionWalk, instr: Instr) -> Iterator[Instr]:
+    for use in instr.uses():
+        if not use.flags & UNDEF and (use.is_virtual or not is_reserved(cfg.fn, use.name)):
+            yield from walk.reaching(instr, use)
+
+
+def _drops_inactive_lanes(instr: Instr) -> bool:
+    return _gathers_lanes(instr) or masks.stays_within(instr, facts.is_exec)
