@@ -152,7 +152,7 @@ class _Judging:
     ) -> tuple[Comparison, Function | None]:
         if outcome.verdict is Verdict.INVALID_INPUT:
             # A broken precondition says more than LLVM does, such as which stage the MIR is from.
-            reason = violation(function, self.passes[0]) or outcome.message
+            reason = violation(function, *self.passes) or outcome.message
             return self._invalid(function, reason), None
         reference = Reference(function, self.passes, thorough=self.thorough)
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:

@@ -24,8 +24,8 @@ from pylower.mir.model import Function, OperandError
 from pylower.mir.printer import print_function
 
 _THOROUGH_ROUNDS: Final = 4
-_MOST_ROUNDS: Final = 16
-_STEPS: Final = 100_000
+_MOST_ROUNDS: Final = 64
+_STEPS: Final = 50_000
 """No further round starts once about this many steps are spent."""
 
 WAVES: Final = _MOST_ROUNDS * packed.WAVES
@@ -45,9 +45,10 @@ class Reference:
         self._before = before
         self._rounds: list[tuple[Entry, Run]] = []
         self._reached: set[int] = set()
+        self._tried = self._spent = 0
         self.problem: Judgement | None = None
         """Why no output of this input can be judged."""
-        if passes and (reason := preconditions.violation(before, passes[0])):
+        if passes and (reason := preconditions.violation(before, *passes)):
             self.problem = Judgement(Verdict.INVALID_INPUT, reason)
             return
         try:
@@ -73,23 +74,35 @@ class Reference:
             for m in machines
         )
 
-    def _add_round(self) -> None:
-        entry = entry_for(self._program, len(self._rounds))
+    def add_waves(self, count: int) -> None:
+        """Judge on at least this many more waves, whether or not they reach anything new."""
+        for _ in range(0, 0 if self.problem else count, packed.WAVES):
+            self._add_round(keep=True)
+
+    def _add_round(self, *, keep: bool = False) -> None:
+        """Outputs are run on the first rounds, and on each later one that shows something new."""
+        entry = entry_for(self._program, self._tried)
         budget = default_budget(self._program)
-        if len(self._rounds) == 1 and not self._rounds[0][1].machine.ended:
+        if self._tried == 1 and not self._rounds[0][1].machine.ended:
             budget *= 8  # the loops may be long rather than endless
         reference = run(self._program, entry, packed.ALL, budget)
-        self._rounds.append((entry, reference))
-        self._reached |= reference.reached
+        is_new = not (reference.reached <= self._reached and self._is_informative())
+        if keep or is_new or self._tried < _THOROUGH_ROUNDS:
+            self._rounds.append((entry, reference))
+            self._reached |= reference.reached
+        self._tried += 1
+        self._spent += reference.steps
 
     def _can_add_round(self) -> bool:
-        spent = sum(reference.steps for _, reference in self._rounds)
-        return len(self._rounds) < _MOST_ROUNDS and spent < _STEPS + 4 * self._program.size
+        """Each block that no wave has reached is worth a few more rounds."""
+        unreached = len(self._before.blocks) - len(self._reached)
+        rounds = min(_THOROUGH_ROUNDS + 8 + 4 * unreached, _MOST_ROUNDS)
+        return self._tried < rounds and self._spent < _STEPS + 8 * self._program.size
 
     def _explore(self, rounds: int, *, seek_blocks: bool) -> None:
         self._add_round()
         while self._can_add_round() and (
-            len(self._rounds) < rounds
+            self._tried < rounds
             or not self._is_informative()
             or (seek_blocks and len(self._reached) < len(self._before.blocks))
         ):

@@ -16,7 +16,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Final
 
-from oracle.sim import ballots, cells, extents, packed, schedule
+from oracle.sim import ballots, cells, edges, extents, packed, schedule
 from oracle.sim.decoder import Decoder, UnsupportedError, nothing
 from oracle.sim.handlers import control, decode, effects, moves
 from oracle.sim.handlers.moves import Move
@@ -99,9 +99,10 @@ class _Loader:
         self.d.block = block.number
         code = Code(block)
         if self.d.meaning.edges and position:
-            code.add(self._observe_edge(f"the block at place {position}", block))
+            code.add(edges.observe_entry(self.d, block, position))
         early = self._start(code)
         latch = self._latches.get(block.number)
+        revivals = edges.revivals(self.d, block) if self.d.meaning.edges else {}
         late: list[Instr] = []
         for instr in block.instrs:
             opcode = instr.opcode
@@ -112,6 +113,8 @@ class _Loader:
                 latch = None
             if late and is_barrier(opcode):
                 self._add_jumps(code, late)
+            if instr in revivals:
+                code.add(revivals[instr])
             code.add(self._instr(instr), instr)
             if opcode == "SI_END_CF":
                 self._commit(code)
@@ -170,19 +173,8 @@ class _Loader:
             code.add(self._jump(blocks[position + 1].number, control.always))
             return
         if self.d.meaning.edges:
-            code.add(self._observe_edge("the end of the code", Block(0)))
+            code.add(edges.observe_end(self.d))
         code.add(effects.end_wave)
-
-    def _observe_edge(self, key: str, block: Block) -> Op:
-        regs = [Reg(self.d.fn.target.exec)]
-        for live_in in sorted(block.live_ins, key=lambda live_in: live_in.name):
-            lanes = -1 if live_in.lanes is None else live_in.lanes
-            if registers.half_of(live_in.name) is not None:
-                regs.append(Reg(live_in.name))
-                continue
-            parts = registers.parts(live_in.name)
-            regs += [Reg(part) for at, part in enumerate(parts) if lanes >> 2 * at & 3]
-        return effects.wave_effect(self.d, key, None, regs)
 
     def _instr(self, instr: Instr) -> Op:
         d, found = self.d, self._extents

@@ -41,7 +41,9 @@ _PALETTES: Final[dict[str, tuple[int, ...]]] = {
     "mixed": (*range(10), *_EDGES, *_FLOATS),
     "words": (0,),
 }
-_TAKE_CONSTANTS: Final = ("edges", "mixed", "floats")
+_SHARES: Final = ((0, 0), (0, 0), (2, 2), (2, 32), (4, 4), (2, 8))
+"""The spacing of the function's own constants in a palette, and how many different ones it has."""
+_NEAR: Final = np.array([0, 0, 0, 1, WORD, 0x8000, WORD - 0x8000], np.uint32)
 
 # Each takes two random 64-bit numbers and the wave size.
 _SHAPES: Final[dict[str, Callable[[int, int, int], int]]] = {
@@ -117,10 +119,11 @@ class Waves:
         name = _TEMPERAMENTS[wave].palette
         draws = self._noise(f"palette {wave}", _TABLE)
         table: Array = np.array(_PALETTES[name], np.uint32)[draws % len(_PALETTES[name])]
-        if constants and name in _TAKE_CONSTANTS:
-            near = np.array([0, 0, 0, 1, WORD, 0x8000], np.uint32)[(draws >> 20) % 6]
-            own = np.array(constants, np.uint32)[(draws >> 8) % len(constants)] + near
-            table[::2] = own[::2]
+        every, variety = _SHARES[int(draws[0] >> 8) % len(_SHARES)]
+        if constants and every:
+            picks = self._noise(f"constants {wave}", variety) % len(constants)
+            own = np.array(constants, np.uint32)[picks][(draws >> 8) % variety]
+            table[::every] = (own + _NEAR[(draws >> 20) % len(_NEAR)])[::every]
         return table
 
     def shape(self, hashes: Array) -> Array:

@@ -273,6 +273,22 @@ def _matrix(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return run
 
 
+@handles(r"WAVE_REDUCE_\w+")
+def _reduce(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    """A hash of the values in the active lanes."""
+    to, unsettled = d.words(instr.reg(0)), _unsettled(d)
+    readers = [word.vector for word in d.words(instr.operands[1])]
+
+    def run(m: Machine) -> None:
+        state, unknown = uninterpreted.combine(m, readers)
+        sums = (packed.mix(state) & packed.selector(m.on)).reshape(-1, 64).sum(1, np.uint32)
+        bits = packed.pack(m.waves.shape(sums.repeat(64))[::64].tolist())
+        for word in to:
+            word.put_scalar(m, bits, packed.nonzero((unknown | unsettled(m)) & m.on) * WORD)
+
+    return run
+
+
 def _lane_numbers(m: Machine, cell: Cell) -> tuple[list[int], int]:
     """The lane that a scalar names in each wave, and the waves where it is unknown."""
     bits, unknown = cell.scalar(m)

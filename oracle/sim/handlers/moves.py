@@ -73,7 +73,7 @@ def with_scc_clobber(instr: Instr, op: Op) -> Op:
 @handles(
     r"COPY|PRED_COPY|WQM|SOFT_WQM|STRICT_WWM|STRICT_WQM|WWM|EXIT_(STRICT_)?(WWM|WQM)"
     r"|S_MOV_B(32|64)(_IMM_PSEUDO)?|V_MOV_B(32|64)_(e32|e64|PSEUDO)|AV_MOV_B(32|64)_IMM_PSEUDO"
-    r"|V_ACCVGPR_(READ|WRITE|MOV)_B32(_e64)?",
+    r"|V_ACCVGPR_(READ|WRITE|MOV)_B32(_e64)?|S_INVERSE_BALLOT_U(32|64)",
     plain=True,
 )
 def _copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:

@@ -151,6 +151,24 @@ def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     return run
 
 
+@handles(r"S_(?:(ADD|SUB)_CO|U(ADD|SUB)O)_PSEUDO", plain=True)
+def _with_carry_mask(d: Decoder, instr: Instr, match: Match[str]) -> Op:
+    """The carries are uniform booleans: lane masks of all ones or all zeros."""
+    (result, carry_out), operands = split(instr)
+    to, carry, sign = d.word(result), d.mask(carry_out), 1 if "ADD" in match[0] else -1
+    sources = [*map(d.word, operands[:2]), d.mask(operands[2] if match[1] else 0)]
+
+    def run(m: Machine) -> None:
+        values, unknown = read_all(m, sources)
+        totals = [a + sign * (b + bool(c)) for a, b, c in zip(*values, strict=True)]
+        carries = packed.pack(not 0 <= total <= WORD for total in totals)
+        to.put_scalar(m, packed.pack(total & WORD for total in totals), unknown * WORD)
+        carry.put_scalar(m, carries * SLOT & m.waves.lanes, unknown * SLOT & m.waves.lanes)
+        m.clobber_scc()
+
+    return run
+
+
 def _set_scc(test: Callable[[int, int], bool], sources: list[Cell]) -> Op:
     def run(m: Machine) -> None:
         values, unknown = read_all(m, sources)

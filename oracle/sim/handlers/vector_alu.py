@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import or_
 from re import Match
 from typing import Final
 
@@ -69,10 +71,8 @@ def _permute_bytes(a: Array, b: Array, control: Array) -> Array:
     for shift in (0, 8, 16, 24):
         pick = _wide(control >> shift & 255)
         sign = (pair >> (pick & 3) * 16 + 15 & 1) * 255
-        byte = np.select(
-            [pick < 8, pick < 12, pick == 12], [pair >> (pick & 7) * 8 & 255, sign, 0], 255
-        )
-        result |= _wide(byte) << shift
+        byte = np.where(pick < 8, pair >> (pick & 7) * 8 & 255, sign)
+        result |= np.where(pick < 12, byte, _wide(pick > 12) * 255) << shift
     return result
 
 
@@ -263,16 +263,17 @@ def _wide_arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     if (plain := plain_sources(operands, len(counts))) is None:
         return None
     sources = [d.words(op, count) for op, count in zip(plain, counts, strict=True)]
-    low, high = d.words(result)
+    (low, high), shifts_right = d.words(result), "SHRREV" in match[1]
     carries = [d.mask(reg) for reg in instr.defs()[1:] if not reg.is_implicit or "vcc" in reg.name]
 
     def run(m: Machine) -> None:
         values = [wide_value(m, words) for words in sources]
-        unknown = 0
-        for value in values:
-            unknown |= value[1]
+        unknown = reduce(or_, (value[1] for value in values))
         words = compute(*(value[0] for value in values))
-        low.put_vector(m, words.astype(np.uint32), unknown)
+        low_unknown = unknown
+        if unknown and not shifts_right:  # the high words, often left undefined, do not reach it
+            low_unknown = reduce(or_, (source[0].vector(m)[1] for source in sources))
+        low.put_vector(m, words.astype(np.uint32), low_unknown)
         high.put_vector(m, (words >> 32).astype(np.uint32), unknown)
         for carry in carries:
             carry.put_scalar(m, 0, m.on)

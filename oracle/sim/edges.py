@@ -1,0 +1,57 @@
+"""What is observed between the blocks of allocated code: EXEC, and each block's live-ins."""
+
+from __future__ import annotations
+
+from oracle.sim.decoder import Decoder
+from oracle.sim.handlers import effects, moves
+from oracle.sim.machine import Op
+from pylower.mir import registers
+from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Block, Instr, Reg
+
+
+def _live_ins(block: Block) -> list[str]:
+    names: set[str] = set()
+    for name, lanes in block.live_ins:
+        if registers.half_of(name) is not None:
+            names.add(name)
+        else:
+            parts = enumerate(registers.parts(name))
+            names.update(part for at, part in parts if lanes is None or lanes >> 2 * at & 3)
+    return sorted(names)
+
+
+def observe_entry(d: Decoder, block: Block, position: int) -> Op:
+    regs = [Reg(name) for name in (d.fn.target.exec, *_live_ins(block))]
+    return effects.wave_effect(d, f"the block at place {position}", None, regs)
+
+
+def observe_end(d: Decoder) -> Op:
+    """For a fragment that stops without a return."""
+    return effects.wave_effect(d, "the end of the code", None, [Reg(d.fn.target.exec)])
+
+
+def _tuples_defined(instr: Instr) -> list[Reg]:
+    return [
+        op
+        for op in instr.operands[2:]
+        if type(op) is Reg and op.flags & (DEF | IMPLICIT) == DEF | IMPLICIT and "_sgpr" in op.name
+    ]
+
+
+def revivals(d: Decoder, block: Block) -> dict[Instr, Op]:
+    """An `implicit-def` of a tuple makes its dead parts live. What they still hold is junk."""
+    if d.meaning.is_output or not any(map(_tuples_defined, block.instrs)):
+        return {}
+    result: dict[Instr, Op] = {}
+    live = set(_live_ins(block))
+    for instr in block.instrs:
+        parts = [part for reg in _tuples_defined(instr) for part in registers.parts(reg.name)]
+        if dead := [part for part in parts if part not in live]:
+            forget = [moves.copy(d, Reg(part), Reg(part, UNDEF)) for part in dead]
+            result[instr] = effects.in_order(*forget)
+        for reg in (*instr.uses(), *instr.defs()):
+            if reg.flags & (KILLED | DEAD):
+                live.difference_update(registers.parts(reg.name))
+            elif reg.flags & DEF:
+                live.update(registers.parts(reg.name))
+    return result

@@ -1,0 +1,176 @@
+"""What the judge calls right, wrong and inconclusive."""
+
+import pytest
+
+from oracle.explain import explain
+from oracle.judge import Reference, judge, trace
+from oracle.verdict import Verdict
+
+E = "implicit $exec"
+SCC = "implicit-def dead $scc"
+PSEUDO = f"implicit-def dead $exec, {SCC}, {E}"
+LCF = ["si-lower-control-flow"]
+
+IF = f"""
+    %c:sreg_64 = V_CMP_GT_U32_e64 8, %v, {E}
+    %m:sreg_64 = SI_IF %c, %bb.2, {PSEUDO}
+    S_BRANCH %bb.1
+    bb.1:
+    STORE %v
+    bb.2:
+    SI_END_CF %m, {PSEUDO}
+    STORE %v
+    S_ENDPGM 0
+"""
+LOWERED = f"""
+    %c:sreg_64 = V_CMP_GT_U32_e64 8, %v, {E}
+    %m:sreg_64 = S_AND_SAVEEXEC_B64 %c, implicit-def $exec, {SCC}, {E}
+    S_CBRANCH_EXECZ %bb.2, {E}
+    bb.1:
+    STORE %v
+    bb.2:
+    $exec = S_OR_B64 $exec, %m, {SCC}
+    STORE %v
+    S_ENDPGM 0
+"""
+
+
+def test_right_lowering_is_ok_and_says_what_it_saw(function):
+    result = judge(function(IF), function(LOWERED), LCF)
+    assert (result.verdict, result.blocks_reached, result.blocks) == (Verdict.OK, 3, 3)
+
+
+def test_lost_lanes_come_with_a_counterexample_that_replays(function):
+    after = function(LOWERED.replace("S_OR_B64", "S_AND_B64"))
+    example = judge(function(IF), after, LCF).counterexample
+    assert (example.kind, example.wave, example.lane) == ("missing", 0, 8)
+    assert "S_AND_SAVEEXEC" in example.output_path[example.wrong_step].text
+    assert "0x00000000000000ff off" in explain(example)
+    assert trace(after, example.wave).steps == example.output_path
+
+
+def test_output_may_define_what_the_input_does_not_but_not_the_reverse(function):
+    undefined = function("%x:vgpr_32 = IMPLICIT_DEF\nSTORE %x\nS_ENDPGM 0")
+    zero = function(f"%x:vgpr_32 = V_MOV_B32_e32 0, {E}\nSTORE %x\nS_ENDPGM 0")
+    assert judge(undefined, zero).verdict is Verdict.OK
+    assert judge(zero, undefined).counterexample.kind == "undefined"
+    assert not Reference(undefined).well_defined
+    assert Reference(zero).well_defined
+
+
+def test_opcode_without_a_handler_is_a_function_of_its_operands(function):
+    def hashed(opcode, operand, extra=""):
+        return function(f"{extra}\n%x:vgpr_32 = {opcode} {operand}, {E}\nSTORE %x\nS_ENDPGM 0")
+
+    before = hashed("V_SIN_F32_e32", "%v")
+    assert judge(before, hashed("V_SIN_F32_e32", "%w", "%w:vgpr_32 = COPY %v")).verdict == "ok"
+    assert judge(before, hashed("V_COS_F32_e32", "%v")).verdict == "miscompile"
+    assert judge(before, hashed("V_SIN_F32_e32", "%s")).verdict == "miscompile"
+
+
+@pytest.mark.parametrize(
+    "instr", ["$exec = S_QUADMASK_B64 $exec", "%x:vgpr_32 = V_PERMLANE_BCAST_B32_e64 %v, 0, 0"]
+)
+def test_hash_never_stands_for_exec_or_other_lanes(function, instr):
+    fn = function(f"{instr}\nSTORE %v\nS_ENDPGM 0")
+    result = judge(fn, fn)
+    assert result.verdict is Verdict.INCONCLUSIVE
+    assert instr.split("= ")[1].split()[0] in result.detail
+
+
+def test_change_that_no_wave_runs_is_not_ok(function):
+    code = f"""
+        S_CMP_EQ_U32 %s, %s, implicit-def $scc
+        S_CBRANCH_SCC1 %bb.2, implicit $scc
+        bb.1:
+        %x:vgpr_32 = V_MOV_B32_e32 1, {E}
+        STORE %x
+        bb.2:
+        STORE %v
+        S_ENDPGM 0
+    """
+    result = judge(function(code), function(code.replace("STORE %x", "STORE %v")))
+    assert (result.verdict, result.blocks_reached) == (Verdict.INCONCLUSIVE, 2)
+
+
+def test_input_that_branches_on_undefined_is_not_judged(function):
+    result = judge(function(IF.replace("8, %v", "8, undef %u:vgpr_32")), function(LOWERED), LCF)
+    assert result.verdict is Verdict.INCONCLUSIVE
+    assert "undefined" in result.detail
+
+
+def counted_loop(turns, step=1):
+    return f"""
+        %n:sreg_32 = S_MOV_B32 0
+        bb.1:
+        %n:sreg_32 = S_ADD_I32 %n, {step}, {SCC}
+        S_CMP_LT_U32 %n, {turns}, implicit-def $scc
+        S_CBRANCH_SCC1 %bb.1, implicit $scc
+        bb.2:
+        S_ENDPGM 0, implicit %n
+    """
+
+
+def test_output_that_runs_on_is_wrong(function):
+    result = judge(function(counted_loop(3)), function(counted_loop(3, step=0)))
+    assert result.counterexample.kind == "endless"
+
+
+def test_what_follows_a_long_loop_is_still_seen(function):
+    result = judge(function(counted_loop(5000)), function(counted_loop(5001)))
+    assert result.counterexample.expected.endswith("(5000)")
+
+
+def test_endless_input_is_compared_as_far_as_it_ran(function):
+    def spin(value):
+        return function(f"bb.1:\n%x:vgpr_32 = V_MOV_B32_e32 {value}, {E}\nSTORE %x\nS_BRANCH %bb.1")
+
+    assert judge(spin(1), spin(2)).verdict is Verdict.MISCOMPILE
+
+
+def test_rare_constant_of_the_function_is_tried(function):
+    def guarded(operand):
+        return function(
+            IF.replace("GT_U32_e64 8", "EQ_U32_e64 123456").replace("STORE %v", operand, 1)
+        )
+
+    assert judge(guarded("STORE %v"), guarded("S_NOP 0")).verdict is Verdict.MISCOMPILE
+
+
+def test_load_in_a_strict_expression_sees_the_same_memory_on_both_sides(function):
+    expression = f"""
+        %a:vreg_64 = V_MOV_B64_PSEUDO 0, {E}
+        %x:vgpr_32 = GLOBAL_LOAD_DWORD %a, 0, 0, {E}
+        %y:vgpr_32 = V_MOV_B32_dpp %x, %x, 27, 15, 15, 1, {E}
+    """
+    before = f"STORE %v\n{expression}%z:vgpr_32 = STRICT_WQM %y, {E}\nSTORE %z"
+    enter = f"%e:sreg_64 = ENTER_STRICT_WQM -1, implicit-def $exec, {SCC}, {E}"
+    after = f"STORE %v\n{enter}{expression}$exec = EXIT_STRICT_WQM %e\nSTORE %y"
+    assert judge(function(before), function(after), ["si-wqm"]).verdict is Verdict.OK
+    unbracketed = function(f"STORE %v\n{expression}STORE %y")
+    assert judge(function(before), unbracketed, ["si-wqm"]).verdict is Verdict.MISCOMPILE
+
+
+def test_ballot_in_a_shader_with_helper_lanes_may_count_them_or_not(function):
+    ballot = f"%b:sreg_64 = COPY $exec\n%n:vgpr_32 = V_BCNT_U32_B32_e64 %b.sub0, 0, {E}\nSTORE %n"
+    before = function(f"%w:vgpr_32 = WQM %v, {E}\n{ballot}", convention="amdgpu_ps")
+    assert judge(before, function(ballot, convention="amdgpu_ps"), ["si-wqm"]).verdict == "ok"
+    wrong = function(ballot.replace("%b.sub0, 0", "%b.sub0, 1"), convention="amdgpu_ps")
+    assert judge(before, wrong, ["si-wqm"]).verdict == "miscompile"
+
+
+def test_live_ins_count_after_allocation_but_revived_dead_parts_do_not(function):
+    def allocated(first, second):
+        body = f"""
+            $sgpr3 = S_MOV_B32 {first}
+            S_NOP 0, implicit killed $sgpr3
+            $sgpr2 = S_MOV_B32 {second}, implicit-def $sgpr2_sgpr3
+            bb.1:
+            liveins: $sgpr2_sgpr3
+            S_ENDPGM 0
+        """
+        return function(body, head="bb.0:\n")
+
+    passes = ["si-optimize-exec-masking"]
+    assert judge(allocated(1, 2), allocated(9, 2), passes).verdict is Verdict.OK
+    assert judge(allocated(1, 2), allocated(1, 9), passes).verdict is Verdict.MISCOMPILE
