@@ -58,10 +58,16 @@ class Cause(NamedTuple):
     def id(self) -> str:
         """The same for every run, seed, target and release; safe as a file name."""
         if 0 < len(self.departures) <= _MOST_NAMES:
-            return f"{'+'.join(self.departures)}-{self.verdict}"
+            suffix = f"-{self.verdict}"
+            return "+".join(self.departures).removesuffix(suffix) + suffix
         digest = hashlib.sha256("\n".join(sorted(self.traits)).encode()).hexdigest()[:8]
         owner = "pylower-" if self.side is Side.PYLOWER else ""
         return f"{owner}{'+'.join(self.passes)}-{self.verdict}-{digest}"
+
+    @property
+    def bug(self) -> str:
+        """The name of a known bug, whatever verdict it shows under; else the id."""
+        return self.departures[0] if len(self.departures) == 1 else self.id
 
     def essence(self) -> Cause:
         """Without the traits that others make needless."""

@@ -14,7 +14,7 @@ from typing import Final
 from fuzz.bisect import Attempt, try_on
 from fuzz.findings.dating import record_releases
 from fuzz.findings.sighting import Origin, sight
-from fuzz.findings.store import FindingStore, merge_findings
+from fuzz.findings.store import Finding, FindingStore, merge_findings
 from fuzz.nightly.known import KnownList
 from fuzz.nightly.standing import Item, update, weigh
 from fuzz.nightly.summary import junit, markdown
@@ -50,15 +50,15 @@ class Job:
         shown_by = self._replay()
         cases = self._campaign() if self.seconds else 0
         findings = merge_findings([self.out / "replay", self.out / "campaign"], self.out)
-        paths = {f.id: shown_by.get(f.id, self.out / f.file) for f in findings}
+        paths = {f.cause.bug: self.out / f.file for f in findings} | shown_by
         paths |= {key: self.known.reproducer(entry) for key, entry in self.known.entries.items()}
         replays = {key: self._verdicts(path) for key, path in paths.items()}
-        record_releases(self.out, replays)
+        record_releases(self.out, {f.id: replays[f.cause.bug] for f in findings})
         if updating:
             checked_in = {k: p for k, p in shown_by.items() if p.resolve().parent in CORPUS}
             update(self.known, findings, replays, self.out, checked_in)
         items = weigh(findings, self.known, replays)
-        self._publish(items, cases)
+        self._publish(items, findings, cases)
         return items
 
     def _clear(self) -> None:
@@ -84,7 +84,8 @@ class Job:
                     comparison, llvm, Origin(file=path.name), spelt.options, spelt.ir
                 )
             ]
-            shown_by |= {finding.id: path for finding in store.add(unit, sightings)}
+            for finding in store.add(unit, sightings):
+                shown_by.setdefault(finding.cause.bug, path)
         return shown_by
 
     def _campaign(self) -> int:
@@ -112,8 +113,9 @@ class Job:
         pairs = [(llvm.version, tried.comparison.llvm.verdict) for tried, llvm in self._try(path)]
         return dict(sorted(pairs, key=lambda pair: (pair[1].is_wrong, not pair[1].is_judged)))
 
-    def _publish(self, items: Sequence[Item], cases: int) -> None:
-        standings = {item.id: item.standing.value for item in reversed(items)}
+    def _publish(self, items: Sequence[Item], findings: Sequence[Finding], cases: int) -> None:
+        worst = {item.id: item.standing.value for item in reversed(items)}
+        standings = {f.id: worst.get(f.cause.bug) or worst.get(f.id, "") for f in findings}
         files = {
             "junit.xml": junit(items),
             "summary.md": markdown(items, [llvm.version for llvm in self.llvms], cases),

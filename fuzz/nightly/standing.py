@@ -16,7 +16,7 @@ from fuzz.nightly.known import Entry, KnownList
 from oracle.verdict import Verdict
 
 Replays = Mapping[str, Mapping[str, Verdict]]
-"""What each known finding's own reproducer did tonight, by id and version."""
+"""What each known finding's own reproducer did tonight, by `Cause.bug` and version."""
 
 
 class Standing(StrEnum):
@@ -41,15 +41,14 @@ class Item(NamedTuple):
 
 def weigh(findings: Sequence[Finding], known: KnownList, replays: Replays) -> list[Item]:
     """A finding has one item for each standing that it has on some release."""
-    seen = {finding.id: finding for finding in findings}
-    items = [_unlisted(finding, known) for finding in findings if finding.id not in known.entries]
+    items = [_unlisted(f, known) for f in findings if f.cause.bug not in known.entries]
     for key, entry in known.entries.items():
-        items += _listed(key, entry, seen.get(key), replays[key])
+        items += _listed(key, entry, [f for f in findings if f.cause.bug == key], replays[key])
     return sorted(items, key=lambda item: (list(Standing).index(item.standing), item.id))
 
 
-def _wrong_on(finding: Finding | None) -> frozenset[int]:
-    return frozenset(map(major_of, finding.wrong_versions if finding else ()))
+def _wrong_on(*findings: Finding) -> frozenset[int]:
+    return frozenset(major_of(version) for f in findings for version in f.wrong_versions)
 
 
 def _unlisted(finding: Finding, known: KnownList) -> Item:
@@ -65,15 +64,14 @@ def _unlisted(finding: Finding, known: KnownList) -> Item:
 def _is_mixture(finding: Finding, known: KnownList) -> bool:
     """Whether it is only several known bugs that the reducer could not pull apart."""
     names = finding.cause.departures
-    listed = {name for key in known.entries for name in key.rpartition("-")[0].split("+")}
-    return len(names) > 1 and listed.issuperset(names)
+    return len(names) > 1 and known.entries.keys() >= set(names)
 
 
 def _listed(
-    key: str, entry: Entry, finding: Finding | None, replay: Mapping[str, Verdict]
+    key: str, entry: Entry, findings: Sequence[Finding], replay: Mapping[str, Verdict]
 ) -> Iterable[Item]:
     tonight = by_standing(replay)
-    wrong = _wrong_on(finding).union(tonight["wrong"])
+    wrong = _wrong_on(*findings).union(tonight["wrong"])
     # Only its own reproducer can show a regression: a campaign's case may meet a second bug too.
     regressed = entry.right.intersection(tonight["wrong"])
     groups = {
@@ -82,7 +80,7 @@ def _listed(
         Standing.FIXED: entry.wrong.intersection(tonight["right"]) - wrong,
         Standing.UNCHECKED: entry.wrong.intersection(tonight["unjudged"]) - wrong,
     }
-    detail, file = (finding.title, finding.file) if finding else ("", entry.reproducer)
+    detail, file = (findings[0].title, findings[0].file) if findings else ("", entry.reproducer)
     return (Item(key, standing, on, detail, file) for standing, on in groups.items() if on)
 
 
@@ -95,21 +93,23 @@ def update(
 ) -> None:
     """Enter tonight's findings against LLVM, and drop those that no release has any more.
 
-    `corpus` gives, by id, a checked-in file that shows a finding. Any other finding's reproducer
+    `corpus` gives a checked-in file for some bugs. Any other's reproducer
     is copied into `known/` beside the list.
     """
     for key, entry in list(known.entries.items()):
         known.entries[key] = _with_verdicts(entry, replays[key])
         if not known.entries[key].wrong:
             del known.entries[key]
-    for finding in findings:
-        if _unlisted(finding, known).standing is Standing.NEW and finding.id not in known.entries:
-            path = corpus.get(finding.id) or known.path.parent / "known" / f"{finding.id}.mir"
-            if finding.id not in corpus:
+    # Single bugs go first, so that a mixture of them needs no entry.
+    for finding in sorted(findings, key=lambda f: len(f.cause.departures)):
+        key = finding.cause.bug
+        if key not in known.entries and _unlisted(finding, known).standing is Standing.NEW:
+            path = corpus.get(key) or known.path.parent / "known" / f"{key}.mir"
+            if key not in corpus:
                 path.parent.mkdir(exist_ok=True)
                 shutil.copyfile(out / finding.file, path)
             entry = Entry(os.path.relpath(path, known.path.parent), _wrong_on(finding))
-            known.entries[finding.id] = _with_verdicts(entry, replays[finding.id])
+            known.entries[key] = _with_verdicts(entry, replays[key])
     known.save()
 
 

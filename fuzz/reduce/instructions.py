@@ -30,7 +30,8 @@ def branches(fn: Function) -> list[Edit]:
 
 def regions(fn: Function) -> list[Edit]:
     """Delete a mask with all that depends on it. What its region held then always runs."""
-    return _slices(fn, structural=True)
+    elses = [instr.line for instr in fn.instrs() if instr.opcode == "SI_ELSE"]
+    return _slices(fn, structural=True) + [partial(_close_before_else, line) for line in elses]
 
 
 def values(fn: Function) -> list[Edit]:
@@ -65,12 +66,29 @@ def _always_branch(line: int, fn: Function) -> None:
                 block.instrs[place:] = [Instr("S_BRANCH", instr.operands[:1], line=line)]
 
 
-def _slices(fn: Function, structural: bool) -> list[Edit]:
-    """Smallest first, since a region's own mask takes less with it than its condition does."""
+def _close_before_else(line: int, fn: Function) -> None:
+    """End an if where its else starts, so that the else's code always runs."""
+    for block in fn.blocks:
+        for instr in [instr for instr in block.instrs if instr.line == line]:
+            if instr.opcode == "SI_ELSE":
+                operands = [instr.operands[1], *(reg for reg in instr.regs() if reg.is_implicit)]
+                names, _ = _dependants(instr.reg(0).name, _mentions(fn))
+                _delete_registers(names, fn)
+                start = sum(other.opcode == "PHI" for other in block.instrs)
+                block.instrs.insert(start, Instr("SI_END_CF", operands, line=line))
+
+
+def _mentions(fn: Function) -> dict[str, list[Instr]]:
     mentions: defaultdict[str, list[Instr]] = defaultdict(list)
     for instr in fn.instrs():
         for name in virtual(instr.regs()):
             mentions[name].append(instr)
+    return mentions
+
+
+def _slices(fn: Function, structural: bool) -> list[Edit]:
+    """Smallest first, since a region's own mask takes less with it than its condition does."""
+    mentions = _mentions(fn)
     found: dict[frozenset[int], set[str]] = {}
     for root in mentions:
         names, instrs = _dependants(root, mentions)

@@ -151,7 +151,8 @@ def _sweep(probe: Probe, draw_up: Callable[[Function], list[Edit]]) -> bool:
     pending = deque(draw_up(start))
     width = probe.narrowest_batch
     while pending and not probe.exhausted:
-        edits, candidates = [], []
+        edits: list[Edit] = []
+        candidates: list[Function] = []
         while pending and len(edits) < width:
             if candidate := _edited(probe.best.function, edit := pending.popleft()):
                 edits.append(edit)

@@ -26,10 +26,8 @@ def finding(*departures, side=Side.LLVM):
 
 
 def standings(findings, entry, replay):
-    known = KnownList(
-        Path("known.json"), {"a-crash": entry, "b-crash": Entry("b.mir", frozenset())}
-    )
-    items = weigh(findings, known, {"a-crash": replay, "b-crash": {}})
+    known = KnownList(Path("known.json"), {"a": entry, "b": Entry("b.mir", frozenset())})
+    items = weigh(findings, known, {"a": replay, "b": {}})
     return [(item.standing, sorted(item.releases)) for item in items]
 
 
@@ -48,16 +46,17 @@ def test_a_listed_finding_stands_as_its_reproducer_does(replay, expected):
 
 
 @pytest.mark.parametrize(
-    ("unlisted", "expected"),
+    ("found", "expected"),
     [
+        (finding("a"), Standing.STILL_THERE),
         (finding("c"), Standing.NEW),
         (finding("a", "c"), Standing.NEW),
         (finding("a", "b"), Standing.STILL_THERE),
         (finding(side=Side.PYLOWER), Standing.FAULT),
     ],
 )
-def test_an_unlisted_finding(unlisted, expected):
-    assert standings([unlisted], Entry("a.mir", frozenset()), {}) == [(expected, [22])]
+def test_a_finding_of_the_campaign(found, expected):
+    assert standings([found], Entry("a.mir", frozenset()), {}) == [(expected, [22])]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +92,7 @@ def test_the_job_passes_with_its_list_and_fails_without_an_entry(known_bugs, rel
     assert sorted(entry["wrong"] for entry in record["findings"].values()) == [[16], [16, 22]]
     assert "Still there" in (out / "summary.md").read_text()
 
-    del record["findings"]["oem-cmpx-live-scc-miscompile"]
+    del record["findings"]["oem-cmpx-live-scc"]
     known.write_text(json.dumps(record))
     assert nightly().returncode == 1
     failures = ElementTree.parse(out / "junit.xml").findall(".//testcase[failure]")
