@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -139,17 +139,22 @@ def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> 
 
 
 def llc_seconds_a_case(llc: str, name: str, functions: Sequence[Function], size: int) -> float:
-    """llc alone, without the verifier, on files of `size` functions that are written beforehand."""
-    account: Counter[str] = Counter()
+    """llc alone, without the verifier, on files of `size` functions that are written beforehand.
+
+    A file holds one target. Shorter files would raise the floor, so only the longest count.
+    """
+    seconds_by_length: defaultdict[int, list[float]] = defaultdict(list)
     for target in {function.target for function in functions}:
         group = [function for function in functions if function.target == target]
         command = [llc, *target.llc_args(), f"-run-pass={name}", "-x", "mir", "-o", "-"]
         for start in range(0, len(group), size):
             members = [Member(f, n, None, True) for n, f in enumerate(group[start : start + size])]
             source = Bundle(members, None).text.encode()
-            with charged(account, "llc"):
-                subprocess.run(command, input=source, stdout=subprocess.DEVNULL, check=True)
-    return account["llc"] / len(functions)
+            before = cpu_seconds()
+            subprocess.run(command, input=source, stdout=subprocess.DEVNULL, check=True)
+            seconds_by_length[len(members)].append(cpu_seconds() - before)
+    longest = max(seconds_by_length)
+    return statistics.mean(seconds_by_length[longest]) / longest
 
 
 @app.command()

@@ -65,10 +65,15 @@ def _record_all(
     deadline = None if plan.seconds is None else start + plan.seconds
     observer.advanced(progress)
     queue = _Queue(plan.units(progress.next_unit), workers, observer)
-    for unit, result in queue.results(deadline or math.inf):
+    reducing = 0.0
+    # Too short a time must not leave a pass untried, nor a killed run's last findings uncounted.
+    at_least = 1 if progress.next_unit else len(plan.chains)
+    for unit, result in queue.results(deadline or math.inf, at_least):
         if result.sightings:
+            before = time.monotonic()
             for finding in store.add(unit.number, result.sightings, deadline=deadline):
                 observer.found(finding)
+            reducing += time.monotonic() - before
         progress.tally.add(result.tally)
         progress.next_unit = unit.number + 1
         progress.seconds = time.monotonic() - start
@@ -76,6 +81,11 @@ def _record_all(
         observer.advanced(progress)
     progress.seconds = time.monotonic() - start
     folder.write([progress])
+    if plan.reduce and deadline and reducing > progress.seconds / 2:
+        observer.note(
+            f"reducing new findings took {reducing:.0f} of {progress.seconds:.0f} s; "
+            "a longer --time, or --no-reduce, leaves more of it for cases"
+        )
 
 
 @dataclass
@@ -95,15 +105,13 @@ class _Queue:
         self._submitted: deque[_Submitted] = deque()
         self._starved = False
 
-    def results(self, deadline: float) -> Iterator[tuple[Unit, UnitResult]]:
+    def results(self, deadline: float, at_least: int) -> Iterator[tuple[Unit, UnitResult]]:
         """Each unit with its result, in order, until the deadline.
 
-        The first is awaited past the deadline so long as there is a worker: a campaign that is too
-        short to judge anything helps nobody, and a resumed one may have stored its findings.
+        The first `at_least` are awaited past the deadline, so long as there is a worker.
         """
-        first = True
         while self._top_up():
-            left = math.inf if first and not self._starved else deadline - time.monotonic()
+            left = math.inf if at_least > 0 and not self._starved else deadline - time.monotonic()
             if left <= 0:
                 return
             oldest = self._submitted[0]
@@ -114,7 +122,7 @@ class _Queue:
             except UnitInterruptedError as error:
                 self._retry(oldest, error)
                 continue
-            first = False
+            at_least -= 1
             yield self._submitted.popleft().unit, result
 
     def _top_up(self) -> bool:

@@ -96,12 +96,12 @@ def test_several_oracles_and_a_chain(pylower, llc22, tmp_path):
     ] * 2
 
 
-def test_a_timed_campaign_judges_something_and_ends(pylower, llc22, tmp_path):
+def test_a_timed_campaign_tries_every_pass_and_ends(pylower, llc22, tmp_path):
     done = pylower(
         "fuzz", "--time", "0.01", "--llvm", llc22, "--jobs", "1", "--no-reduce", cwd=tmp_path
     )
     assert done.returncode in (0, 1)
-    assert "pylower: 5 ok" in done.stdout
+    assert done.stdout.count("pylower: 5 ok") == 4
     assert "unfinished" not in done.stdout
 
 
