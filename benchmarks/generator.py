@@ -5,7 +5,8 @@
 
 Prints the size of the cases, the time to generate one, each side's verdicts, the share of blocks
 that some wave reached, and each kind of LLVM failure with the first case that shows it. With
-`--no-llvm` the cases only go through the Python passes, at -O0 as well, for `coverage` to watch.
+`--no-llvm` the cases only go through the Python passes, for `coverage` to watch; a tenth are at
+-O0, and a tenth in an older release's spelling.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ from pylower.passes.options import Options
 
 # Far smaller than a campaign's batches, so that a short run sees many sets of switches.
 BATCH = 10
+OLD_RELEASE = 19
 
 
 def generate(passes: list[str], seed: int, count: int, release: int) -> list[Function]:
@@ -81,7 +83,9 @@ def main() -> None:
     args = parser.parse_args()
     passes = args.passes.split(",")
     if args.no_llvm:
-        for index, function in enumerate(generate(passes, args.seed, args.cases, NEWEST_RELEASE)):
+        functions = generate(passes, args.seed, args.cases * 9 // 10, NEWEST_RELEASE)
+        functions += generate(passes, args.seed + 1, args.cases // 10, OLD_RELEASE)
+        for index, function in enumerate(functions):
             run_passes(function, passes, Options(opt_level=2 if index % BATCH else 0))
         return
     with open_llvm(args.llvm) as llvm:

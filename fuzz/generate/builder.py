@@ -275,7 +275,7 @@ class Builder(Draft):
         if kind is Kind.SCALAR:
             return self.define(Kind.VECTOR, "V_MOV_B32_e32", reg, EXEC_USE)
         if kind is Kind.BOOLEAN:
-            if self.sometimes("vector-booleans", 0.5):
+            if self.sometimes("booleans-to-vectors", 0.3):
                 return self.define(Kind.VECTOR, "COPY", reg)
             reg = self.define(self.register(self.spelling.condition_class), "COPY", reg)
         elif kind is not Kind.MASK:

@@ -142,7 +142,7 @@ def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None
 
 def _uniform_branch(b: Builder, join: Join) -> None:
     scc = b.scope.scc
-    if scc is None or scc.read or scc.block is not b.block:
+    if scc is None or scc.read or scc.block is not b.block or b.choices.chance(0.3):
         masks.scalar_compare(b)
     _branch_on_scc(b, join, b.choices.chance(0.5), b.sometimes("vcc-branches", 0.4))
     b.start_block()
@@ -155,11 +155,13 @@ def uniform_if(b: Builder) -> None:
     other = b.new_join() if b.sometimes("else", 0.4) else join
     _uniform_branch(b, other)
     _arm(b, _inside(b, join, divergent=False, bypassed=other is join))
-    _leave(b, join)
+    masks.leave_with_scc(b)
+    b.go(join)
     if other is not join:
         b.enter(other)
         _arm(b, _inside(b, join, divergent=False))
-        _leave(b, join)
+        masks.leave_with_scc(b)
+        b.go(join)
     b.enter(join)
     if b.scope.scc is None and all(scope.scc for _, scope in join.edges):
         b.scope.scc = Flag(join.edges[0][0])
@@ -233,6 +235,8 @@ class _Loop:
             scope.forget_since(self.before, local)
             scope.vcc = None
         b.enter(self.exit, frozenset(() if is_open else self.phis))
+        from_inside = b.scope.values[Kind.BOOLEAN][len(self.before.values[Kind.BOOLEAN]) :]
+        b.unread.update(reg for reg in from_inside if b.choices.chance(0.7))
 
 
 def _counter_bits(b: Builder) -> int:

@@ -20,7 +20,7 @@ _FEATURES: Final = {
     **flow.FEATURES,
     "variables": 0.35,
     "loops": 0.8,
-    "scc-across-blocks": 0.1,
+    "scc-across-blocks": 0.2,
     "kill-flags": 0.04,
     "undefined": 0.3,
     "shuffled-phis": 0.5,
@@ -28,6 +28,7 @@ _FEATURES: Final = {
     "deep-loops": 0.15,
     "constant-booleans": 0.7,
     "vector-booleans": 0.4,
+    "booleans-to-vectors": 0.15,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
     "odd-booleans": 0.04,
@@ -38,7 +39,7 @@ _FEATURES: Final = {
 def _source(b: Builder, loose: bool) -> Reg:
     """What a boolean that may reach a PHI is copied from."""
     if loose and b.choices.chance(0.4):
-        if b.sometimes("odd-booleans", 0.5):
+        if b.sometimes("odd-booleans", 0.2):
             return b.fresh(Kind.MASK).with_flags(UNDEF)
         return b.define(Kind.MASK, "IMPLICIT_DEF")
     if b.sometimes("constant-booleans", 0.35):
@@ -98,7 +99,7 @@ def _odd_source(b: Builder) -> Reg:
 
 def offer_boolean(b: Builder) -> None:
     """A boolean that goes through no PHI. Only such a one may come from a VGPR."""
-    if b.sometimes("odd-booleans", 0.5):
+    if b.sometimes("odd-booleans", 0.2):
         source = _odd_source(b)
     elif b.sometimes("vector-booleans", 0.5):
         source = b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
@@ -107,7 +108,9 @@ def offer_boolean(b: Builder) -> None:
     reg = b.define(Kind.BOOLEAN, "COPY", source)
     if not b.sometimes("unused-booleans", 0.4):
         b.offer(Kind.BOOLEAN, reg)
-        if b.sometimes("open-loops", 0.5):
+        if b.sometimes("boolean-copies", 0.3):
+            b.offer(Kind.BOOLEAN, b.define(Kind.BOOLEAN, "COPY", reg))
+        if b.context.loops and b.sometimes("open-loops", 0.5):
             b.unread.discard(reg)
 
 
@@ -133,6 +136,7 @@ _RECIPE: Final = Recipe(
         Statement(14, assign_boolean, Reach.QUIET),
         Statement(2.5, update_boolean, Reach.STRAIGHT),
         Statement(2.5, offer_boolean, Reach.STRAIGHT),
+        Statement(3, offer_boolean, Reach.STRAIGHT, "open-loops"),
         Statement(2.5, values.read_variable, Reach.QUIET),
         *masks.STATEMENTS,
         *flow.STATEMENTS,

@@ -125,7 +125,7 @@ def end_region(b: Builder, saved: Reg) -> None:
         b.mask_op(b.exec, "S_OR", b.exec, saved)
     if b.sometimes("debug", 0.2):
         values.debug_value(b, saved)
-    if b.sometimes("dense-algebra", 0.3) and b.has(Kind.MASK):
+    if b.sometimes("dense-algebra", 0.15) and b.has(Kind.MASK):
         masks.offer_algebra(b)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Final
 
 from fuzz.generate import masks
@@ -21,6 +20,7 @@ FEATURES: Final = {
     "debug": 0.25,
     "undefined": 0.15,
     "live-scc": 0.55,
+    "dense-scc": 0.15,
     "live-vcc": 0.3,
     "scc-across-blocks": 0.2,
 }
@@ -78,14 +78,16 @@ def effect(b: Builder) -> None:
 
 
 def bundle(b: Builder) -> None:
-    """Two stores that nothing may come between."""
-    address = b.argument("$vgpr0_vgpr1", b.spelling.vector_class(2))
-    stores = [b.spelling.store(address, b.pick_word()[1], 4 * (b.length + n)) for n in (0, 1)]
+    """Two effects that nothing may come between."""
+    stores = []
+    for _ in range(2):
+        b.observe(*b.pick_word())
+        stores.append(b.block.instrs.pop())
     read = {reg.with_flags(IMPLICIT): None for store in stores for reg in store.uses()}
     b.emit("BUNDLE", *read)
     for store in stores:
         store.bundled = True
-        b.add(store)
+    b.block.instrs += stores
 
 
 def undefined(b: Builder) -> None:
@@ -151,8 +153,10 @@ def vector_tuple(b: Builder, words: Sequence[Reg]) -> Reg:
 def _fill(b: Builder, wide: Reg, words: Sequence[Reg]) -> Reg:
     parts = [(word, f"sub{place}") for place, word in enumerate(words)]
     if b.ssa:
-        pairs = [(word, Opaque(f"%subreg.{sub}")) for word, sub in parts]
-        return b.define(wide, "REG_SEQUENCE", *chain.from_iterable(pairs))
+        operands: list[Operand] = []
+        for word, sub in parts:
+            operands += (word, Opaque(f"%subreg.{sub}"))
+        return b.define(wide, "REG_SEQUENCE", *operands)
     for step, (word, sub) in enumerate(b.choices.shuffled(parts)):
         if step:
             b.gap()
@@ -222,6 +226,7 @@ STATEMENTS: Final = (
     Statement(2, debug_value, Reach.QUIET, "debug"),
     Statement(1, undefined, Reach.QUIET, "undefined"),
     Statement(3, masks.scalar_compare, Reach.STRAIGHT, "live-scc"),
+    Statement(12, masks.scalar_compare, Reach.STRAIGHT, "dense-scc"),
     Statement(1, Builder.read_scc, Reach.QUIET, "live-scc"),
     Statement(2, masks.compare_into_vcc, Reach.STRAIGHT, "live-vcc"),
     Statement(1, Builder.read_vcc, Reach.QUIET, "live-vcc"),
