@@ -13,8 +13,8 @@ from typing import Final
 from oracle import preconditions
 from oracle.explain import summary
 from oracle.sim import meaning, packed, witness
-from oracle.sim.decoder import UnsupportedError
 from oracle.sim.entry import Entry, entry_for
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.matching import Mismatch, first_mismatch
 from oracle.sim.program import Program, load
 from oracle.sim.run import Run, default_budget, run

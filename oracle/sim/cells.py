@@ -13,9 +13,11 @@ from typing import Final
 import numpy as np
 
 from oracle.sim import packed
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import EXEC, Machine
 from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Array, Scalar, Vector
 from pylower.mir import registers
+from pylower.mir.model import DEF, UNDEF, Reg
 from pylower.mir.registers import Bank
 
 _NUMBERED: Final = re.compile(r"(\$[a-z]+)(\d+)")
@@ -262,14 +264,16 @@ def join(words: tuple[Cell, ...]) -> Cell:
     return Joined(low, high)
 
 
-@lru_cache(maxsize=1024)
-def undefined(words: tuple[Cell, ...], lanes: int) -> tuple[Cell, ...]:
-    """Junk in the shape of these words."""
-    return tuple(
-        Undefined(
-            word.bank,
-            lanes if word.bank is Bank.BOOLEAN else LOW,
-            f"undef {getattr(word, 'name', '')} {part}",
-        )
-        for part, word in enumerate(words)
-    )
+@lru_cache(maxsize=16384)
+def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell, ...]:
+    """The cells of a register operand. Those of an `undef` use hold junk."""
+    if reg.name in ("$src_execz", "$src_vccz"):
+        raise UnsupportedError(f"no handler for the operand {reg.name}")
+    if reg.is_virtual:
+        words = virtual_words(reg.name, reg.sub, register_class, wave_size)
+    else:
+        words = physical_words(reg.name)
+    if reg.flags & (UNDEF | DEF) != UNDEF:
+        return words
+    field = ALL if words[0].bank is Bank.BOOLEAN and wave_size == 64 else LOW
+    return tuple(Undefined(w.bank, field, f"undef {reg.name} {n}") for n, w in enumerate(words))

@@ -11,12 +11,8 @@ from oracle.sim import cells, packed
 from oracle.sim.cells import Cell
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import Meaning
-from pylower.mir.model import DEF, IMPLICIT, UNDEF, Function, Instr, Opaque, Operand, Reg
+from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Opaque, Operand, Reg
 from pylower.mir.registers import Bank
-
-
-class UnsupportedError(Exception):
-    """The function holds something that the simulator cannot give a meaning."""
 
 
 class Decoder:
@@ -36,16 +32,7 @@ class Decoder:
     def words(self, op: Operand, count: int = 1) -> tuple[Cell, ...]:
         """An operand's 32-bit cells. `count` is how many an immediate has."""
         if type(op) is Reg:
-            name = op.name
-            if name[0] == "%":
-                words = cells.virtual_words(name, op.sub, self.fn.classes.get(name, ""), self.size)
-            elif name in ("$src_execz", "$src_vccz"):
-                raise UnsupportedError(f"no handler for the operand {name}")
-            else:
-                words = cells.physical_words(name)
-            if op.flags & (UNDEF | DEF) == UNDEF:
-                return cells.undefined(words, self.lanes)
-            return words
+            return cells.register_words(op, self.fn.classes.get(op.name, ""), self.size)
         value = op if type(op) is int else packed.digest(self.symbol(op))
         if count == 1:
             return (cells.constant(value, 32),)

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from oracle.sim.decoder import Decoder
 from oracle.sim.handlers import effects, moves
 from oracle.sim.machine import Op
 from pylower.mir import registers
-from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Block, Instr, Reg
+from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Block, Instr, LiveIn, Reg
 
 
-def _live_ins(block: Block) -> list[str]:
+@lru_cache(maxsize=256)
+def _live_parts(live_ins: tuple[LiveIn, ...]) -> list[Reg]:
     names: set[str] = set()
-    for name, lanes in block.live_ins:
+    for name, lanes in live_ins:
         if registers.half_of(name) is not None:
             names.add(name)
         else:
             parts = enumerate(registers.parts(name))
             names.update(part for at, part in parts if lanes is None or lanes >> 2 * at & 3)
-    return sorted(names)
+    return [Reg(name) for name in sorted(names)]
 
 
 def observe_entry(d: Decoder, block: Block, position: int) -> Op:
-    regs = [Reg(name) for name in (d.fn.target.exec, *_live_ins(block))]
+    regs = [Reg(d.fn.target.exec), *_live_parts(tuple(block.live_ins))]
     return effects.wave_effect(d, f"the block at place {position}", None, regs)
 
 
@@ -43,7 +46,7 @@ def revivals(d: Decoder, block: Block) -> dict[Instr, Op]:
     if d.meaning.is_output or not any(map(_tuples_defined, block.instrs)):
         return {}
     result: dict[Instr, Op] = {}
-    live = set(_live_ins(block))
+    live = {reg.name for reg in _live_parts(tuple(block.live_ins))}
     for instr in block.instrs:
         parts = [part for reg in _tuples_defined(instr) for part in registers.parts(reg.name)]
         if dead := [part for part in parts if part not in live]:

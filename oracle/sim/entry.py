@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from oracle.sim import cells, packed
-from oracle.sim.decoder import UnsupportedError
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import Machine
 from oracle.sim.meaning import INIT_EXEC
 from oracle.sim.packed import ONES, SLOT, WORD

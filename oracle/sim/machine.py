@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -19,8 +18,7 @@ SCC: Final = "$scc"
 _NO_EFFECTS: Final = np.zeros(packed.LANES, np.uint32)
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
+class Site(NamedTuple):
     """A place where something is observed."""
 
     key: Hashable
@@ -28,7 +26,7 @@ class Site:
     instr: Instr | None
     """None for the entry to a block or the end of the code."""
     block: int
-    labels: tuple[str, ...]
+    labels: list[str]
     """A name for each value."""
     protected: bool = True
     """Whether helper lanes must not perform it."""
@@ -84,7 +82,8 @@ class Machine:
         """Those of single lanes."""
         self.wave_effects: list[Effect] = []
         """Those of a wave as a whole, which happen whatever EXEC is."""
-        self.effect_count: Array = _NO_EFFECTS
+        self._effect_count: Array = _NO_EFFECTS
+        self._uncounted: list[int] = []
         self.spilled_unknown: dict[tuple[int, int], int] = {}
         """Unknown bits of scalars that were spilled to a lane, by lane and value."""
 
@@ -161,7 +160,13 @@ class Machine:
         self.select(group)
 
     def count_effect(self, lanes: int) -> None:
-        self.effect_count = self.effect_count - packed.selector(lanes)
+        self._uncounted.append(lanes)
+
+    def effect_count(self) -> Vector:
+        """How many effects each lane has had."""
+        while self._uncounted:
+            self._effect_count = self._effect_count - packed.selector(self._uncounted.pop())
+        return self._effect_count, 0
 
 
 Op = Callable[[Machine], None]

@@ -90,9 +90,12 @@ def _as_vector(value: Scalar | Vector) -> Vector:
 def _differences(want: Scalar | Vector, got: Scalar | Vector, lanes: int) -> tuple[int, int]:
     """The lanes that see a wrong value, and those that see an unknown one, where one is due."""
     if isinstance(want[0], int) and isinstance(got[0], int):
+        if want == got:
+            return 0, 0
         known = ~want[1]
         wrong, undefined = (want[0] ^ got[0]) & known & ~got[1], got[1] & known
         return packed.waves_with(wrong) & lanes, packed.waves_with(undefined) & lanes
     (a, a_unknown), (b, b_unknown) = _as_vector(want), _as_vector(got)
     lanes &= ~a_unknown
-    return packed.to_mask(a != b) & lanes & ~b_unknown, b_unknown & lanes
+    unequal = a.tobytes() != b.tobytes() and packed.to_mask(a != b)
+    return unequal & lanes & ~b_unknown, b_unknown & lanes

@@ -39,7 +39,15 @@ _BELOW_TOP: Final = ONES * (SLOT >> 1)
 _QUAD_LEADERS: Final = ALL // 15
 _BYTES: Final = LANES // 8
 _SLOTS: Final = struct.Struct(f"<{WAVES}Q")
-_MULTIPLIERS: Final = np.array([0x7FEB352D], np.uint32), np.array([0x846CA68B], np.uint32)
+
+
+def word(value: int) -> Array:
+    """A constant in the form that numpy combines with lanes fastest."""
+    return np.array(value & WORD, np.uint32)
+
+
+_FIFTEEN: Final = word(15)
+_MULTIPLIER: Final = word(0x846CA68B)
 
 
 def nonzero(bits: int) -> int:
@@ -80,7 +88,7 @@ def pack(values: Iterable[int]) -> int:
 
 
 def to_mask(truth: Array) -> int:
-    return int.from_bytes(np.packbits(truth, bitorder="little").tobytes(), "little")
+    return int.from_bytes(np.packbits(truth, None, "little").tobytes(), "little")
 
 
 def to_bits(mask: int) -> Array:
@@ -108,9 +116,8 @@ def broadcast(bits: int) -> Array:
 
 
 def mix(words: Array) -> Array:
-    """Scramble each word."""
-    words = (words ^ words >> 16) * _MULTIPLIERS[0]
-    result: Array = (words ^ words >> 15) * _MULTIPLIERS[1]
+    """Scramble each word, so that its high bits depend on all of its bits."""
+    result: Array = (words ^ words >> _FIFTEEN) * _MULTIPLIER
     return result
 
 
@@ -121,7 +128,7 @@ def digest(text: str) -> int:
 
 def noise(seed: str, count: int = LANES) -> Array:
     """Seeded random words that depend on no library's generator."""
-    words = mix(mix(np.arange(count, dtype=np.uint32)) + np.uint32(digest(seed)))
+    words = mix(mix(mix(np.arange(count, dtype=np.uint32)) + word(digest(seed))))
     result: Array = words ^ words >> 16
     return result
 

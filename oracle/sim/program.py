@@ -17,7 +17,8 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from oracle.sim import ballots, cells, edges, extents, packed, schedule
-from oracle.sim.decoder import Decoder, UnsupportedError, nothing
+from oracle.sim.decoder import Decoder, nothing
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import control, decode, effects, moves
 from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
@@ -71,6 +72,9 @@ class _Loader:
         self._extents = extents.find(fn, meaning)
         self._helpers_vary = meaning.filtered and meaning.wide
         self._blurs = ballots.blurs(self.d) if self._helpers_vary else {}
+        self._has_extents = bool(
+            self._helpers_vary or self._extents.whole_wave or self._extents.strict_quads
+        )
         self._latches: dict[int, list[Move]] = defaultdict(list)
         self._commits: dict[int, list[Move]] = defaultdict(list)
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
@@ -178,17 +182,14 @@ class _Loader:
 
     def _instr(self, instr: Instr) -> Op:
         d, found = self.d, self._extents
+        if not self._has_extents:
+            return _decode(d, instr)
         d.in_whole_wave = instr in found.whole_wave
         d.in_strict_expression = d.in_whole_wave or instr in found.strict_quads
         d.may_lack_helpers = self._helpers_vary and not (
             d.in_strict_expression or instr in found.with_helpers
         )
-        try:
-            op = decode(d, instr)
-        except OperandError:
-            raise
-        except (IndexError, ValueError) as error:
-            raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
+        op = _decode(d, instr)
         if d.in_strict_expression and self._widens(instr):
             return self._strictly(instr, op)
         return effects.in_order(op, self._blurs[instr]) if instr in self._blurs else op
@@ -221,6 +222,15 @@ class _Loader:
             m.select(m.group)
 
         return run
+
+
+def _decode(d: Decoder, instr: Instr) -> Op:
+    try:
+        return decode(d, instr)
+    except OperandError:
+        raise
+    except (IndexError, ValueError) as error:
+        raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
 
 
 def _is_written(mask: Reg, instrs: list[Instr]) -> bool:

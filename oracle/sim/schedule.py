@@ -27,6 +27,8 @@ def _postorder(entry: int, successors: dict[int, list[int]]) -> list[int]:
 
 def _loop_depths(postorder: list[int], successors: dict[int, list[int]]) -> Counter[int]:
     rank = {block: index for index, block in enumerate(postorder)}
+    if all(rank.get(to, -1) < rank[block] for block in postorder for to in successors[block]):
+        return Counter()
     predecessors: dict[int, list[int]] = defaultdict(list)
     for block in postorder:
         for successor in successors[block]:

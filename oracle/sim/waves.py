@@ -19,6 +19,7 @@ from oracle.sim.packed import INDEX, LANE_ID, SLOT, WAVES, WORD, Array, Scalar, 
 from pylower.mir.model import Function, Instr
 
 _TABLE: Final = 256
+_TOP_BYTE: Final = packed.word(24)
 
 
 def _float(value: float) -> int:
@@ -128,7 +129,9 @@ class Waves:
 
     def shape(self, hashes: Array) -> Array:
         """Turn each lane's hash into a value from its wave's palette."""
-        result: Array = self._table.take(self._offset + (hashes >> 24)) ^ (hashes & self._spread)
+        result: Array = self._table.take(self._offset + (hashes >> _TOP_BYTE)) ^ (
+            hashes & self._spread
+        )
         return result
 
     def shape_scalar(self, wave: int, hashed: int) -> int:

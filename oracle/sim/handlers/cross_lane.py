@@ -10,7 +10,8 @@ import numpy as np
 
 from oracle.sim import cells, packed
 from oracle.sim.cells import Cell, Lanes
-from oracle.sim.decoder import Decoder, UnsupportedError, handles, split
+from oracle.sim.decoder import Decoder, handles, split
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import uninterpreted, vector_alu
 from oracle.sim.machine import Machine, Op
 from oracle.sim.packed import ALL, INDEX, LANE_ID, WORD, Array, Vector

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from re import Match
 from typing import Final
 
 from oracle.sim import cells, packed
-from oracle.sim.decoder import Decoder, UnsupportedError, handles, nothing
+from oracle.sim.decoder import Decoder, handles, nothing
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import uninterpreted
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.machine import Effect, Machine, Op, Site
@@ -28,17 +29,23 @@ _CALLER_SAVED_VECTORS: Final = [cells.Lanes(f"$vgpr{number}") for number in rang
 _Reader = Callable[[Machine], Scalar | Vector]
 
 
-def _observed(d: Decoder, regs: Sequence[Reg]) -> tuple[tuple[str, ...], list[_Reader]]:
+@lru_cache(maxsize=8192)
+def _observers(reg: Reg, register_class: str, size: int) -> tuple[list[str], list[_Reader]]:
+    words = cells.register_words(reg, register_class, size)
+    name = f"{reg.name}.{reg.sub}" if reg.sub else reg.name
+    labels = [name] if len(words) == 1 else [f"word {n} of {name}" for n in range(len(words))]
+    return labels, [word.scalar if word.bank is Bank.SCALAR else word.vector for word in words]
+
+
+def _observed(d: Decoder, regs: Sequence[Reg]) -> tuple[list[str], list[_Reader]]:
     """A label and a reader for each word of the registers."""
     labels: list[str] = []
     readers: list[_Reader] = []
     for reg in regs:
-        words = d.words(reg)
-        name = f"{reg.name}.{reg.sub}" if reg.sub else reg.name
-        for part, word in enumerate(words):
-            labels.append(name if len(words) == 1 else f"word {part} of {name}")
-            readers.append(word.scalar if word.bank is Bank.SCALAR else word.vector)
-    return tuple(labels), readers
+        its_labels, its_readers = _observers(reg, d.fn.classes.get(reg.name, ""), d.size)
+        labels += its_labels
+        readers += its_readers
+    return labels, readers
 
 
 def lane_effect(d: Decoder, instr: Instr, regs: Sequence[Reg], *, protected: bool) -> Op:
@@ -110,7 +117,7 @@ def _write(d: Decoder, instr: Instr) -> Op:
     record = lane_effect(d, instr, operands, protected=bool(_PROTECTED.search(instr.opcode)))
     if not instr.defs():
         return record
-    result = uninterpreted.hashed(d, instr, _addresses(instr), [uninterpreted.effect_count])
+    result = uninterpreted.hashed(d, instr, _addresses(instr), [Machine.effect_count])
     return in_order(record, result, _unknown_in_helpers(d, instr))
 
 
@@ -118,7 +125,7 @@ def _load(d: Decoder, instr: Instr) -> Op:
     """Memory changes with each of the lane's effects, but helper lanes' effects are not fixed."""
     if d.meaning.wide or "invariant" in instr.memory:
         return uninterpreted.hashed(d, instr, _addresses(instr))
-    load = uninterpreted.hashed(d, instr, _addresses(instr), [uninterpreted.effect_count])
+    load = uninterpreted.hashed(d, instr, _addresses(instr), [Machine.effect_count])
     if _OTHERS_MAY_WRITE.search(instr.memory):
         return in_order(load, lambda m: m.count_effect(m.on))
     return load
@@ -168,7 +175,7 @@ def _call(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     results = instr.defs()
     vectors = [reg for reg in results if d.bank(reg) is Bank.VECTOR]
     scalars = [reg for reg in results if d.bank(reg) is Bank.SCALAR]
-    readers: list[uninterpreted.Reader] = [uninterpreted.lane_number, uninterpreted.effect_count]
+    readers: list[uninterpreted.Reader] = [uninterpreted.lane_number, Machine.effect_count]
     return in_order(
         lane_effect(d, instr, _arguments(instr), protected=False),
         _clobbers(d, instr),

@@ -8,7 +8,8 @@ from typing import Final
 import numpy as np
 
 from oracle.sim import packed
-from oracle.sim.decoder import Decoder, UnsupportedError, handles, split
+from oracle.sim.decoder import Decoder, handles, split
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import moves, uninterpreted
 from oracle.sim.handlers.compares import PREDICATES
 from oracle.sim.machine import SCC, Machine, Op

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Final
 
-import numpy as np
-
 from oracle.sim import packed
 from oracle.sim.cells import Cell
-from oracle.sim.decoder import Decoder, UnsupportedError, nothing
+from oracle.sim.decoder import Decoder, nothing
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers.scalar_alu import read_all
 from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.meaning import crosses_lanes
@@ -21,7 +20,7 @@ from pylower.mir.registers import Bank
 
 Reader = Callable[[Machine], Vector]
 
-_STEP: Final = np.array([0x9E3779B1], np.uint32)
+_STEP: Final = packed.word(0x9E3779B1)
 _READS_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS")
 _IMPLICIT_SOURCES: Final = ("$scc", "$vcc", "$m0")
 
@@ -88,10 +87,6 @@ def lane_number(m: Machine) -> Vector:
     return LANE_ID, 0
 
 
-def effect_count(m: Machine) -> Vector:
-    return m.effect_count, 0
-
-
 def combine(m: Machine, readers: Sequence[Reader], more: Sequence[Vector] = ()) -> Vector:
     state, unknown = m.waves.salt, 0
     for words, words_unknown in [*more, *(read(m) for read in readers)]:
@@ -106,7 +101,7 @@ def lane_results(
     """Writes every result from each lane's hash. A scalar result is a lane mask."""
     seed = packed.digest(signature(d, instr))
     words = [word for reg in results if d.bank(reg) is not Bank.SCALAR for word in d.words(reg)]
-    keys = [np.uint32(seed * (2 * part + 1) & WORD) for part in range(len(words))]
+    keys = [packed.word(seed * (2 * part + 1)) for part in range(len(words))]
     masks = [d.mask(reg) for reg in results if d.bank(reg) is Bank.SCALAR and reg.name != SCC]
     clobbers_scc = any(reg.name == SCC for reg in results)
 
@@ -114,7 +109,7 @@ def lane_results(
         for word, key in zip(words, keys, strict=True):
             word.put_vector(m, m.waves.shape(packed.mix(state ^ key)), unknown)
         for mask in masks:
-            bits = packed.to_mask(packed.mix(state + np.uint32(seed)) >> 31 != 0)
+            bits = packed.to_mask(packed.mix(state + packed.word(seed)) >> 31 != 0)
             mask.put_scalar(m, bits & m.on, unknown & m.on)
         if clobbers_scc:
             m.clobber_scc()
