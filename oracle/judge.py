@@ -25,6 +25,7 @@ from pylower.mir.printer import print_function
 
 _THOROUGH_ROUNDS: Final = 4
 _MOST_ROUNDS: Final = 64
+_PATIENCE: Final = 6
 _STEPS: Final = 50_000
 """No further round starts once about this many steps are spent."""
 
@@ -45,7 +46,8 @@ class Reference:
         self._before = before
         self._rounds: list[tuple[Entry, Run]] = []
         self._reached: set[int] = set()
-        self._tried = self._spent = 0
+        self._tried = self._spent = self._stale = 0
+        self._least = _THOROUGH_ROUNDS if thorough else 1
         self.problem: Judgement | None = None
         """Why no output of this input can be judged."""
         if passes and (reason := preconditions.violation(before, *passes)):
@@ -53,7 +55,7 @@ class Reference:
             return
         try:
             self._program = load(before, meaning.of_input(before, passes))
-            self._explore(_THOROUGH_ROUNDS if thorough else 1, seek_blocks=thorough)
+            self._explore(seek_blocks=thorough)
         except UnsupportedError as error:
             self.problem = Judgement(Verdict.INCONCLUSIVE, str(error))
         except OperandError as error:
@@ -91,19 +93,22 @@ class Reference:
             self._rounds.append((entry, reference))
             self._reached |= reference.reached
         self._tried += 1
+        self._stale = 0 if is_new and self._is_informative() else self._stale + 1
         self._spent += reference.steps
 
     def _can_add_round(self) -> bool:
-        """Each block that no wave has reached is worth a few more rounds."""
+        """The more blocks are unreached, the more rounds in a row may show nothing new."""
         unreached = len(self._before.blocks) - len(self._reached)
-        rounds = min(_THOROUGH_ROUNDS + 8 + 4 * unreached, _MOST_ROUNDS)
-        return self._tried < rounds and self._spent < _STEPS + 8 * self._program.size
+        return (
+            self._stale < min(_PATIENCE + unreached, 3 * _PATIENCE)
+            and self._tried < _MOST_ROUNDS
+            and self._spent < _STEPS + 8 * self._program.size
+        )
 
-    def _explore(self, rounds: int, *, seek_blocks: bool) -> None:
+    def _explore(self, *, seek_blocks: bool) -> None:
         self._add_round()
         while self._can_add_round() and (
-            self._tried < rounds
-            or not self._is_informative()
+            not self._is_informative()
             or (seek_blocks and len(self._reached) < len(self._before.blocks))
         ):
             self._add_round()
@@ -141,6 +146,8 @@ class Reference:
     def _judge(self, program: Program) -> Judgement:
         reached: set[int] = set()
         done = 0
+        while self._tried < self._least and self._can_add_round():
+            self._add_round()
         while True:
             for entry, reference in self._rounds[done:]:
                 if example := self._compare(program, entry, reference, reached):

@@ -53,6 +53,8 @@ class Program:
     blocks: list[Code]
     """In the order of the schedule; the entry is first."""
     size: int
+    serves_lanes: bool
+    """Whether a loop may take a turn for each lane, as a waterfall does."""
 
 
 def load(fn: Function, meaning: Meaning) -> Program:
@@ -62,7 +64,8 @@ def load(fn: Function, meaning: Meaning) -> Program:
     loader = _Loader(fn, meaning)
     codes = [loader.block(position) for position in range(len(fn.blocks))]
     codes.sort(key=lambda code: loader.places[code.block.number])
-    return Program(fn, meaning, codes, sum(len(code.ops) for code in codes))
+    size = sum(len(code.ops) for code in codes)
+    return Program(fn, meaning, codes, size, any("V_READ" in instr.opcode for instr in fn.instrs()))
 
 
 class _Loader:

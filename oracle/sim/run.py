@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -15,7 +16,8 @@ from oracle.verdict import Step
 from pylower.mir.printer import print_instr
 
 _SHORT_LOOP: Final = 4
-_LONGEST_WATERFALL: Final = 70
+_LONG_LOOP: Final = 20
+_WATERFALL: Final = 70
 
 
 @dataclass
@@ -38,14 +40,14 @@ def default_budget(program: Program) -> int:
     return 2 * program.size + 8000
 
 
-def _overstays(m: Machine, turns: int, steps: int, budget: int, patient: bool) -> bool:
+def _overstays(m: Machine, turns: int, steps: int, budget: int, most_turns: float) -> bool:
     """Whether to give up on the waves that are about to go round a loop again.
 
     Past the budget only short loops go on, so that the waves behind a long one get their turn.
     """
     if steps > budget:
         return turns > _SHORT_LOOP or steps > 2 * budget
-    return not patient and turns > _LONGEST_WATERFALL and bool(m.waiting or m.ended)
+    return turns > most_turns and bool(m.waiting or m.ended)
 
 
 def run(
@@ -65,6 +67,7 @@ def run(
     result = Run(m)
     waiting = m.waiting
     waiting[0] = waves
+    most_turns = math.inf if patient else _WATERFALL if program.serves_lanes else _LONG_LOOP
     turns, last = [0] * len(program.blocks), -1
     with np.errstate(all="ignore"):
         while waiting:
@@ -72,7 +75,7 @@ def run(
             code, group = program.blocks[place], waiting.pop(place)
             turns[place] = turns[place] + 1 if place <= last else 0
             last = place
-            if turns[place] and _overstays(m, turns[place], result.steps, budget, patient):
+            if turns[place] and _overstays(m, turns[place], result.steps, budget, most_turns):
                 result.out_of_steps |= group
                 continue
             result.steps += len(code.ops)
