@@ -35,14 +35,24 @@ WAVES: Final = _MOST_ROUNDS * packed.WAVES
 
 def judge(before: Function, after: Function, passes: Sequence[str] = ()) -> Judgement:
     """Say whether `after` does what `before` does. `passes` are those that made it, if known."""
-    return Reference(before, passes).judge(after)
+    return Reference(before, passes, output=after).judge(after)
 
 
 class Reference:
     """An input and what it does on the seeded waves."""
 
-    def __init__(self, before: Function, passes: Sequence[str] = (), thorough: bool = True) -> None:
-        """Unless `thorough`, one round of waves is enough if it runs some of the change."""
+    def __init__(
+        self,
+        before: Function,
+        passes: Sequence[str] = (),
+        thorough: bool = True,
+        *,
+        output: Function | None = None,
+    ) -> None:
+        """Unless `thorough`, one round of waves is enough if it runs some of the change.
+
+        Where `passes` are not known, an `output` helps to tell them.
+        """
         self._before = before
         self._rounds: list[tuple[Entry, Run]] = []
         self._reached: set[int] = set()
@@ -54,7 +64,7 @@ class Reference:
             self.problem = Judgement(Verdict.INVALID_INPUT, reason)
             return
         try:
-            self._program = load(before, meaning.of_input(before, passes))
+            self._program = load(before, meaning.of_input(before, passes, output))
             self._explore(seek_blocks=thorough)
         except UnsupportedError as error:
             self.problem = Judgement(Verdict.INCONCLUSIVE, str(error))

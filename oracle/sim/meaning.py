@@ -58,8 +58,8 @@ def has_implicit_derivatives(opcode: str) -> bool:
     return (words[1] in ("SAMPLE", "GATHER4", "GATHER4H") and not explicit) or "LOD" in words
 
 
-def of_input(fn: Function, passes: Sequence[str]) -> Meaning:
-    """Without `passes`, the function is taken to stand before the next pass it is ready for."""
+def of_input(fn: Function, passes: Sequence[str], output: Function | None = None) -> Meaning:
+    """Without `passes`, the function's stage and its `output` say whether si-wqm is among them."""
     opcodes = {instr.opcode for instr in fn.instrs()}
     allocated = (
         not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXEC) and "si-wqm" not in passes
@@ -69,7 +69,7 @@ def of_input(fn: Function, passes: Sequence[str]) -> Meaning:
     if allocated or _shows_wqm_has_run(fn, opcodes):
         return Meaning(literal=True)
     wide = _is_wide(fn, opcodes)
-    if "si-wqm" in passes or not (passes or opcodes & {"PHI", *CONTROL_FLOW_PSEUDOS}):
+    if "si-wqm" in passes or (not passes and _meets_wqm(fn, opcodes, output)):
         return Meaning(wide=wide, filtered=True)
     # Up to LLVM 16, si-lower-control-flow turns SI_INIT_EXEC into a move that ends helper lanes.
     return Meaning(wide=wide and not opcodes & INIT_EXEC)
@@ -82,6 +82,17 @@ def of_output(fn: Function, before: Meaning) -> Meaning:
         if not opcodes & _AWAITS_WQM or _shows_wqm_has_run(fn, opcodes):
             return replace(meaning, literal=True, filtered=False)
     return meaning
+
+
+def _meets_wqm(fn: Function, opcodes: set[str], output: Function | None) -> bool:
+    if not opcodes & {"PHI", *CONTROL_FLOW_PSEUDOS} and "vreg_1" not in fn.classes.values():
+        return True
+    if output is None:
+        return False
+    left = {instr.opcode for instr in output.instrs()}
+    return _shows_wqm_has_run(output, left) or bool(
+        opcodes & _AWAITS_WQM and not left & _AWAITS_WQM
+    )
 
 
 def _is_wide(fn: Function, opcodes: set[str]) -> bool:

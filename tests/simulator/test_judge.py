@@ -174,3 +174,12 @@ def test_live_ins_count_after_allocation_but_revived_dead_parts_do_not(function)
     passes = ["si-optimize-exec-masking"]
     assert judge(allocated(1, 2), allocated(9, 2), passes).verdict is Verdict.OK
     assert judge(allocated(1, 2), allocated(1, 9), passes).verdict is Verdict.MISCOMPILE
+
+
+def test_unnamed_passes_are_told_from_the_two_functions(function):
+    def shader(code, marker):
+        return function(f"{marker}\n{code}".replace("STORE %v", "STORE %w"), convention="amdgpu_ps")
+
+    before = shader(IF, f"%w:vgpr_32 = WQM %v, {E}")
+    assert judge(before, shader(LOWERED, f"%w:vgpr_32 = WQM %v, {E}")).verdict is Verdict.OK
+    assert judge(before, shader(LOWERED, "%w:vgpr_32 = COPY %v")).verdict is Verdict.OK
