@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from distributed import Client, Future, KilledWorker
+from distributed.comm import resolve_address
 
 from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
@@ -21,6 +22,7 @@ class ClusterWorkers:
     def __init__(self, address: str) -> None:
         self._address = address
         try:
+            resolve_address(address)  # A client that is given a malformed one cannot be closed.
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise CampaignError(

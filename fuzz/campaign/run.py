@@ -153,4 +153,6 @@ def _storage_problem(folder: Folder, error: OSError) -> str:
             f"cannot write to {folder.path}: the disk is full ({error.strerror}); "
             "make room, and the same command goes on from here"
         )
+    if isinstance(error, FileExistsError):
+        return f"{error.filename} is not a folder; give another --out"
     return f"cannot use {error.filename or folder.path}: {error.strerror or error}"

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
-from pylower.mir.parser import read_module
+from pylower.mir.canonical import canonical_body
+from pylower.mir.parser import parse_module, read_module
+from pylower.mir.printer import print_body
 
 
 def test_counts_findings_and_exit_status(undisturbed_run, undisturbed):
@@ -35,9 +37,11 @@ def test_a_finished_campaign_is_only_printed(start, undisturbed_run, undisturbed
 
 def test_gen_writes_the_cases_of_fuzz(pylower, undisturbed_run, undisturbed):
     written = pylower("gen", "--pass", "si-wqm", "--seed", "1", "--cases", "100").stdout
-    assert written.count("\nbody:") == 100
+    cases = {fn.name: print_body(fn) for fn in parse_module(written).functions}
+    assert len(cases) == 100
     for name in undisturbed["saved"]:
-        assert (undisturbed_run.out / name).read_text().split("\nbody:")[1] in written
+        (saved,) = read_module(undisturbed_run.out / name).functions
+        assert canonical_body(print_body(saved), True) == canonical_body(cases[saved.name], True)
 
 
 def test_llc_and_check_read_one_file_with_rotating_targets(pylower, llc22, tmp_path):
@@ -128,3 +132,9 @@ def test_a_cpu_that_the_release_lacks_stops_the_campaign(pylower, tmp_path, miss
     llc14 = shutil.which("llc-14") or missing_tool("llc-14 is not on PATH")
     done = pylower("fuzz", "--llvm", llc14, "--mcpu", "gfx1100", "--jobs", "1", "--out", tmp_path)
     assert (done.returncode, "gfx1100" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_malformed_scheduler_address_is_refused(pylower, llc22, tmp_path):
+    pytest.importorskip("distributed", reason="needs the cluster extra")
+    done = pylower("fuzz", "--llvm", llc22, "--scheduler", "bogus://x", cwd=tmp_path)
+    assert (done.returncode, "no Dask scheduler" in done.stderr) == (2, True), done.stderr
