@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from distributed import Client, Future, KilledWorker
-from distributed.comm import resolve_address
+from distributed.comm.addressing import resolve_address
 
 from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
