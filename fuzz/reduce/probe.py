@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Final
 
 from fuzz.compare import Comparison, Side, judge_outcomes
-from fuzz.reduce.repair import unbound
+from fuzz.reduce.repair import dead_ends, unbound
 from fuzz.reduce.specimen import Specimen
 from fuzz.reduce.symptom import departures_of, symptom_of
 from oracle.judge import Reference
@@ -42,7 +42,7 @@ class Probe(ABC):
     def accept(self, specimen: Specimen) -> None:
         self.best = specimen
         self.departures = departures_of(specimen.function, specimen.passes, specimen.options)
-        self._unbound = unbound(specimen.function)
+        self._unbound, self._dead_ends = unbound(specimen.function), dead_ends(specimen.function)
         self._well_defined = self._reference(specimen).well_defined
 
     def offer(self, specimen: Specimen) -> bool:
@@ -74,7 +74,10 @@ class Probe(ABC):
         return Reference(specimen.function, specimen.passes, thorough=self._thorough)
 
     def _is_sound(self, specimen: Specimen) -> bool:
-        if not unbound(specimen.function) <= self._unbound or not self._keeps_departures(specimen):
+        fn = specimen.function
+        if unbound(fn) > self._unbound or dead_ends(fn) > self._dead_ends:
+            return False
+        if not self._keeps_departures(specimen):
             return False
         reference = self._reference(specimen)
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:

@@ -44,16 +44,17 @@ def repair(fn: Function) -> None:
     fn.classes = {name: kind for name, kind in fn.classes.items() if name in used or name in listed}
 
 
-def unbound(fn: Function) -> set[str]:
-    """What is read though nothing can have set it: virtual registers, and SCC at entry."""
-    defined = {reg.name for instr in fn.instrs() for reg in instr.defs()}
-    read = {
-        reg.name
-        for instr in fn.instrs()
-        for reg in instr.uses()
-        if reg.is_virtual and not reg.flags & UNDEF
-    }
-    return read - defined | {"$scc"} & {live.name for live in fn.blocks[0].live_ins}
+def unbound(fn: Function) -> int:
+    """How many of the virtual registers and SCC some path reads before it has set them.
+
+    LLVM's verifier lets some of that through, and passes then crash through no fault of theirs.
+    """
+    return sum(cell[0] == "%" or cell == "$scc" for cell in _live_ins(fn)[fn.blocks[0].number])
+
+
+def dead_ends(fn: Function) -> int:
+    """How many blocks neither return nor lead anywhere."""
+    return sum(falls_through(block) and not block.successors for block in fn.blocks)
 
 
 def _relink(fn: Function) -> None:
@@ -124,7 +125,7 @@ def _live_out(block: Block, blocks: dict[int, Block], live_in: dict[int, set[str
     return live
 
 
-def _refresh_liveness(fn: Function) -> None:
+def _live_ins(fn: Function) -> dict[int, set[str]]:
     blocks = fn.by_number()
     live_in: dict[int, set[str]] = {number: set() for number in blocks}
     changed = True
@@ -136,6 +137,11 @@ def _refresh_liveness(fn: Function) -> None:
                 _step_back(instr, live)
             changed |= live != live_in[block.number]
             live_in[block.number] = live
+    return live_in
+
+
+def _refresh_liveness(fn: Function) -> None:
+    blocks, live_in = fn.by_number(), _live_ins(fn)
     # In wave32 an opcode's own operand is spelt `$vcc`, and reads only the low half.
     ignored = {"$vcc_hi"} if fn.target.wave_size == 32 else set()
     for block in fn.blocks:

@@ -15,7 +15,8 @@ from pylower.passes.departures import recording
 from pylower.passes.options import Options
 
 _PARTICULARS: Final = re.compile(r"%[\w.]+|\$\w+|0x[0-9a-fA-F]+|\b\d+\b")
-_STAGE: Final = re.compile(r" in '[^']*'$")
+_STAGE: Final = re.compile(r" in '(?!Verify)[^']*'$")
+"""Releases title a pass differently. A crash in the verifier after it is another failure."""
 _ASSERTION: Final = re.compile(r"Assertion .*")
 
 

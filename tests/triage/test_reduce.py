@@ -100,6 +100,22 @@ def test_a_region_goes_whole(bug):
     assert [block.successors for block in fn.blocks] == [[1], [2], []]
 
 
+def test_a_register_that_only_its_reader_defines_is_unbound(bug):
+    fn = bug("wqm-strict-in-divergent").function
+    assert unbound(fn) == 0
+    del fn.blocks[1].instrs[1]
+    assert unbound(fn) == 1
+
+
+def test_a_function_keeps_its_end(bug, release):
+    last_first = {
+        "    S_ENDPGM 0\n": "    S_BRANCH %bb.2\n",
+        "  bb.1:\n": "  bb.2:\n    S_ENDPGM 0\n\n  bb.1:\n",
+    }
+    reduced = reduce(bug("wqm-nop-kill-then-branch", last_first), release(19)).specimen
+    assert "S_ENDPGM" in reduced.text()
+
+
 def test_repair_keeps_liveness_truthful(bug):
     fn = bug("oem-cmpx-tuple-kill", {"S_ENDPGM 0,": "S_ENDPGM 0, implicit $vgpr3,"}).function
     del fn.blocks[0].instrs[3]
