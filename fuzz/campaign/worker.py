@@ -6,7 +6,6 @@ killed, it closes its back ends and takes the whole group with it.
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import queue
@@ -21,18 +20,15 @@ from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Unit
 from fuzz.campaign.unit import UnitResult, run_unit
+from fuzz.process import tune
 
 _CLEAN_UP_SECONDS: Final = 5
-# A batch's functions are many small objects that stay alive together and form no cycles. At the
-# default threshold the collector would walk them again and again.
-_ALLOCATIONS_A_COLLECTION: Final = 200_000
 
 
 def main() -> None:
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    gc.freeze()
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    tune()
     units: queue.SimpleQueue[Unit] = queue.SimpleQueue()
     try:
         signal.signal(signal.SIGTERM, _leave)

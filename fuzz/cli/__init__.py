@@ -11,6 +11,7 @@ import typer
 
 from fuzz.cli import bisect, check, equiv, fuzz, gen, llvm, lower, merge, reduce, report, run
 from fuzz.cli.errors import run_guarded
+from fuzz.process import tune
 
 app = typer.Typer(
     add_completion=False,
@@ -55,4 +56,5 @@ def _root(
 
 
 def main() -> None:
+    tune()
     run_guarded(lambda: app(prog_name="pylower"))

@@ -1,0 +1,15 @@
+"""Settings for a Python process that does nothing but pylower's work."""
+
+import gc
+import os
+from typing import Final
+
+# Functions are many small objects that stay alive together and form no cycles. At the default
+# threshold the collector would walk them again and again.
+_ALLOCATIONS_A_COLLECTION: Final = 200_000
+
+
+def tune() -> None:
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin at start-up
