@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -31,10 +32,11 @@ def report(
     from fuzz.report.page import PAGE, render_page
 
     campaign = Folder(folder)
-    if not (folder / INDEX).is_file() and not (folder.is_dir() and campaign.read()):
+    is_campaign = folder.is_dir() and bool(campaign.read())
+    if not is_campaign and not (folder / INDEX).is_file():
         raise UsageError(f"{folder} holds no campaign; give the --out of `pylower fuzz`")
     if bisect:
-        with campaign.locked():
+        with campaign.locked() if is_campaign else nullcontext():
             for llvm in each_llvm(None):
                 note(f"trying {llvm}")
                 date_findings(folder, llvm)
