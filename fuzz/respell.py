@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Final
 
 from fuzz.generate.spelling import Spelling
 from fuzz.reduce.operands import strip_ir_references
 from fuzz.reduce.specimen import Specimen
-from pylower.mir.model import UNDEF, Function, Instr, Reg
+from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
 from pylower.mir.printer import print_function
+
+_BUFFER_ACCESS: Final = re.compile(
+    r"BUFFER_(?:LOAD|STORE)_[A-Z0-9]+_(?P<form>OFFSET|OFFEN|IDXEN|BOTHEN|ADDR64)(?:_exact)?"
+)
 
 
 def spellings(specimen: Specimen, release: int) -> Iterator[Specimen]:
@@ -30,15 +36,26 @@ def spellings(specimen: Specimen, release: int) -> Iterator[Specimen]:
 
 def _respelt(instr: Instr, function: Function, spelling: Spelling) -> Instr:
     explicit = instr.explicit()
-    if instr.opcode == "V_SET_INACTIVE_B32" and len(explicit) in (3, 6):
+    if instr.opcode == "V_SET_INACTIVE_B32" and _is_plain_set_inactive(explicit):
         active, inactive = explicit[1:] if len(explicit) == 3 else explicit[2:5:2]
         if isinstance(active, Reg) and (len(explicit) == 6) != spelling.set_inactive_selects:
             mask = Reg(function.new_register(spelling.condition_class), UNDEF)
             return spelling.set_inactive(instr.reg(0), active, inactive, mask)
-    if instr.opcode == "BUFFER_STORE_DWORD_OFFEN_exact" and explicit[3:4] == [0]:
-        offset = explicit[4] if len(explicit) > 4 else None
-        if isinstance(offset, int):
-            store = spelling.buffer_store(instr.reg(0), instr.reg(1), instr.reg(2), offset)
-            store.memory = instr.memory
-            return store
+    if access := _BUFFER_ACCESS.fullmatch(instr.opcode):
+        return _with_buffer_policy(instr, 4 if access["form"] == "OFFSET" else 5, spelling)
     return instr
+
+
+def _is_plain_set_inactive(explicit: list[Operand]) -> bool:
+    """The older spelling has no source modifiers."""
+    return len(explicit) == 3 or (len(explicit) == 6 and explicit[1] == explicit[3] == 0)
+
+
+def _with_buffer_policy(instr: Instr, first: int, spelling: Spelling) -> Instr:
+    """The immediates from `first` on are the cache policy, TFE up to LLVM 15, and the swizzle."""
+    policy = instr.explicit()[first:]
+    if len(policy) not in (2, 3) or policy[1:-1] not in ([], [0]):
+        return instr
+    respelt = instr.copy()
+    respelt.operands[first + 1 : first + len(policy) - 1] = [0] if spelling.release <= 15 else []
+    return respelt

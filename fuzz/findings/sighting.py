@@ -30,13 +30,13 @@ class Origin:
     source: str | None = None
     """The LLVM IR from which the real pipeline made it."""
     file: str | None = None
-    """The file that it was read from."""
+    """The file that it was read or mutated from."""
 
     def __str__(self) -> str:
         if self.seed is None:
             return f"from {self.file or 'a file'}"
-        kind = "IR " if self.source else ""
-        return f"by {kind}fuzzing with seed {self.seed}, unit {self.unit}"
+        how = f"mutating {self.file}" if self.file else "IR fuzzing" if self.source else "fuzzing"
+        return f"by {how} with seed {self.seed}, unit {self.unit}"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Sighting:
     @property
     def is_minimal(self) -> bool:
         """Whether it is the saved reproducer of the one known bug that it meets."""
-        return [f"{name}.mir" for name in self.failure.departures] == [self.origin.file]
+        names = [f"{name}.mir" for name in self.failure.departures]
+        return self.origin.seed is None and names == [self.origin.file]
 
     @property
     def file_name(self) -> str:

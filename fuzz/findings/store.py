@@ -1,7 +1,7 @@
 """Group a campaign's failing cases into findings, reducing only those that may show a new cause.
 
 A case is reduced if no known cause explains it, if it has a trait that no reduced case had, or as
-an audit when its finding's count reaches a power of four. Any other case is only saved and counted,
+an audit when its finding's count reaches a power of 16. Any other case is only saved and counted,
 under the known cause whose traits it has. Every decision follows from the cases and their order.
 
 A reduced case may still meet several known bugs. Its finding stands only while it is the sole
@@ -39,7 +39,7 @@ class FindingStore:
         """Store one unit's failures, and return the findings that are new.
 
         Units must come in increasing order; one that is already stored is ignored. Once
-        `time.monotonic()` is past `deadline`, only cases that nothing explains are reduced.
+        `time.monotonic()` is past `deadline`, only cases that may be an unknown bug are reduced.
         """
         if unit < self._index.next_unit:
             return []
@@ -61,6 +61,8 @@ class FindingStore:
         if llvm is None:
             return self._unreduced(sighting)
         finding = self._explanation(sighting.failure)
+        if finding is None and hurried and sighting.failure.departures:
+            return self._unreduced(sighting)
         if finding is None or (not hurried and self._deserves_a_look(sighting, finding)):
             finding = self._investigate(sighting, llvm)
         return finding
@@ -75,7 +77,7 @@ class FindingStore:
 
     def _deserves_a_look(self, sighting: Sighting, finding: Finding) -> bool:
         number = finding.count + 1
-        is_audit = number.bit_count() == 1 and number.bit_length() % 2 == 1
+        is_audit = number.bit_count() == 1 and number.bit_length() % 4 == 1
         first_from_ir = sighting.origin.source is not None and not finding.from_ir
         return is_audit or first_from_ir or not _marks(sighting.failure) <= self._index.examined
 
@@ -131,11 +133,11 @@ def _fold_and_save(index: Index, out: Path) -> None:
             folded += [out / "cases" / mixture.id, out / "findings" / mixture.id]
     index.save(out)
     for folder in folded:
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _heir(mixture: Finding, index: Index) -> Finding | None:
-    if not mixture.reduced or len(mixture.cause.departures) < 2:
+    if len(mixture.cause.departures) < 2:
         return None
     singles = [f for f in index.sorted() if f.reduced and len(f.cause.departures) == 1]
     if not {f.cause.departures[0] for f in singles}.issuperset(mixture.cause.departures):

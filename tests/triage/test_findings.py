@@ -80,6 +80,13 @@ def test_a_mixture_stands_until_each_of_its_bugs_has_a_finding(tmp_path):
     ]
 
 
+def test_past_the_deadline_only_an_unknown_bug_is_reduced(bug, release, sightings, tmp_path):
+    llvm = release(16)
+    seen = sightings(bug("oem-cmpx-live-scc"), llvm) + sightings(bug("oem-cmpx-tuple-kill"), llvm)
+    findings = FindingStore(tmp_path, [llvm]).add(0, seen, deadline=0)
+    assert {f.verdict: f.reduced for f in findings} == {"miscompile": False, "verifier": True}
+
+
 def test_a_unit_that_is_stored_is_not_counted_again(bug, release, sightings, tmp_path):
     seen = sightings(bug("oem-cmpx-live-scc"), release(22))
     FindingStore(tmp_path, reduce=False).add(3, seen)
