@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Final, NamedTuple
 
 from fuzz.campaign.errors import CampaignError
+from fuzz.mutate.corpus import Corpus, Parent
 from pylower.mir.target import Target
 
 Chain = tuple[str, ...]
@@ -51,6 +52,8 @@ class Batch:
     index: int
     count: int
     target: Target | None
+    parents: tuple[Parent, ...] = ()
+    """The functions to mutate. They travel with the batch, so a worker needs no corpus."""
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,18 @@ class Plan:
     source: str = "mir"
     shard: Shard = Shard()  # noqa: RUF009 (immutable)
     reduce: bool = True
+    corpus: Corpus | None = None
 
     def units(self, first: int = 0) -> Iterator[Unit]:
         """This shard's units from number `first` on, in order; endless for a timed campaign."""
         for number, (turn, batch) in enumerate(self._batches()):
             if number >= first and turn % self.shard.total == self.shard.number - 1:
-                yield Unit(number, batch, self.source, self.oracles)
+                yield Unit(number, self._with_parents(batch), self.source, self.oracles)
+
+    def _with_parents(self, batch: Batch) -> Batch:
+        if self.corpus is None:
+            return batch
+        return replace(batch, parents=self.corpus.draw(batch.passes, batch.seed, batch.index))
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         """The chains' batches in turn, each with a number that deals every chain to all shards."""
@@ -110,6 +119,7 @@ class Plan:
             "--time": "unset" if self.seconds is None else f"{self.seconds:g}",
             "the target": " ".join(self.target.llc_args()) if self.target else "rotating",
             "--from": self.source,
+            "the content of --corpus": self.corpus.digest if self.corpus else "unset",
             "--shard": str(self.shard),
             "--no-reduce": "unset" if self.reduce else "set",
         }
@@ -118,13 +128,16 @@ class Plan:
         """Whether the two may judge one case against one oracle."""
         if (self.seed, self.source, self.target) != (other.seed, other.source, other.target):
             return False
+        if self.corpus != other.corpus:
+            return False
         if set(self.chains).isdisjoint(other.chains) or set(self.oracles).isdisjoint(other.oracles):
             return False
         dealt_alike = self.chains == other.chains and self.shard.total == other.shard.total
         return not dealt_alike or self.shard == other.shard
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        digest = {"corpus": self.corpus and self.corpus.digest}
+        return asdict(replace(self, corpus=None)) | digest
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Plan:
@@ -134,6 +147,7 @@ class Plan:
             oracles=tuple(Oracle(*oracle) for oracle in data["oracles"]),
             target=Target(**data["target"]) if data["target"] else None,
             shard=Shard(*data["shard"]),
+            corpus=Corpus(data["corpus"]) if data.get("corpus") else None,
         )
 
 
@@ -143,6 +157,7 @@ class Plan:
 _BATCH_SIZES: Final = {
     "mir": (5, 5, 10, 10, 20, 50, 50, 100, 250),
     "ir": (5, 5, 10, 10, 20, 25, 50, 100),
+    "corpus": (5, 5, 10, 10, 20, 25, 50, 100),
 }
 
 

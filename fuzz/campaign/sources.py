@@ -12,9 +12,11 @@ from fuzz.findings.sighting import Origin, Sighting, sight
 from fuzz.generate import Case, cases
 from fuzz.generate.spelling import known_targets
 from fuzz.generate.table import generator_for
+from fuzz.mutate.mutants import Mutant, mutants
 from oracle.llvm import Llvm
 from oracle.llvm.bundle import minimal_ir
 from pylower.mir.documents import frame_ir
+from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -67,28 +69,52 @@ def _each_chain_apart(chains: Sequence[Chain]) -> tuple[Chain, ...]:
 
 def _run_mir(unit: Unit, llvm: Llvm) -> list[Trial]:
     batch = mir_cases(unit.batch, llvm.major)
-    functions = [case.function for case in batch]
-    comparisons = compare(functions, unit.batch.passes, llvm, thorough=False)
+    origins = [Origin(unit.batch.seed, unit.number, case) for case in batch]
+    return _judge([case.function for case in batch], origins, unit.batch.passes, llvm)
+
+
+def _judge(
+    functions: Sequence[Function], origins: Sequence[Origin], passes: Chain, llvm: Llvm
+) -> list[Trial]:
+    comparisons = compare(functions, passes, llvm, thorough=False)
     return [
-        Trial([comparison], sight(comparison, llvm, Origin(unit.batch.seed, unit.number, case)))
-        for case, comparison in zip(batch, comparisons, strict=True)
+        Trial([comparison], sight(comparison, llvm, origin))
+        for origin, comparison in zip(origins, comparisons, strict=True)
     ]
 
 
 def _write_mir(batches: Sequence[Batch], release: int) -> str:
+    return _as_file(batches, lambda batch: [case.function for case in mir_cases(batch, release)])
+
+
+def _as_file(batches: Sequence[Batch], functions_of: Callable[[Batch], list[Function]]) -> str:
     """Where targets rotate, each function has its own in the attributes of the IR section."""
     target = batches[0].target or Target()
     rotating = needs_ir = not target.cpu
     definitions: list[str] = []
     documents: list[str] = []
     for batch in batches:
-        functions = [case.function for case in mir_cases(batch, release)]
+        functions = functions_of(batch)
         needs_ir = needs_ir or any(fn.calling_convention or fn.attributes for fn in functions)
         definitions.append(minimal_ir(functions, with_targets=rotating))
         documents += map(print_function, functions)
     shared = Target(triple=target.triple) if rotating else target
     run_line = RunOptions(target=shared, passes=batches[0].passes).run_line()
     return "".join([run_line, "\n", frame_ir("".join(definitions)) if needs_ir else "", *documents])
+
+
+def _mutants(batch: Batch) -> list[Mutant]:
+    return mutants(batch.parents, batch.passes, batch.seed, batch.index, batch.count)
+
+
+def _run_corpus(unit: Unit, llvm: Llvm) -> list[Trial]:
+    batch = _mutants(unit.batch)
+    origins = [Origin(unit.batch.seed, unit.number, file=mutant.parent) for mutant in batch]
+    return _judge([mutant.function for mutant in batch], origins, unit.batch.passes, llvm)
+
+
+def _write_corpus(batches: Sequence[Batch], _release: int) -> str:
+    return _as_file(batches, lambda batch: [mutant.function for mutant in _mutants(batch)])
 
 
 def _all_passes_at_once(chains: Sequence[Chain]) -> tuple[Chain, ...]:
@@ -111,4 +137,5 @@ def _write_ir(batches: Sequence[Batch], release: int) -> str:
 SOURCES: Final = {
     "mir": Source(_each_chain_apart, _run_mir, _write_mir),
     "ir": Source(_all_passes_at_once, _run_ir, _write_ir),
+    "corpus": Source(_each_chain_apart, _run_corpus, _write_corpus),
 }

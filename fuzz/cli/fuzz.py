@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from fuzz.campaign.plan import Chain, Plan
     from fuzz.campaign.summary import Summary
     from fuzz.campaign.workers import Workers
+    from fuzz.mutate.corpus import Corpus
     from oracle.llvm import Llvm
     from pylower.mir.target import Target
 
@@ -57,6 +58,12 @@ SourceOption = Annotated[
         "--from",
         metavar="mir|ir",
         help="Generate each pass's MIR, or IR for LLVM's pipeline. Default: mir, ir for embedded.",
+    ),
+]
+CorpusOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--corpus", metavar="DIR", help="Mutate and splice the .mir files under DIR instead."
     ),
 ]
 
@@ -94,6 +101,7 @@ def fuzz(
         bool, typer.Option("--no-reduce", help="Only save the failing cases.")
     ] = False,
     source: SourceOption = None,
+    corpus_folder: CorpusOption = None,
     mcpu: McpuOption = None,
     mattr: MattrOption = None,
     mtriple: MtripleOption = None,
@@ -119,9 +127,10 @@ def fuzz(
         seed = _seed_for(folder, sharded=share.total > 1)
     with ExitStack() as stack:
         llvms = _open_all(llvm, stack)
-        source = chosen_source(source, llvms)
+        source = chosen_source(source, llvms, corpus_folder)
+        corpus = chosen_corpus(corpus_folder, target)
         plan = Plan(
-            chains=shared_out(asked, source),
+            chains=shared_out(asked, source, corpus),
             seed=seed,
             oracles=tuple(Oracle(each.name, each.version) for each in llvms),
             cases=None if seconds else cases or DEFAULT_CASES,
@@ -130,6 +139,7 @@ def fuzz(
             source=source,
             shard=share,
             reduce=not no_reduce,
+            corpus=corpus,
         )
         note(f"seed {seed}, against {', '.join(map(str, llvms))}, in {folder.path}")
         stopped = _run(plan, folder, llvms, _workers(jobs, scheduler))
@@ -157,24 +167,37 @@ def chosen_target(mcpu: str | None, mattr: str | None, mtriple: str | None) -> T
     return override_target(None, mcpu, mattr, mtriple) if mcpu or mattr or mtriple else None
 
 
-def chosen_source(asked: str | None, llvms: Sequence[Llvm]) -> str:
+def chosen_source(asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path | None) -> str:
     from fuzz.campaign.sources import SOURCES
     from oracle.llvm.batch import require_mir
 
-    source = asked or ("mir" if all(llvm.reads_mir for llvm in llvms) else "ir")
+    usual = "mir" if all(llvm.reads_mir for llvm in llvms) else "ir"
+    source = asked or ("corpus" if corpus_folder else usual)
     if source not in SOURCES:
-        raise UsageError(f"no cases come from '{source}'; give --from {' or '.join(SOURCES)}")
-    if source == "mir":
+        raise UsageError(f"no cases come from '{source}'; give --from mir or ir, or --corpus DIR")
+    if (source == "corpus") != (corpus_folder is not None):
+        raise UsageError("give either --from mir or ir, or --corpus DIR")
+    if source != "ir":
         for llvm in llvms:
             require_mir(llvm)
     return source
 
 
-def shared_out(asked: Sequence[Chain], source: str) -> tuple[Chain, ...]:
+def chosen_corpus(folder: Path | None, target: Target | None) -> Corpus | None:
+    from fuzz.mutate.corpus import read_corpus
+
+    return read_corpus(folder, target, note) if folder else None
+
+
+def shared_out(asked: Sequence[Chain], source: str, corpus: Corpus | None) -> tuple[Chain, ...]:
     from fuzz.campaign.sources import SOURCES
     from pylower.passes import PASSES
 
-    return SOURCES[source].share_out(asked or [(name,) for name in PASSES])
+    fed = [name for name in PASSES if corpus is None or corpus.input_of(name)]
+    for first, *_ in asked:
+        if first not in fed:
+            raise UsageError(f"the corpus holds no input for {first}, only for {', '.join(fed)}")
+    return SOURCES[source].share_out(asked or [(name,) for name in fed])
 
 
 def new_seed() -> int:

@@ -11,8 +11,10 @@ import typer
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.fuzz import (
     DEFAULT_CASES,
+    CorpusOption,
     SeedOption,
     SourceOption,
+    chosen_corpus,
     chosen_source,
     chosen_target,
     new_seed,
@@ -35,6 +37,7 @@ def gen(
         ),
     ] = None,
     source: SourceOption = None,
+    corpus_folder: CorpusOption = None,
     mcpu: McpuOption = None,
     mattr: MattrOption = None,
     mtriple: MtripleOption = None,
@@ -44,14 +47,15 @@ def gen(
     from fuzz.campaign.sources import SOURCES
 
     target = chosen_target(mcpu, mattr, mtriple)
-    source, release = _source_and_release(source, llvm)
-    chains = shared_out([] if passes is None else [parse_passes(passes)], source)
+    source, release = _source_and_release(source, llvm, corpus_folder)
+    corpus = chosen_corpus(corpus_folder, target)
+    chains = shared_out([] if passes is None else [parse_passes(passes)], source, corpus)
     if len(chains) > 1:
         raise UsageError("one file holds the input of one pass; give --pass")
     if seed is None:
         seed = new_seed()
         note(f"seed {seed}")
-    plan = Plan(chains, seed, cases=cases, target=target, source=source)
+    plan = Plan(chains, seed, cases=cases, target=target, source=source, corpus=corpus)
     text = SOURCES[source].write([unit.batch for unit in plan.units()], release)
     if output == "-":
         sys.stdout.write(text)
@@ -59,11 +63,13 @@ def gen(
         Path(output).write_text(text, encoding="utf-8")
 
 
-def _source_and_release(source: str | None, spec: str | None) -> tuple[str, int]:
+def _source_and_release(
+    source: str | None, spec: str | None, corpus: Path | None
+) -> tuple[str, int]:
     from fuzz.generate.settings import NEWEST_RELEASE
     from oracle.llvm import open_llvm
 
     if spec is None:
-        return chosen_source(source, []), NEWEST_RELEASE
+        return chosen_source(source, [], corpus), NEWEST_RELEASE
     with open_llvm(spec) as llvm:
-        return chosen_source(source, [llvm]), llvm.major
+        return chosen_source(source, [llvm], corpus), llvm.major

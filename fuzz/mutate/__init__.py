@@ -1,0 +1,1 @@
+"""Cases made by mutating and splicing MIR that the user supplies."""
