@@ -20,7 +20,7 @@ MOST_FUNCTIONS: Final = 500
 """In one run: llc holds them all, at up to a megabyte each."""
 
 _LIVE_RANGES: Final = ["liveintervals"]
-_SPLIT_RANGE: Final = "Multiple connected components"
+_RANGE_FAULTS: Final = ("Multiple connected components", "No live subrange at use")
 
 _module = lru_cache(maxsize=2)(IrModule)
 
@@ -81,8 +81,12 @@ def require_mir(llvm: Llvm) -> None:
 def _excuse_split_ranges(
     llvm: Llvm, functions: Sequence[Function], ir: str | None, outcomes: list[Outcome]
 ) -> None:
-    """The verifier sees a disconnected live range only once a pass has computed live ranges."""
-    places = [n for n, outcome in enumerate(outcomes) if _SPLIT_RANGE in outcome.message]
+    """The verifier sees a faulty live range in the input only once a pass has computed them."""
+    places = [
+        place
+        for place, outcome in enumerate(outcomes)
+        if any(fault in outcome.message for fault in _RANGE_FAULTS)
+    ]
     if places:
         inputs = run_passes(llvm, [functions[place] for place in places], _LIVE_RANGES, ir)
         for place, outcome in zip(places, inputs, strict=True):
