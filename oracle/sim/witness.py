@@ -66,12 +66,24 @@ def _live_ins(program: Program, entry: Entry, place: int) -> tuple[tuple[str, st
 
 
 def _wrong_step(mismatch: Mismatch, output: Run, place: int) -> int:
-    """Where the wrong effect happens; for a missing one, where the lane is last turned off."""
+    """Where the wrong effect happens; for a missing one, where it was due, or else the end."""
     if mismatch.actual is not None:
         return output.step_of[id(mismatch.actual)]
-    bits = [step.exec >> place % 64 & 1 for step in output.path]
-    drops = [at for at in range(1, len(bits)) if bits[at - 1] > bits[at]]
-    return drops[-1] if drops and not mismatch.whole_wave else len(bits) - 1
+    if mismatch.expected is None or mismatch.whole_wave:
+        return len(output.path) - 1
+    site, effects = mismatch.expected.site, output.machine.effects
+    own = [output.step_of[id(effect)] for effect in effects if effect.lanes >> place & 1]
+    without_lane = [
+        at
+        for at, step in enumerate(output.path)
+        if at > max(own, default=-1)
+        and step.block == site.block
+        and not step.exec >> place % 64 & 1
+    ]
+    alike = {output.step_of[id(effect)] for effect in effects if effect.site.key == site.key}
+    return min(
+        alike.intersection(without_lane), default=(without_lane or [len(output.path) - 1])[-1]
+    )
 
 
 def counterexample(

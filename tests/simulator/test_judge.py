@@ -44,7 +44,8 @@ def test_lost_lanes_come_with_a_counterexample_that_replays(function):
     after = function(LOWERED.replace("S_OR_B64", "S_AND_B64"))
     example = judge(function(IF), after, LCF).counterexample
     assert (example.kind, example.wave, example.lane) == ("missing", 0, 8)
-    assert "S_AND_SAVEEXEC" in example.output_path[example.wrong_step].text
+    wrong = example.output_path[example.wrong_step]
+    assert (wrong.block, wrong.text.split()[0], wrong.exec) == (2, "GLOBAL_STORE_DWORD", 0xFF)
     assert "0x00000000000000ff off" in explain(example)
     assert trace(after, example.wave).steps == example.output_path
 
