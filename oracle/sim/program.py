@@ -24,11 +24,12 @@ from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import Meaning, crosses_lanes
 from pylower.mir import registers
-from pylower.mir.model import Block, Function, Instr, Label, OperandError, Reg
+from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Label, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
 from pylower.mir.registers import Bank
 
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
+_STARTS_ANEW: Final = DEF | UNDEF
 
 
 @dataclass(slots=True)
@@ -229,11 +230,15 @@ class _Loader:
 
 def _decode(d: Decoder, instr: Instr) -> Op:
     try:
-        return decode(d, instr)
+        op = decode(d, instr)
     except OperandError:
         raise
     except (IndexError, ValueError) as error:
         raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
+    first = instr.operands[0] if instr.operands else None
+    if type(first) is Reg and first.sub and first.flags & _STARTS_ANEW == _STARTS_ANEW:
+        return effects.in_order(op, moves.forget_other_parts(d, first))
+    return op
 
 
 def _is_written(mask: Reg, instrs: list[Instr]) -> bool:

@@ -64,6 +64,11 @@ def stored(fn):
             f"%r:vgpr_32 = V_MOV_B32_dpp %r, %v, 177, 15, 15, 1, {E}\n{ALL_LANES}",
             lambda n: 0 if n & 1 else n,
         ),
+        (
+            f"%w:vreg_64 = COPY %out\n{ODD_LANES}\nundef %w.sub0 = COPY %v\n{ALL_LANES}\n"
+            "%r:vgpr_32 = COPY %w.sub1",
+            lambda n: None if n & 1 else n,
+        ),
         (f"{ODD_LANES}\n%r:vgpr_32 = COPY %v\n{ALL_LANES}", lambda n: n if n & 1 else None),
         (
             f"{ODD_LANES}\n%f:sreg_32 = V_READFIRSTLANE_B32 %v, {E}\n{ALL_LANES}\n%r:vgpr_32 = COPY %f",

@@ -122,6 +122,20 @@ def forget_lanes(m: Machine, words: Sequence[Cell], lanes: int) -> None:
             m.vectors[word.name] = values, unknown | lanes
 
 
+def forget_other_parts(d: Decoder, reg: Reg) -> Op:
+    """A definition `undef %r.sub` leaves the rest of `%r` undefined."""
+    written = registers.subregister_parts(reg.sub)
+    others = [word for part, word in enumerate(d.words(Reg(reg.name))) if part not in written]
+    junk = packed.junk_scalar(reg.name)[0] & packed.LOW
+
+    def run(m: Machine) -> None:
+        forget_lanes(m, others, m.on)
+        for word in others:
+            word.put_scalar(m, junk, packed.LOW)
+
+    return run
+
+
 def _part_of(d: Decoder, reg: Reg, index: Operand) -> tuple[Cell, ...]:
     sub = d.symbol(index).removeprefix("%subreg.")
     if reg.is_virtual and not reg.sub:
