@@ -93,7 +93,8 @@ def _can_look_through(booleans: Booleans, write: Instr, reader: Block) -> bool:
         return False
     is_mask = booleans.is_mask(source) or booleans.is_boolean(source.name)
     if not is_mask or source.sub or not source.is_virtual:
-        depart("i1-phi-input-not-a-mask" if write in booleans.writes else "i1-phi-reads-physical")
+        is_original = write in booleans.writes
+        depart("i1-copy-of-physical-or-partial-mask" if is_original else "i1-phi-reads-physical")
         return False
     origin = booleans.index.unique_def(source.name)
     if origin is None or not _is_defined_in(booleans, source, reader):

@@ -51,6 +51,8 @@ class KillLowering:
             for end in reversed(ends):
                 if end < len(block.instrs):
                     tail = self.cfg.split_block(block, end)
+                    if all(is_debug(instr.opcode) for instr in tail.instrs[:2]):
+                        depart("wqm-debug-after-demote-crash")
                     tail.name = block.name
                     tail.attributes = "".join(_IR_BLOCK.findall(block.attributes)[:1])
 
