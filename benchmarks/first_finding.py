@@ -1,6 +1,6 @@
 """How much CPU time does a campaign take to find each bug of tests/known-bugs from scratch?
 
-    python benchmarks/first_finding.py --seeds 5 --limit 300
+    python benchmarks/first_finding.py --seeds 1 2 3 4 5 --limit 300
 
 For each bug it takes the newest of `--releases` that has it, and runs the work units of
 `pylower fuzz --pass P --seed S` until one shows that very bug. The time is that of Python and llc
@@ -116,7 +116,7 @@ def row(bug: Bug, results: Sequence[Found | None]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--limit", type=float, default=300, help="CPU seconds for each campaign")
     parser.add_argument("--releases", type=int, nargs="+", default=[16, 19, 22])
     parser.add_argument("--only", nargs="+", default=[""], help="starts of the bugs' names")
@@ -130,7 +130,7 @@ def main() -> None:
                 bug = known_bug(entry, llvms)
                 campaigns[bug.cause.passes, bug.bad].append(bug)
         for bugs in campaigns.values():
-            runs = [hunt(bugs, seed, args.limit, llvms) for seed in range(1, args.seeds + 1)]
+            runs = [hunt(bugs, seed, args.limit, llvms) for seed in args.seeds]
             for bug in bugs:
                 print(row(bug, [run.get(bug.name) for run in runs]), flush=True)
 
