@@ -70,10 +70,11 @@ def _save_exec(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 @handles(r"ENTER_(?:STRICT_)?(WWM|WQM)", plain=True)
 def _enter_strict(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     saved, whole_wave = d.mask(instr.reg(0)), match[1] == "WWM"
+    added = d.mask(instr.operands[1])
 
     def run(m: Machine) -> None:
         saved.put_scalar(m, m.exec, 0)
-        m.put_exec(ALL if whole_wave else packed.quads(m.exec))
+        m.put_exec(m.exec | added.scalar(m)[0] if whole_wave else packed.quads(m.exec))
         m.clobber_scc()
 
     return run
