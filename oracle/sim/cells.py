@@ -188,6 +188,10 @@ class Boolean(Cell):
         bits, unknown = m.scalars[self.name]
         return bits & m.waves.lanes, (unknown | ~m.on) & m.waves.lanes
 
+    def stored(self, wave_size: int) -> Cell:
+        """Every lane's bit, whether or not the lane is active."""
+        return Pair(self.name) if wave_size == 64 else Word(self.name, 0)
+
     def vector(self, m: Machine) -> Vector:
         bits, unknown = m.scalars[self.name]
         return packed.selector(bits), unknown

@@ -97,7 +97,10 @@ class _Loader:
         for value, edge in zip(phi.operands[1::2], phi.operands[2::2], strict=False):
             if type(edge) is not Label:
                 raise OperandError(phi, "a PHI takes pairs of a register and a block")
-            if is_scalar:
+            if is_scalar and isinstance(boolean := d.word(value), cells.Boolean):
+                # A branch may have turned off the lanes that wrote it; their bits still count.
+                self._edges[edge.block, block].append((d.mask(result), boolean.stored(d.size)))
+            elif is_scalar:
                 self._edges[edge.block, block] += moves.pair_up(d, to, value)
             else:
                 self._latches[edge.block] += moves.pair_up(d, hidden, value)

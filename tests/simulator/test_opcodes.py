@@ -69,6 +69,12 @@ def stored(fn):
             "%r:vgpr_32 = COPY %w.sub1",
             lambda n: None if n & 1 else n,
         ),
+        (
+            f"%t:sreg_64 = S_MOV_B64 5\n%b:vreg_1 = COPY %t\n$exec = S_MOV_B64_term 0\nbb.1:\n"
+            f"%m:sreg_64 = PHI %b, %bb.0\n{ALL_LANES}\n"
+            f"%r:vgpr_32 = V_CNDMASK_B32_e64 0, 0, 0, 1, %m, {E}",
+            lambda n: int(n in (0, 2)),
+        ),
         (f"{ODD_LANES}\n%r:vgpr_32 = COPY %v\n{ALL_LANES}", lambda n: n if n & 1 else None),
         (
             f"{ODD_LANES}\n%f:sreg_32 = V_READFIRSTLANE_B32 %v, {E}\n{ALL_LANES}\n%r:vgpr_32 = COPY %f",
