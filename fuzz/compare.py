@@ -25,6 +25,7 @@ from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.passes import run_passes
@@ -189,7 +190,7 @@ class _Judging:
             return None, Judgement(Verdict.TIMEOUT, str(error))
         except Exception as error:
             return None, Judgement(Verdict.CRASH, describe_error(error))
-        return lowered, reference.judge(lowered)
+        return lowered, _left_unlowered(lowered, self.passes) or reference.judge(lowered)
 
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)
@@ -215,6 +216,15 @@ def _cpu_limit(function: Function) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+
+
+def _left_unlowered(output: Function, passes: Sequence[str]) -> Judgement | None:
+    """The simulator gives pseudos their meaning, so it would pass a lowering that did nothing."""
+    if "si-lower-control-flow" in passes:
+        for instr in output.instrs():
+            if instr.opcode in CONTROL_FLOW_PSEUDOS:
+                return Judgement(Verdict.VERIFIER, f"A pseudo is left unlowered: {instr.opcode}")
+    return None
 
 
 def _failure(outcome: Outcome) -> Judgement | None:

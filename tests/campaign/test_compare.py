@@ -86,6 +86,10 @@ def refuses(fn, options):
     raise PassError("not this form")
 
 
+def does_nothing(fn, options):
+    pass
+
+
 def never_ends(fn, options):
     while True:
         pass
@@ -96,6 +100,7 @@ def never_ends(fn, options):
     [
         (never_restores, (Verdict.OK, Verdict.MISCOMPILE)),
         (kills_too_early, (Verdict.OK, Verdict.VERIFIER)),
+        (does_nothing, (Verdict.OK, Verdict.VERIFIER)),
         (raises, (Verdict.OK, Verdict.CRASH)),
         (never_ends, (Verdict.OK, Verdict.TIMEOUT)),
         (refuses, (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)),
