@@ -15,7 +15,7 @@ from fuzz.reduce.repair import repair
 from pylower.mir.model import UNDEF, Function, Opaque, Operand, Reg
 from pylower.mir.opcodes import is_debug
 
-_KEPT_FIELDS: Final = ("selected", "frameInfo", "fixedStack", "stack")
+_KEPT_FIELDS: Final[tuple[str, ...]] = ("selected", "frameInfo", "fixedStack", "stack")
 _TARGET_ATTRIBUTES: Final = ("target-cpu", "target-features")
 _IR_NAME: Final = re.compile(r"""(name|debug-info-\w+): *(?:'[^']*'|"[^"]*"|[^,}\s]*)""")
 _SLOT_NAME: Final = re.compile(r"^(%stack\.\d+)\..*")
