@@ -85,7 +85,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
     entries = _merge_entries(booleans, block, write, was_renamed)
     if entries is None:
         return
-    if write.reg(1).name in merged:
+    if _copies_one_of(booleans, write, merged):
         depart("i1-merge-of-merged-copy")
     merged.add(name)
     variable = booleans.new_variable()
@@ -94,6 +94,18 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
     old = Reg(variable.at_start(block))
     merge_in_place(booleans, write, old, _plain_use(write.reg(1)))
     booleans.prolonged.add(name)
+
+
+def _copies_one_of(booleans: Booleans, write: Instr, names: set[str]) -> bool:
+    """Whether `write` copies one of these registers, directly or through other copies."""
+    seen: set[Instr] = set()
+    copy: Instr | None = write
+    while names and copy and copy.opcode == "COPY" and copy not in seen:
+        if copy.reg(1).name in names:
+            return True
+        seen.add(copy)
+        copy = booleans.index.unique_def(copy.reg(1).name)
+    return False
 
 
 def _holds_number(booleans: Booleans, source: Reg) -> bool:

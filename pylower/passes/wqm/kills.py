@@ -155,6 +155,8 @@ class KillLowering:
         value, bound, condition = explicit[0], explicit[1], _VICTIMS[explicit[2]]
         if condition in ("O", "U"):
             depart("wqm-kill-f32-ordered")
+        if type(value) is int:
+            depart("wqm-kill-f32-immediate")
         opcode = f"V_CMP_{condition}_F32"
         implicit = [Reg("$mode", IMPLICIT), emit.READS_EXEC]
         code = []

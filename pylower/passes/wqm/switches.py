@@ -77,6 +77,8 @@ class _BlockSwitcher:
         self.saved_plain = ""
         self.steered_until = 0
         """WQM may not be left before here, though LLVM's window may open earlier."""
+        self.scc_saving_exit: int | None = None
+        """Where a strict mode was last left with SCC saved around the switch."""
         self.output: list[Instr] = []
         self.done = 0
         """How many of the block's instructions are in `output`."""
@@ -92,7 +94,7 @@ class _BlockSwitcher:
             widen = bool(instr and allowed & STRICT and self._must_widen_first(instr, allowed))
             if widen or not allowed & self.mode:
                 first = strict_window if (allowed | self.mode) & STRICT else plain_window
-                self._switch(max(first, self.done), position, allowed, widen)
+                self._switch(first, position, allowed, widen)
             if instr in self.needs.selects:
                 self._name_active_lanes(instr)
             strict_window = position + 1
@@ -102,6 +104,8 @@ class _BlockSwitcher:
                 plain_window = position + 1
         self._advance(len(self.instrs))
         self.block.instrs = self.output
+        if self.saved_wqm:
+            depart("wqm-saved-mask-unused")
         if self.mode == WQM:
             self.owner.ending_wide.add(self.block)
 
@@ -166,6 +170,8 @@ class _BlockSwitcher:
 
     def _switch(self, first: int, last: int, allowed: int, widen: bool) -> None:
         """Reach one of the `allowed` modes somewhere from `first` to `last`."""
+        opens_in_bracket = first < self.done == self.scc_saving_exit
+        first = max(first, self.done)
         widen = widen or (allowed == WQM and self.plain_mode == EXACT)
         narrow = allowed == EXACT and self.plain_mode == WQM
         returns = last < len(self.instrs) and self.instrs[last] in self.needs.wqm_follows
@@ -179,6 +185,10 @@ class _BlockSwitcher:
             position, keep_scc = self._place(self.steered_until, last, late, allowed, clobbers)
         if allowed & STRICT and self.is_entry and first == self.owner.prologue.open_until:
             depart("wqm-strict-ahead-of-init-exec")
+        if opens_in_bracket and position == first:
+            depart("wqm-switch-inside-bracket")
+        if self.mode & STRICT and keep_scc:
+            self.scc_saving_exit = position
         self._advance(position)
         switch = self._leave_strict() if self.mode & STRICT else []
         if widen:
@@ -232,13 +242,15 @@ class _BlockSwitcher:
         return position
 
     def _scc_ends_in_next_block(self) -> bool:
-        """LLVM can only follow a live range that ends at an instruction."""
+        """LLVM can only follow a live range that ends at an instruction with another behind it."""
         cfg = self.owner.cfg
-        return any(
-            cfg.predecessors[successor] == [self.block] and successor not in self.owner.scc_live_out
-            for successor in cfg.successors[self.block]
-            if len(self.block.successors) == 1
-        )
+        if len(self.block.successors) != 1:
+            return False
+        (successor,) = cfg.successors[self.block]
+        if cfg.predecessors[successor] != [self.block] or successor in self.owner.scc_live_out:
+            return False
+        scc = SccRanges(successor.instrs, live_out=False)
+        return not scc.live[scc.earliest_gap(0, len(successor.instrs))]
 
     @cached_property
     def _scc(self) -> SccRanges:
