@@ -26,7 +26,7 @@ from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
-from pylower.mir.parser import parse_function
+from pylower.mir.parser import MirError, parse_function
 from pylower.mir.printer import print_function
 from pylower.passes import run_passes
 from pylower.passes.options import Options, PassError
@@ -173,7 +173,7 @@ class _Judging:
         elif alike and not ours.verdict.is_wrong:
             theirs = ours
         else:  # A counterexample must name LLVM's own registers and blocks.
-            theirs = reference.judge(parse_function(outcome.text, function))
+            theirs = _judge_text(reference, outcome.text, function)
         return Comparison(function, self.passes, theirs, ours, their_text, our_text, alike), lowered
 
     def _judge_pylower(
@@ -225,6 +225,13 @@ def _left_unlowered(output: Function, passes: Sequence[str]) -> Judgement | None
             if instr.opcode in CONTROL_FLOW_PSEUDOS:
                 return Judgement(Verdict.VERIFIER, f"A pseudo is left unlowered: {instr.opcode}")
     return None
+
+
+def _judge_text(reference: Reference, text: str, function: Function) -> Judgement:
+    try:
+        return reference.judge(parse_function(text, function))
+    except MirError as error:
+        return Judgement(Verdict.INCONCLUSIVE, f"its output cannot be read: {error.cause}")
 
 
 def _failure(outcome: Outcome) -> Judgement | None:

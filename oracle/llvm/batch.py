@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
 from oracle.llvm.bundle import Bundle, Member, name_in
-from oracle.llvm.failures import Failure, read_failure
+from oracle.llvm.failures import REFUSED, Failure, read_failure
 from oracle.llvm.irtext import IrModule
 from oracle.llvm.isolate import Aborted, isolate
 from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, run_with_retry
@@ -59,6 +59,8 @@ def run_passes(
     for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt)
+    if passes:
+        _withdraw_wrong_refusals(llvm, functions, ir, results)
     outcomes = [_outcome(results[number]) for number in range(len(functions))]
     if list(passes) != _LIVE_RANGES:
         _excuse_split_ranges(llvm, functions, ir, outcomes)
@@ -76,6 +78,23 @@ def require_mir(llvm: Llvm) -> None:
             f"the {llvm.name} LLVM cannot read MIR; get an llc with "
             f"`pylower llvm install {RELEASES[-1]}`, and pass --llvm {RELEASES[-1]}"
         )
+
+
+def _withdraw_wrong_refusals(
+    llvm: Llvm, functions: Sequence[Function], ir: str | None, results: dict[int, str | Failure]
+) -> None:
+    """An input that llc accepts without the passes is not to blame, though no pass was named."""
+    refusals = {
+        number: result
+        for number, result in results.items()
+        if isinstance(result, Failure) and result.verdict is Verdict.INVALID_INPUT
+        if result.line is None
+    }
+    inputs = verify(llvm, [functions[number] for number in refusals], ir)
+    for (number, refusal), outcome in zip(refusals.items(), inputs, strict=True):
+        if outcome.verdict is Verdict.OK:
+            verdict = Verdict.VERIFIER if refusal.by_verifier else Verdict.CRASH
+            results[number] = Failure(verdict, refusal.message.removeprefix(REFUSED))
 
 
 def _excuse_split_ranges(

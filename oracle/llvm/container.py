@@ -27,6 +27,7 @@ from oracle.llvm.protocol import (
     LlvmError,
     Run,
     decode,
+    from_shell,
     patience,
     probe_version,
     shell_limits,
@@ -129,10 +130,8 @@ class DockerLlc(Llvm):
         while any(stream[-ending:-_STATUS_BYTES] != mark for stream in streams):
             number, size = _FRAME_HEADER.unpack(self._receive(_FRAME_HEADER.size))
             streams[number != 1].extend(self._receive(size))
-        status = int(out[-_STATUS_BYTES:])
-        return Run(
-            128 - status if status > 128 else status, decode(out[:-ending]), decode(err[:-ending])
-        )
+        status = from_shell(int(out[-_STATUS_BYTES:]))
+        return Run(status, decode(out[:-ending]), decode(err[:-ending]))
 
     def _receive(self, size: int) -> bytearray:
         data = bytearray()

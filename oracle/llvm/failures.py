@@ -9,6 +9,8 @@ from typing import Final, NamedTuple
 from oracle.llvm.protocol import Run
 from oracle.verdict import Verdict
 
+REFUSED: Final = "llc refuses it: "
+
 _RUNNING: Final = re.compile(r"Running pass '([^'\n]*)' on function '@(.*)'$", re.MULTILINE)
 _BAD_CODE: Final = re.compile(
     r"\*\*\* Bad machine code: (.*?) \*\*\*\n- function: +(.*)\n((?:- .*\n)*)"
@@ -17,6 +19,7 @@ _INSTRUCTION: Final = re.compile(r"^- instruction: (?:\d+B\t)?(.*)", re.MULTILIN
 _BANNER: Final = re.compile(r"^# After (.*)", re.MULTILINE)
 _LOCATED: Final = re.compile(r"error: <stdin>:(\d+):\d+: (.*)\n(.*)")
 _ERROR: Final = re.compile(r"(?:LLVM ERROR|error): (?:<unknown>:0:0: )?(.*)|(Assertion .*)")
+_FATAL: Final = re.compile("LLVM ERROR: |Assertion |UNREACHABLE ")
 _IN_FUNCTION: Final = re.compile(r"in function '?([^\s':]+)")
 
 
@@ -30,10 +33,11 @@ class Failure(NamedTuple):
     """The line of the input that LLVM could not read."""
     stage: str = ""
     """LLVM's title of the pass at fault; empty if no pass was running."""
+    by_verifier: bool = False
 
 
 def read_failure(run: Run) -> Failure:
-    """What ended a run. A failure outside any pass is the input's."""
+    """What ended a run. An orderly failure outside any pass is the input's."""
     running = _RUNNING.findall(run.stderr)
     stage, function = running[-1] if running else ("", None)
     function = function and function.strip('"')
@@ -52,17 +56,17 @@ def read_failure(run: Run) -> Failure:
     if function is None and (named := _IN_FUNCTION.search(cause)):
         function = named[1]
     cause = re.sub(r" ?0x[0-9a-f]{8,}:?", "", cause)
-    if not stage and run.status > 0:
-        return Failure(Verdict.INVALID_INPUT, f"llc refuses it: {cause}", function)
+    if not stage and run.status > 0 and not _FATAL.search(run.stderr):
+        return Failure(Verdict.INVALID_INPUT, f"{REFUSED}{cause}", function)
     return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage)
 
 
 def _verifier_failure(bad: re.Match[str], stderr: str) -> Failure:
     instruction = _INSTRUCTION.search(bad[3])
     message = f"{bad[1]}: {instruction[1]}" if instruction else bad[1]
-    if banner := _BANNER.search(stderr):
-        return Failure(Verdict.VERIFIER, message, bad[2], stage=banner[1])
-    return Failure(Verdict.INVALID_INPUT, message, bad[2])
+    stage = banner[1] if (banner := _BANNER.search(stderr)) else ""
+    verdict = Verdict.VERIFIER if stage else Verdict.INVALID_INPUT
+    return Failure(verdict, message, bad[2], stage=stage, by_verifier=True)
 
 
 def _ending(run: Run) -> str:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 _SHORTEST_RUN: Final = 48
 """Starting a process costs as much as reading some dozens of functions."""
+_SPLIT_AFTER_TIMEOUT: Final = 16
+"""Waiting for a hang costs far more than a process, so such a run is cut into many, not two."""
 
 
 class Aborted(NamedTuple):
@@ -47,27 +49,29 @@ class _Isolation(Generic[T]):
     def sweep(self, members: list[int]) -> list[int]:
         """Go through the members once; return those whose output an aborted run lost."""
         lost: list[int] = []
-        start, length = 0, len(members)
+        start, length, growth = 0, len(members), 2
         while start < len(members):
             group = members[start : start + length]
             answer = self._attempt(group)
             if not isinstance(answer, Aborted):
                 self.results.update(answer)
                 start += len(group)
-                length *= 2
+                length *= growth
             elif answer.suspect in group or len(group) == 1:
                 place = group.index(answer.suspect) if answer.suspect in group else 0
-                self._blame(group[place], answer.failure)
+                self._blame(group[place], answer.failure, alone=len(group) == 1)
                 lost += group[:place]
                 start += place + 1
-                length = max(_SHORTEST_RUN, 2 * place)
+                length, growth = max(_SHORTEST_RUN, 2 * place), 2
+            elif answer.failure.verdict is Verdict.TIMEOUT:
+                length, growth = max(1, len(group) // _SPLIT_AFTER_TIMEOUT), 1
             else:
                 length = len(group) // 2
         return lost
 
-    def _blame(self, member: int, failure: Failure) -> None:
+    def _blame(self, member: int, failure: Failure, *, alone: bool) -> None:
         """A member may only have been running when the time was up, so it gets another try."""
-        if failure.verdict is Verdict.TIMEOUT:
+        if failure.verdict is Verdict.TIMEOUT and not alone:
             answer = self._attempt([member])
             if not isinstance(answer, Aborted):
                 self.results.update(answer)

@@ -7,7 +7,10 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 from oracle.llvm.protocol import (
     ENVIRONMENT,
@@ -16,6 +19,7 @@ from oracle.llvm.protocol import (
     LlvmError,
     Run,
     decode,
+    from_shell,
     patience,
     probe_version,
     shell_limits,
@@ -37,17 +41,27 @@ class LocalLlc(Llvm):
 
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         script = f'{{ {shell_limits(seconds)}; }} 2>/dev/null; exec "$@"'
-        try:
-            done = subprocess.run(
-                [*_tied_to_parent(), "/bin/sh", "-c", script, "sh", self.path, *args],
-                input=source,
-                capture_output=True,
-                env=self._environment,
-                timeout=patience(seconds),
-            )
-        except subprocess.TimeoutExpired:
-            return Run(-signal.SIGXCPU, "", "")
-        return Run(done.returncode, decode(done.stdout), decode(done.stderr))
+        command = [*_tied_to_parent(), "/bin/sh", "-c", script, "sh", self.path, *args]
+        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment) as llc:
+            try:
+                out, err = llc.communicate(source, patience(seconds))
+            except subprocess.TimeoutExpired:
+                return Run(-signal.SIGXCPU, "", "")
+            finally:
+                if llc.poll() is None:
+                    _kill_with_descendants(llc.pid)
+        return Run(from_shell(llc.returncode), decode(out), decode(err))
+
+
+def _kill_with_descendants(pid: int) -> None:
+    """The program may be a script that started llc. Only Linux says who its children are."""
+    children: list[str] = []
+    with suppress(OSError):
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+    for child in children:
+        _kill_with_descendants(int(child))
 
 
 @cache

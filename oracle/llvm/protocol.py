@@ -114,6 +114,11 @@ def probe_version(llvm: Llvm) -> str:
     return version[1]
 
 
+def from_shell(status: int) -> int:
+    """A status as `Run` has it. A shell reports its child's death by signal N as 128 + N."""
+    return 128 - status if 128 < status < 128 + signal.NSIG else status
+
+
 def shell_limits(seconds: float) -> str:
     """Shell commands that limit a run.
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,6 +121,30 @@ def test_a_hang_is_pinned_on_its_function(llc22, script, make):
     assert [o.verdict for o in outcomes] == ["ok", "timeout"]
 
 
+@pytest.mark.parametrize(
+    ("ending", "verdict"),
+    [
+        ("exit 139", "crash"),
+        ("exit 1", "crash"),
+        ("exit 0", "crash"),
+        ("echo 'LLVM ERROR: no' >&2; exit 1", "crash"),
+        (r"printf '*** Bad machine code: x ***\n- function: bad\n' >&2; exit 1", "verifier"),
+    ],
+)
+def test_a_valid_input_is_not_blamed_however_the_pass_fails(llc22, script, make, ending, verdict):
+    body = f'text=$(cat)\ncase "$* $text" in *si-lower*bad*) {ending};; esac\n'
+    llvm = open_llvm(script("llc", f'{body}echo "$text" | {llc22} "$@"'))
+    outcomes = run_passes(llvm, [make("a"), make("bad")], LCF)
+    assert [o.verdict for o in outcomes] == ["ok", verdict]
+
+
+def test_what_a_stalled_script_started_ends_with_it(llc22, script, tmp_path, eventually):
+    body = f'[ "$1" = --version ] && exec {llc22} "$@"\nsleep 600 & echo $! >{tmp_path}/pid; wait'
+    assert open_llvm(script("llc", body)).run(["-"], b"", 0.5).timed_out
+    command = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")
+    assert eventually(lambda: not (command.exists() and command.read_text()))
+
+
 def test_a_killed_llc_costs_only_a_retry(llc22, script, make, tmp_path):
     flag = tmp_path / "kill"
     llvm = open_llvm(script("llc", f'rm {flag} 2>/dev/null && kill -9 $$\nexec {llc22} "$@"'))
@@ -142,6 +168,19 @@ def test_isolation_finds_exactly_the_members_at_fault(fates):
 
     expected = [n if f == "ok" else Failure(Verdict.CRASH, str(n)) for n, f in enumerate(fates)]
     assert isolate(range(len(fates)), attempt) == dict(enumerate(expected))
+
+
+def test_a_hang_that_names_nobody_is_waited_for_only_three_times():
+    hangs = []
+
+    def attempt(group):
+        if 200 not in group:
+            return dict.fromkeys(group)
+        hangs.append(len(group))
+        return Aborted(Failure(Verdict.TIMEOUT, ""), None)
+
+    assert [n for n, result in isolate(range(250), attempt).items() if result] == [200]
+    assert hangs == [250, 15, 1]
 
 
 def test_frequent_crashes_cost_one_run_each_and_linear_work():
