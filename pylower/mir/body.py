@@ -51,13 +51,14 @@ class BodyReader:
     def read(self) -> None:
         for number, raw in enumerate(self._lines, self._first_line):
             self._line = number
-            text = raw.strip()
-            if not text or text[0] in ";#":
+            code = lines.strip_comment(raw) if ";" in raw or "/*" in raw else raw
+            text = code.strip()
+            if not text or text[0] == "#":
                 continue
             try:
-                self._read_line(lines.strip_comment(text) if ";" in text else text)
+                self._read_line(text)
             except LineError as error:
-                column = len(raw) - len(raw.lstrip()) + error.offset + 1
+                column = len(code) - len(code.lstrip()) + error.offset + 1
                 raise MirError(self._path, self._line, column, error.cause) from None
         self._check_bundle_closed()
         self._check_references()

@@ -10,7 +10,7 @@ MAX_DOCUMENT_CHARS: Final = 64 * 2**20
 MAX_LINE_CHARS: Final = 1_000_000
 """One line of a function's body, not counting a register mask, which llc spells out in full."""
 MAX_NESTING: Final = 64
-"""Brackets inside brackets, in one instruction. Control flow may nest to any depth."""
+"""Brackets inside brackets, in one instruction or key. Control flow may nest to any depth."""
 
 
 class MirError(ValueError):

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Final, NamedTuple
 
-from pylower.mir.errors import MirError, excerpt
+from pylower.mir.errors import MAX_NESTING, MirError, excerpt
 
 _FIRST_CONTENT: Final = re.compile(r"^([ \t]*)[^\s#]", re.MULTILINE)
 _KEY: Final = re.compile(r"""(['"]?)([A-Za-z_][\w-]*)\1 *:(?:[ \t]+|$)""", re.MULTILINE)
@@ -22,6 +22,7 @@ _PLAIN_REGISTER: Final = re.compile(
 )
 _ENTRY: Final = re.compile(r"\{([^{}]*)\}|- +([^{}\s](?:.|\n(?! *-))*)")
 _PROPERTY: Final = re.compile(r"([\w-]+) *:\s*(\[[^\]]*\]|'[^']*'|[^,\s]*)")
+_BRACKET: Final = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#.*|[][{}]""")
 _YAML_WORDS: Final = frozenset({"null", "true", "false"})
 
 
@@ -30,6 +31,14 @@ class Field(NamedTuple):
     value: str
     """As written, from after the colon to the next key."""
     line: int
+    column: int
+    """Where `value` starts."""
+
+    def error(self, path: str, offset: int, cause: str) -> MirError:
+        """An error at a place in `value`."""
+        *above, start = self.value[:offset].split("\n")
+        column = len(start) + (1 if above else self.column)
+        return MirError(path, self.line + len(above), column, cause)
 
 
 class RegisterEntry(NamedTuple):
@@ -52,10 +61,10 @@ def split_fields(text: str, path: str, line: int) -> Iterator[Field]:
     line += text.count("\n", 0, first.start())
     for piece in _key_start(len(first[1])).split(text[first.start() :]):
         entry = piece.lstrip(" ")
-        key = _KEY.match(entry)
+        key, column = _KEY.match(entry), len(piece) - len(entry) + 1
         if key is None:
-            raise MirError(path, line, len(piece) - len(entry) + 1, _not_a_key(entry))
-        yield Field(key[2], entry[key.end() :], line)
+            raise MirError(path, line, column, _not_a_key(entry))
+        yield Field(key[2], entry[key.end() :], line, column + key.end())
         line += piece.count("\n") + 1
 
 
@@ -64,6 +73,24 @@ def _not_a_key(entry: str) -> str:
     if re.match(r"define |declare |target |source_filename|; ", found):
         return "this looks like LLVM IR, not MIR; 'pylower check' takes it as a .ll file"
     return f"expected a key such as 'name:' or 'body:', found {excerpt(found)}"
+
+
+def check_brackets(field: Field, path: str) -> None:
+    """Refuse a value whose brackets do not close, or nest past the limit."""
+    value = field.value
+    opened = value.count("[") + value.count("{")
+    if opened == value.count("]") + value.count("}") and opened <= MAX_NESTING:
+        return
+    starts: list[int] = []
+    for token in _BRACKET.finditer(value):
+        if token[0] in ("[", "{"):
+            starts.append(token.start())
+        elif token[0] in ("]", "}") and starts:
+            starts.pop()
+        if len(starts) > MAX_NESTING:
+            raise field.error(path, starts[-1], f"brackets nest past the limit of {MAX_NESTING}")
+    if starts:
+        raise field.error(path, starts[-1], f"this '{value[starts[-1]]}' is not closed")
 
 
 def clean(value: str) -> str:
@@ -107,6 +134,8 @@ def read_registers(field: Field, path: str, classes: dict[str, str]) -> str:
     """Enter a `registers` list in `classes`, and return the entries that say more than a class."""
     value = clean(field.value)
     plain = _PLAIN_REGISTER.findall(value)
+    if value.lstrip()[:1] not in "[-":
+        raise field.error(path, 0, f"expected a list of registers, found {excerpt(value.strip())}")
     if len(plain) == value.count("id:") == value.count("\n"):
         classes.update({f"%{number}": register_class for number, register_class in plain})
         return ""

@@ -296,8 +296,11 @@ def parse_live_ins(text: str) -> tuple[LiveIn, ...]:
 
 
 def strip_comment(line: str) -> str:
-    """Remove a `;` comment, leaving alone a semicolon in a string."""
-    for token in re.finditer(r'"[^"]*"|/\*.*?\*/|;', line):
-        if token[0] == ";":
-            return line[: token.start()].rstrip()
-    return line
+    """Blank out comments, but not those with which llc explains inline assembly's operands."""
+    is_assembly = "INLINEASM" in line
+
+    def blank(token: re.Match[str]) -> str:
+        kept = token[0][0] == '"' or (token[0][0] == "/" and is_assembly)
+        return token[0] if kept else " " * len(token[0])
+
+    return re.sub(r'"[^"]*"|/\*.*?\*/|;.*', blank, line).rstrip()

@@ -140,6 +140,8 @@ def _read_function(document: Document, fn: Function, path: str) -> Function:
             cause = f"key '{key}' is given twice; is a '---' missing between two functions?"
             raise MirError(path, field.line, 1, cause)
         given[key] = field
+        if key not in ("name", "body"):
+            fields.check_brackets(field, path)
         if key == "registers":
             fn.fields[key] = fields.read_registers(field, path, fn.classes)
         elif key not in ("name", "body"):

@@ -72,7 +72,7 @@ def class_bank(register_class: str) -> Bank:
 @cache
 def class_bits(register_class: str) -> int | None:
     """Width of a class; None where it is the wave's size or the class does not say."""
-    size = re.search(r"_(?:lo|hi)?(\d+)", register_class)
+    size = re.search(r"_(?:lo|hi)?(\d{1,4})", register_class)
     if size is None or (size[1] == "1" and register_class != "vreg_1"):
         return None
     return int(size[1])
@@ -81,7 +81,7 @@ def class_bits(register_class: str) -> int | None:
 @cache
 def subregister_parts(index: str) -> range:
     """Which 32-bit parts of its register a subregister index covers."""
-    numbers = [int(number) for number in re.findall(r"sub(\d+)", index)] or [0]
+    numbers = [int(number) for number in re.findall(r"sub(\d{1,2})", index)] or [0]
     return range(numbers[0], numbers[-1] + 1)
 
 

@@ -12,9 +12,10 @@ from pylower.mir.errors import MirError
 from pylower.mir.target import DEFAULT_TRIPLE, Target, TargetError
 
 _RUN: Final = re.compile(r"^[ \t]*(?:#|;|//)+[ \t]*RUN:(.*)", re.MULTILINE)
-_LLC: Final = re.compile(r"(?:.*/)?%?llc(?:-\d+)?(?:\.exe)?")
+_LLC: Final = re.compile(r"(?:.*/)?%?(?:llc(?:-\d+)?|pylower)(?:\.exe)?")
+"""pylower stands in for llc in a lit test."""
 _TAKES_VALUE: Final = frozenset(
-    {"mtriple", "march", "mcpu", "mattr", "run-pass", "passes", "o", "x", "O", "filetype"}
+    {"mtriple", "march", "mcpu", "mattr", "run-pass", "passes", "pass", "o", "x", "O", "filetype"}
     | {"start-before", "start-after", "stop-before", "stop-after"}
 )
 _NO_EFFECT: Final = frozenset({"verify-machineinstrs", "o", "x", "filetype"})
@@ -95,7 +96,7 @@ def from_llc_args(args: Sequence[str]) -> RunOptions:
             given[name] = value
         elif name == "mattr":
             given[name] = ",".join(filter(None, (given.get(name), value)))
-        elif name in ("run-pass", "passes"):
+        elif name in ("run-pass", "passes", "pass", "start-before"):
             options = replace(options, passes=options.passes + pass_list(value))
         elif name == "O" and value in ("0", "1", "2", "3"):
             options = replace(options, opt_level=int(value))

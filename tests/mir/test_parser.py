@@ -158,6 +158,11 @@ def test_any_name_survives(name):
     assert parse_function(print_function(fn), fn).name == name
 
 
+def test_block_comments_may_stand_anywhere():
+    commented = function("bb.0: /* a */\n  /* b; */\n  /* c */ S_NOP /* d */ 0 /* e */ ; f")
+    assert print_function(commented) == print_function(function("bb.0:\n  S_NOP 0"))
+
+
 def test_fields_that_describe_the_body_follow_it():
     fn = function("bb.0:\n  %0:vgpr_32 = IMPLICIT_DEF", "isSSA: true\nnoPhis: true\n")
     assert "false" not in print_function(fn)
@@ -230,6 +235,10 @@ def test_bad_bodies(body, place, cause):
         (b"name: f\nname: g\n", "2:1", "given twice"),
         (b"name: f\n---\nname: f\n", "3:1", "defined twice"),
         (b"name: f\nregisters:\n  - { id: 0 }\n", "2:1", "needs an id and a class"),
+        (b"name: f\nregisters: 7\n", "2:12", "expected a list of registers"),
+        (b"name: f\nregisters:\n  - { id: 0, class: a\n", "3:5", "'{' is not closed"),
+        (b"name: f\nstack: [ { name: '[' }\n", "2:8", "'[' is not closed"),
+        pytest.param(b"name: f\nstack: " + b"[" * 99 + b"]" * 99, "2:72", "nest past", id="deep"),
         (b"\n# RUN: llc -mcpu=gfx9000\nname: f\n", "2:1", "unknown CPU 'gfx9000'"),
         (b'--- |\n  target triple = "x86_64"\n---\nname: f\n', "1:1", "not amdgcn"),
     ],

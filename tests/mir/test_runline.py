@@ -17,6 +17,9 @@ WQM = RunOptions(Target("fiji", "", "amdgcn"), ("si-wqm",))
         "# RUN: llc -mtriple=amdgcn -mcpu=fiji \\\n# RUN:   -run-pass=liveintervals,si-wqm %s",
         "# RUN: rm -f %t\n# RUN: llc -mtriple=amdgcn -mcpu=fiji -run-pass=si-wqm\n# RUN: llc -O0",
         "# RUN: llc -mtriple=amdgcn -mcpu=fiji -passes='require<live-intervals>,si-wqm'",
+        "# RUN: llc -mtriple=amdgcn -mcpu=fiji -start-before=si-wqm -o - %s",
+        "# RUN: pylower lower -mtriple=amdgcn -mcpu=fiji -run-pass=si-wqm -o - %s | FileCheck %s",
+        "# RUN: pylower lower %s --mtriple amdgcn --mcpu fiji --pass si-wqm",
     ],
 )
 def test_spellings(text):
