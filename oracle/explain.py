@@ -14,6 +14,7 @@ _KINDS: Final = {
     "extra": "extra effect",
     "other": "different effect",
     "endless": "endless run",
+    "runaway": "missing return",
 }
 _SHOWN_STEPS: Final = 60
 

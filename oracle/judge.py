@@ -12,7 +12,7 @@ from typing import Final
 
 from oracle import preconditions
 from oracle.explain import summary
-from oracle.sim import meaning, packed, witness
+from oracle.sim import edges, meaning, packed, witness
 from oracle.sim.entry import Entry, entry_for
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.matching import Mismatch, first_mismatch
@@ -28,6 +28,7 @@ _MOST_ROUNDS: Final = 64
 _PATIENCE: Final = 6
 _STEPS: Final = 50_000
 """No further round starts once about this many steps are spent."""
+_NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
 
 WAVES: Final = _MOST_ROUNDS * packed.WAVES
 """Waves are numbered from 0 up to this."""
@@ -143,6 +144,8 @@ class Reference:
         if self.problem:
             return self.problem
         before = self._program.meaning
+        if before.edges and not edges.correspond(self._before, after):
+            return self._judge_by_effects(after)
         try:
             output = meaning.of_output(after, before)
             if (output.literal == before.literal or not before.wide) and _same(self._before, after):
@@ -152,6 +155,18 @@ class Reference:
             return self._result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except OperandError as error:
             return self._result(Verdict.VERIFIER, f"in the output: {_at_line(error)}")
+
+    def _judge_by_effects(self, after: Function) -> Judgement:
+        """For an output that has other blocks or live-ins than its input."""
+        plain = Reference(self._before, output=after)
+        result = plain.judge(after)
+        if result.verdict is Verdict.OK and not plain._has_effects():
+            reason = "the blocks or their live-ins differ, and the input has no effect to compare"
+            return self._result(Verdict.INCONCLUSIVE, reason)
+        return result
+
+    def _has_effects(self) -> bool:
+        return any(ran.machine.effects or ran.machine.wave_effects for _, ran in self._rounds)
 
     def _judge(self, program: Program) -> Judgement:
         reached: set[int] = set()
@@ -164,7 +179,7 @@ class Reference:
                     return self._result(Verdict.MISCOMPILE, summary(example), example)
             done = len(self._rounds)
             if _ran_some_change(self._before, self._reached, program.fn, reached):
-                return self._result(Verdict.OK)
+                return self._result(Verdict.OK, "" if self._has_effects() else _NO_EFFECTS)
             if not self._can_add_round():
                 return self._result(Verdict.INCONCLUSIVE, "no wave ran any of the changed code")
             self._add_round()

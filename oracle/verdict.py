@@ -42,7 +42,8 @@ class Counterexample:
     """A wave on which the output does something that the input does not."""
 
     kind: str
-    """A `missing`, `extra` or `other` effect, wrong `value`, `undefined` value, or `endless` run."""
+    """A `missing`, `extra` or `other` effect; a wrong `value` or an `undefined` one; an `endless`
+    run; or a `runaway` past the end of the code."""
     wave: int
     """Index among the seeded waves; `pylower run --wave` takes it."""
     wave_size: int

@@ -46,7 +46,7 @@ class IrFile:
         triple_given = overrides.mtriple or (run.target and run.triple_given)
         self._triple = self._target.triple if triple_given else None
         self._opt_level = run.opt_level if overrides.opt_level is None else overrides.opt_level
-        self._passes = () if overrides.passes is None else parse_passes(overrides.passes)
+        self._passes = parse_passes(*overrides.passes) if overrides.passes else ()
         self.extra = [option for option in run.extra if _PIPELINE_OPTION.match(option)]
         for name in set(self._passes).difference(passes_in(self._opt_level, self.extra)):
             note(f"{path}: LLVM does not run {name} with these options (-O{self._opt_level})")

@@ -49,9 +49,9 @@ def gen(
     target = chosen_target(mcpu, mattr, mtriple)
     source, release = _source_and_release(source, llvm, corpus_folder)
     corpus = chosen_corpus(corpus_folder, target)
-    chains = shared_out([] if passes is None else [parse_passes(passes)], source, corpus)
+    chains = shared_out([parse_passes(text) for text in passes or ()], source, corpus)
     if len(chains) > 1:
-        raise UsageError("one file holds the input of one pass; give --pass")
+        raise UsageError("one file holds the input of one pass; give --pass once")
     if seed is None:
         seed = new_seed()
         note(f"seed {seed}")

@@ -13,12 +13,12 @@ from pylower.mir.runline import pass_list
 from pylower.mir.target import Target
 
 PassOption = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--pass",
         metavar="P[,P...]",
         help="si-i1-copies, si-lower-control-flow, si-wqm or si-optimize-exec-masking, "
-        "or a chain of them.",
+        "or a chain of them. Repeating the option adds to the chain.",
     ),
 ]
 McpuOption = Annotated[
@@ -49,8 +49,9 @@ JsonOption = Annotated[
 ]
 
 
-def parse_passes(text: str) -> tuple[str, ...]:
-    """The chain that a value of `--pass` names."""
+def parse_passes(*values: str) -> tuple[str, ...]:
+    """The chain that values of `--pass` name together."""
+    text = ",".join(values)
     names = known_passes(pass_list(text))
     if not names:
         raise UsageError(f"--pass '{text}' names no pass; choose from {pass_choices()}")

@@ -22,7 +22,7 @@ from pylower.passes import PASSES, Options
 class Overrides:
     """What the command line says. Each value that is None comes from the file's RUN line."""
 
-    passes: str | None = None
+    passes: Sequence[str] | None = None
     mcpu: str | None = None
     mattr: str | None = None
     mtriple: str | None = None
@@ -61,13 +61,13 @@ class Source:
 
     def stated_passes(self) -> tuple[str, ...]:
         """The chain of `--pass`, or of the RUN line if it is pylower's; else empty."""
-        if self.overrides.passes is not None:
-            return parse_passes(self.overrides.passes)
+        if self.overrides.passes:
+            return parse_passes(*self.overrides.passes)
         return self.run.passes if set(self.run.passes) <= set(PASSES) else ()
 
     def passes(self) -> tuple[str, ...]:
         """The chain of `--pass` or of the RUN line; else the pass that the MIR is ready for."""
-        if self.overrides.passes is not None:
+        if self.overrides.passes:
             return self.stated_passes()
         return known_passes(self.run.passes, f"{self.path}: RUN line: ") or self._infer_pass()
 

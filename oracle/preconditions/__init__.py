@@ -8,12 +8,14 @@ what only a run can show (a branch on an undefined value, a loop that never ends
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 from oracle.preconditions import booleans, control_flow, wqm
 from oracle.preconditions.stages import Stage, possible_stages
 from oracle.preconditions.survey import Survey
 from pylower.mir.model import Function
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 __all__ = ["passes_due", "violation", "wrong_stage"]
 
@@ -45,11 +47,23 @@ def violation(fn: Function, pass_name: str, *later: str) -> str | None:
     if pass_name == "si-i1-copies" and fn.has("selected"):
         return None  # The pass leaves GlobalISel's functions alone.
     survey = Survey(fn)
-    if reason := _wrong_stage(survey, pass_name):
+    if reason := _wrong_stage(survey, pass_name) or _gap(survey, (pass_name, *later)):
         return reason
     lasting = (rule for name in (pass_name, *later) for rule in CONTRACTS[name].lasting)
     reasons = (rule(survey) for rule in (*CONTRACTS[pass_name].rules, *lasting))
     return next(filter(None, reasons), None)
+
+
+def _gap(survey: Survey, chain: tuple[str, ...]) -> str | None:
+    """What the function needs between two passes of a chain, if the chain leaves it out."""
+    for first, second in pairwise(chain):
+        start, end = CONTRACTS[first].stage, CONTRACTS[second].stage
+        needs_phis = survey.first("PHI") or "vreg_1" in survey.fn.classes.values()
+        if start < Stage.STRUCTURED <= end and needs_phis:
+            return f"{second} cannot follow {first} here: PHI elimination must run between them"
+        if start < Stage.STRUCTURED < end and survey.of(*CONTROL_FLOW_PSEUDOS):
+            return f"{second} cannot follow {first} here: control flow must be lowered between them"
+    return None
 
 
 def wrong_stage(fn: Function, pass_name: str) -> str | None:
@@ -69,9 +83,9 @@ def _wrong_stage(survey: Survey, pass_name: str) -> str | None:
     if wanted in possible:
         return None
     against = next(sign for sign in signs if wanted not in sign.stages)
-    stage = min(possible or against.stages)
-    takers = [name for name, contract in CONTRACTS.items() if stage is contract.stage]
-    advice = f", or try --pass {takers[0]}" if takers else ""
+    takers = {contract.stage: name for name, contract in CONTRACTS.items()}
+    stage = min(possible or against.stages, key=lambda s: (s not in takers, abs(s - wanted)))
+    advice = f", or try --pass {takers[stage]}" if stage in takers else ""
     return (
         f"wrong stage: it has {against.what}, so it looks like MIR {stage.description}; "
         f"capture this pass's input with llc -stop-before={pass_name}{advice}"

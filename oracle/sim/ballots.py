@@ -28,7 +28,7 @@ _TAKES_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB")
 
 
 def _is_algebra(d: Decoder, instr: Instr) -> bool:
-    return bool(_ALGEBRA.fullmatch(instr.opcode)) and d.bank(instr.operands[0]) is Bank.SCALAR
+    return bool(_ALGEBRA.fullmatch(instr.opcode)) and d.bank(instr.reg(0)) is Bank.SCALAR
 
 
 def _sources(instr: Instr) -> list[Reg]:

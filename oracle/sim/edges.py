@@ -8,7 +8,18 @@ from oracle.sim.decoder import Decoder
 from oracle.sim.handlers import effects, moves
 from oracle.sim.machine import Op
 from pylower.mir import registers
-from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Block, Instr, LiveIn, Reg
+from pylower.mir.model import (
+    DEAD,
+    DEF,
+    IMPLICIT,
+    KILLED,
+    UNDEF,
+    Block,
+    Function,
+    Instr,
+    LiveIn,
+    Reg,
+)
 
 
 @lru_cache(maxsize=256)
@@ -21,6 +32,19 @@ def _live_parts(live_ins: tuple[LiveIn, ...]) -> list[Reg]:
             parts = enumerate(registers.parts(name))
             names.update(part for at, part in parts if lanes is None or lanes >> 2 * at & 3)
     return [Reg(name) for name in sorted(names)]
+
+
+def correspond(before: Function, after: Function) -> bool:
+    """Whether both have the same edges and live-ins, so that what crosses them can be compared."""
+    return _outline(before) == _outline(after)
+
+
+def _outline(fn: Function) -> list[tuple[set[int], list[Reg]]]:
+    places = {block.number: place for place, block in enumerate(fn.blocks)}
+    return [
+        ({places[number] for number in block.successors}, _live_parts(tuple(block.live_ins)))
+        for block in fn.blocks
+    ]
 
 
 def observe_entry(d: Decoder, block: Block, position: int) -> Op:

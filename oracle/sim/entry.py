@@ -11,7 +11,7 @@ from oracle.sim.meaning import INIT_EXEC
 from oracle.sim.packed import ONES, SLOT, WORD
 from oracle.sim.program import Program
 from oracle.sim.waves import Waves, waves_for
-from pylower.mir.model import Function, Instr, Reg
+from pylower.mir.model import Function, Instr, OperandError, Reg
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,10 @@ def entry_for(program: Program, round_: int) -> Entry:
 
 
 def _init_exec(fn: Function) -> Instr | None:
-    return next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
+    init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
+    if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
+        raise OperandError(init, f"{init.opcode} lacks an operand")
+    return init
 
 
 def _initial_exec(fn: Function, waves: Waves, count: tuple[str, int, list[int]] | None) -> int:

@@ -90,6 +90,8 @@ class Machine:
         self.ended = 0
         self.emptied = 0
         """The waves that ended because `Live` emptied."""
+        self.fell_off = 0
+        """The waves that ended in a block with neither a return nor a successor."""
         self.dropped = 0
         self.drop_reason = ""
 

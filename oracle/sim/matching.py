@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from oracle.sim import packed
 from oracle.sim.machine import Effect
 from oracle.sim.packed import ALL, Scalar, Vector
 from oracle.sim.run import Run
+
+_SLOWEST: Final = 8
+"""Where neither side ends, the output must get through one in this many of the input's effects."""
 
 
 class Mismatch(NamedTuple):
@@ -31,9 +34,20 @@ def first_mismatch(reference: Run, output: Run, waves: int, *, helpers: bool) ->
         whole = finished & ~before.emptied
         found = _compare(before.wave_effects, after.wave_effects, waves, complete, whole, 0)
         found = found and found._replace(whole_wave=True)
-    if found is None and (endless := finished & output.out_of_steps):
+    return found or _wrong_ending(reference, output, waves)
+
+
+def _wrong_ending(reference: Run, output: Run, waves: int) -> Mismatch | None:
+    before, after = reference.machine, output.machine
+    finished = before.ended & waves
+    if endless := finished & output.out_of_steps:
         return Mismatch("endless", endless, None, None, whole_wave=True)
-    return found
+    if astray := finished & after.fell_off & ~(before.fell_off | before.emptied):
+        return Mismatch("runaway", astray, None, None, whole_wave=True)
+    if not before.ended and (spinning := waves & reference.out_of_steps & output.out_of_steps):
+        early = before.effects[: -(-len(before.effects) // _SLOWEST)]
+        return _compare(early, after.effects, spinning, spinning, 0, 0)
+    return None
 
 
 def _compare(

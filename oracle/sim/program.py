@@ -89,6 +89,8 @@ class _Loader:
 
     def _add_phi(self, block: int, phi: Instr) -> None:
         d, result = self.d, phi.reg(0)
+        if not result.is_virtual:
+            raise OperandError(phi, "a PHI defines a virtual register")
         to = d.words(result)
         is_scalar = to[0].bank is Bank.SCALAR
         hidden = cells.virtual_words(f"next {result.name}", "", d.fn.classes[result.name], d.size)
@@ -185,7 +187,7 @@ class _Loader:
             return
         if self.d.meaning.edges:
             code.add(edges.observe_end(self.d))
-        code.add(effects.end_wave)
+        code.add(effects.fall_off)
 
     def _instr(self, instr: Instr) -> Op:
         d, found = self.d, self._extents

@@ -95,6 +95,9 @@ def counterexample(
     has_lane = not mismatch.whole_wave
     if mismatch.kind == "endless":
         what, expected, actual = "the wave", "it ends", f"it still runs after {output.steps} steps"
+    elif mismatch.kind == "runaway":
+        last = output.path[-1].block
+        what, expected, actual = "the wave", "it ends", f"it runs off the end of bb.{last}"
     elif want and got and mismatch.kind != "other":
         what = f"{want.site.labels[mismatch.operand]} at {_where(want)}"
         expected, actual = (_value(e.values[mismatch.operand], place) for e in (want, got))

@@ -57,6 +57,7 @@ def test_the_wrong_stage_is_not_judged(pylower, good, llc22):
     (result,) = results(done)
     assert (done.returncode, result["llvm"], result["pylower"]) == (3, *["invalid-input"] * 2)
     assert "looks like MIR" in result["detail"]
+    assert "try --pass si-lower-control-flow" in result["detail"]
 
 
 def test_an_empty_file_is_not_ok(pylower, llc22):

@@ -63,6 +63,12 @@ def test_it_may_overwrite_its_input_but_not_with_half_a_result(pylower, good):
     assert "S_CBRANCH_EXECZ" in good.read_text()
 
 
+def test_a_repeated_pass_option_adds_to_the_chain(pylower, good):
+    repeated = pylower("lower", good, "--pass", LCF, "--pass", "si-wqm")
+    assert repeated.stdout == pylower("lower", good, "--pass", f"{LCF},si-wqm").stdout
+    assert "S_CBRANCH_EXECZ" in repeated.stdout
+
+
 def test_the_pass_is_inferred_only_where_the_stage_tells(pylower, good):
     text = good.read_text().partition("\n")[2]
     unclear = pylower("lower", "-", stdin=text)

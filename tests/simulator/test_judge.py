@@ -184,3 +184,72 @@ def test_unnamed_passes_are_told_from_the_two_functions(function):
     before = shader(IF, f"%w:vgpr_32 = WQM %v, {E}")
     assert judge(before, shader(LOWERED, f"%w:vgpr_32 = WQM %v, {E}")).verdict is Verdict.OK
     assert judge(before, shader(LOWERED, "%w:vgpr_32 = COPY %v")).verdict is Verdict.OK
+
+
+def test_output_that_never_gets_to_the_stores_of_an_endless_input_is_wrong(function):
+    def spin(body):
+        return function(f"bb.1:\n{body}\nS_BRANCH %bb.1")
+
+    slower = spin(f"%x:vgpr_32 = V_MOV_B32_e32 1, {E}\n" * 3 + "STORE %v")
+    assert judge(spin("STORE %v"), slower).verdict is Verdict.OK
+    assert judge(spin("STORE %v"), spin("S_NOP 0")).counterexample.kind == "missing"
+
+
+def test_output_may_run_off_its_end_only_where_the_input_does(function):
+    def without_end(code):
+        return function(code.replace("S_ENDPGM 0", ""))
+
+    assert judge(function(IF), without_end(LOWERED)).counterexample.kind == "runaway"
+    assert judge(without_end(IF), without_end(LOWERED)).verdict is Verdict.OK
+
+
+@pytest.mark.parametrize("instr", ["S_TRAP 2", "S_BARRIER"])
+def test_trap_or_barrier_must_be_skipped_when_no_lane_enters(function, instr):
+    before, after = (code.replace("STORE %v", instr, 1) for code in (IF, LOWERED))
+    unskipped = after.replace(f"S_CBRANCH_EXECZ %bb.2, {E}", "")
+    assert judge(function(before), function(after)).verdict is Verdict.OK
+    assert judge(function(before), function(unskipped)).counterexample.kind == "extra"
+
+
+def test_ok_says_so_where_there_was_no_effect_to_compare(function):
+    before, after = (function(code.replace("STORE %v", "")) for code in (IF, LOWERED))
+    assert "only its ending was compared" in judge(before, after).detail
+    assert not judge(function(IF), function(LOWERED)).detail
+
+
+def test_allocated_output_with_other_blocks_or_live_ins_is_judged_by_its_effects(function):
+    def verdict(before, after):
+        head = "bb.0:\n  $sgpr2 = S_MOV_B32 1\n"
+        pair = (function(body, head=head) for body in (before, after))
+        return judge(*pair, ["si-optimize-exec-masking"]).verdict
+
+    before = "bb.1:\nliveins: $sgpr2\nS_ENDPGM 0, implicit $sgpr2"
+    assert verdict(before, before.replace("liveins:", "liveins: $sgpr7,")) is Verdict.OK
+    assert verdict(before, f"bb.2:\nliveins: $sgpr2\n{before}") is Verdict.OK
+    assert verdict(before, f"bb.2:\n$sgpr2 = S_MOV_B32 2\n{before}") is Verdict.MISCOMPILE
+    assert verdict("bb.1:\nS_ENDPGM 0", "S_ENDPGM 0") is Verdict.INCONCLUSIVE
+
+
+@pytest.mark.parametrize(
+    "instr", ["COPY", "SI_INIT_EXEC", "$vgpr9 = PHI %v, %bb.0", "%n:sreg_32 = S_ADD_U32"]
+)
+def test_instruction_of_the_wrong_shape_gets_a_verdict_with_its_line(function, instr):
+    good, bad = (function(f"%w:vgpr_32 = WQM %v, {E}\n{more}\nSTORE %w") for more in ("", instr))
+    for result, verdict in ((judge(bad, good), "invalid-input"), (judge(good, bad), "verifier")):
+        assert result.verdict == verdict
+        assert "line 14" in result.detail
+
+
+def test_absurdly_wide_register_costs_no_more_than_a_wide_one(function):
+    fn = function("%x:vreg_6400000000 = IMPLICIT_DEF\nS_ENDPGM 0, implicit %x.sub0_sub999999999")
+    assert trace(fn, 0).ending == "ended"
+
+
+def test_chain_may_not_skip_a_step_that_the_function_needs(function):
+    def reason(code, second):
+        return judge(function(code), function(code), ["si-i1-copies", second]).detail
+
+    assert not reason(IF, "si-lower-control-flow")
+    assert "control flow must be lowered" in reason(IF, "si-wqm")
+    with_phi = IF.replace("bb.1:", "bb.1:\n%p:vgpr_32 = PHI %v, %bb.0")
+    assert "PHI elimination" in reason(with_phi, "si-lower-control-flow")

@@ -19,7 +19,8 @@ from pylower.mir.model import UNDEF, Instr, Opaque, Reg
 from pylower.mir.registers import Bank
 
 _WRITES_MEMORY: Final = re.compile(
-    r"^EXP($|_)|STORE|ATOMIC(?!_FENCE)|^S_SENDMSG|_LDS_|^DS_(?!READ|LOAD|NOP|PARAM|DIRECT|BVH)"
+    r"^EXP($|_)|STORE|ATOMIC(?!_FENCE)|_LDS_|^DS_(?!READ|LOAD|NOP|PARAM|DIRECT|BVH)"
+    r"|^S_(SENDMSG|BARRIER|TRAP)"
 )
 _READS_MEMORY: Final = re.compile("LOAD|^DS_READ")
 _PROTECTED: Final = re.compile(r"^EXP($|_)|^IMAGE_|^BUFFER_ATOMIC|_exact")
@@ -186,6 +187,11 @@ def _call(d: Decoder, instr: Instr, _: Match[str]) -> Op:
 
 
 def end_wave(m: Machine) -> None:
+    m.end(m.group)
+
+
+def fall_off(m: Machine) -> None:
+    m.fell_off |= m.group
     m.end(m.group)
 
 

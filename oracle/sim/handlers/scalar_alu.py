@@ -137,7 +137,8 @@ def read_all(m: Machine, sources: list[Cell]) -> tuple[list[tuple[int, ...]], in
 def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     compute, scc, widths = _OPERATIONS[match[1]]
     (result,), operands = split(instr)
-    sources = [d.scalar(op, bits) for op, bits in zip([*operands, Reg(SCC)], widths, strict=False)]
+    inputs = [*operands, Reg(SCC)][: len(widths)]
+    sources = [d.scalar(op, bits) for op, bits in zip(inputs, widths, strict=True)]
     bits = 64 if len(d.words(result)) > 1 else 32
     to, limit = d.scalar(result, bits), (1 << bits) - 1
 
