@@ -86,7 +86,7 @@ def compare(
     the verifier. A side that is not in `sides` is `NOT_ASKED`; the input is verified either way.
     """
     if Side.LLVM in sides:
-        extra = () if options.remove_redundant_endcf else ("-amdgpu-remove-redundant-endcf=0",)
+        extra = options.llc_switches
         outcomes = batch.run_passes(
             llvm, functions, passes, ir=ir, opt_level=options.opt_level, extra_args=extra
         )
@@ -161,7 +161,7 @@ class _Judging:
         try:
             lowered, ours = self._judge_pylower(function, reference)
         except PassError as error:
-            return self._invalid(function, str(error)), None
+            return self._refused(function, outcome, reference, error), None
 
         our_text = print_function(lowered) if lowered else None
         their_text = outcome.text if outcome.text and Side.LLVM in self.sides else None
@@ -191,6 +191,17 @@ class _Judging:
         except Exception as error:
             return None, Judgement(Verdict.CRASH, describe_error(error))
         return lowered, _left_unlowered(lowered, self.passes) or reference.judge(lowered)
+
+    def _refused(
+        self, function: Function, outcome: Outcome, reference: Reference, error: PassError
+    ) -> Comparison:
+        """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
+        if outcome.text and Side.LLVM in self.sides:
+            theirs = _judge_text(reference, outcome.text, function)
+            if theirs.verdict is Verdict.OK:
+                ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
+                return Comparison(function, self.passes, theirs, ours, outcome.text)
+        return self._invalid(function, str(error))
 
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)

@@ -103,7 +103,7 @@ def never_ends(fn, options):
         (does_nothing, (Verdict.OK, Verdict.VERIFIER)),
         (raises, (Verdict.OK, Verdict.CRASH)),
         (never_ends, (Verdict.OK, Verdict.TIMEOUT)),
-        (refuses, (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)),
+        (refuses, (Verdict.OK, Verdict.CRASH)),
     ],
 )
 def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
