@@ -10,6 +10,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Final, NamedTuple
 
+from pylower.mir.ir_section import unescape
+
 _NAME: Final = r'@("[^"]*"|[-\w$.]+)'
 _REFERENCE: Final = re.compile(rf'{_NAME}|"[^"]*"|;.*')
 _ANONYMOUS: Final = re.compile(r'@(\d+)(?![-\w$.])|"[^"\n]*"')
@@ -132,9 +134,7 @@ def quote(name: str) -> str:
 
 
 def unquote(spelling: str) -> str:
-    raw = spelling.strip('"').encode()
-    escape = rb"\\([0-9A-Fa-f]{2})|\\(\\)"
-    return re.sub(escape, lambda m: m[2] or bytes([int(m[1], 16)]), raw).decode(errors="replace")
+    return unescape(spelling.strip('"'))
 
 
 def _names(text: str) -> Iterator[str]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import Final
 
 from oracle.sim import cells, packed
 from oracle.sim.cells import Cell
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import Meaning
+from oracle.sim.symbols import Symbols
 from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Opaque, Operand, Reg
 from pylower.mir.registers import Bank
 
@@ -19,6 +20,7 @@ class Decoder:
     def __init__(self, fn: Function, meaning: Meaning) -> None:
         self.fn = fn
         self.meaning = meaning
+        self._symbols = Symbols(fn)
         self.size = fn.target.wave_size
         self.lanes = packed.ALL if self.size == 64 else packed.LOW
         self.vcc = self.mask(Reg("$vcc"))
@@ -55,18 +57,7 @@ class Decoder:
 
     def symbol(self, op: Operand) -> str:
         """What identifies an operand that is no register, however llc renumbers the function."""
-        if type(op) is not Opaque:
-            return str(op)
-        if op.text.startswith(("!", "csr_", "CustomRegMask")):
-            return ""
-        if slot := re.match(r"%stack\.(\d+)", op.text):
-            return f"%stack.{self._stack_slots.get(slot[1], slot[1])}"
-        return op.text
-
-    @cached_property
-    def _stack_slots(self) -> dict[str, int]:
-        ids = re.findall(r"(?<![\w-])id:\s*(\d+)", self.fn.fields.get("stack", ""))
-        return {slot: rank for rank, slot in enumerate(ids)}
+        return self._symbols.name(op.text) if type(op) is Opaque else str(op)
 
 
 def split(instr: Instr) -> tuple[list[Reg], list[Operand]]:

@@ -62,7 +62,7 @@ class IrSection:
             if define[2].isdigit():
                 self._unnamed.append(define)
             else:
-                self._named[_unescape(define[2].strip('"'))] = define
+                self._named[unescape(define[2].strip('"'))] = define
 
     def signature(self, name: str, unnamed_index: int = 0) -> Signature:
         """Look a function up by name or, if it has none, by its place among the unnamed."""
@@ -112,7 +112,8 @@ def _convention(prefix: str) -> str:
     return _NUMBERED_CONVENTIONS.get(found[1].removeprefix("cc").strip(), found[1])
 
 
-def _unescape(name: str) -> str:
+def unescape(name: str) -> str:
+    """What stands between the quotes of a string in IR or MIR, without its escapes."""
     raw = re.sub(
         rb"\\([0-9A-Fa-f]{2})|\\(\\)",
         lambda found: found[2] or bytes([int(found[1], 16)]),

@@ -231,7 +231,7 @@ def test_allocated_output_with_other_blocks_or_live_ins_is_judged_by_its_effects
 
 
 @pytest.mark.parametrize(
-    "instr", ["COPY", "SI_INIT_EXEC", "$vgpr9 = PHI %v, %bb.0", "%n:sreg_32 = S_ADD_U32"]
+    "instr", ["COPY", "SI_ELSE", "SI_INIT_EXEC", "$vgpr9 = PHI %v, %bb.0", "%n:sreg_32 = S_ADD_U32"]
 )
 def test_instruction_of_the_wrong_shape_gets_a_verdict_with_its_line(function, instr):
     good, bad = (function(f"%w:vgpr_32 = WQM %v, {E}\n{more}\nSTORE %w") for more in ("", instr))

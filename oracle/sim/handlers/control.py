@@ -41,7 +41,7 @@ def _then_lanes(d: Decoder) -> str:
 
 def rejoin_for_else(d: Decoder, instr: Instr) -> Op:
     """What SI_ELSE does on entry to its block: both sides' lanes run the code before it."""
-    waiting, hidden = d.mask(instr.operands[1]), _then_lanes(d)
+    waiting, hidden = d.mask(instr.reg(1)), _then_lanes(d)
 
     def run(m: Machine) -> None:
         m.put(hidden, m.exec, 0)

@@ -10,6 +10,7 @@ import numpy as np
 from oracle.sim import cells, logic, packed
 from oracle.sim.cells import Cell, HalfLanes, Lanes
 from oracle.sim.decoder import Decoder, defines, handles, nothing, split
+from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.packed import SLOT
 from pylower.mir import registers
@@ -137,6 +138,8 @@ def forget_other_parts(d: Decoder, reg: Reg) -> Op:
 
 
 def _part_of(d: Decoder, reg: Reg, index: Operand) -> tuple[Cell, ...]:
+    if type(index) is int:
+        raise UnsupportedError(f"no handler for the subregister index {index}; write %subreg.NAME")
     sub = d.symbol(index).removeprefix("%subreg.")
     if reg.is_virtual and not reg.sub:
         return d.words(reg._replace(sub=sub))
