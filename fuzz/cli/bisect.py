@@ -17,6 +17,7 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
+    is_ir,
 )
 from oracle.verdict import Verdict
 
@@ -52,7 +53,7 @@ def bisect(
     from fuzz.cli.source import Overrides, require_functions
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
-    judge = _judge_ir if file.endswith((".ll", ".bc")) else _judge_mir
+    judge = _judge_ir if is_ir(file) else _judge_mir
     rows: list[Row] = []
     for row in judge(file, overrides, llvms):
         rows.append(row)

@@ -19,6 +19,7 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
+    is_ir,
 )
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from oracle.llvm import Llvm
     from pylower.mir.model import Function
 
-_IR_SUFFIXES: Final = (".ll", ".bc")
 _BATCH_FUNCTIONS: Final = 100
 _BATCH_INSTRUCTIONS: Final = 20_000
 
@@ -58,8 +58,8 @@ def check(
     from oracle.llvm import open_llvm
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
-    modules = [IrFile(path, overrides) for path in files if path.endswith(_IR_SUFFIXES)]
-    sources = [Source(path, overrides) for path in files if not path.endswith(_IR_SUFFIXES)]
+    modules = [IrFile(path, overrides) for path in files if is_ir(path)]
+    sources = [Source(path, overrides) for path in files if not is_ir(path)]
     chains = [source.passes() for source in sources]
     results = Results(as_json)
     seen: set[str] = set()

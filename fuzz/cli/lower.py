@@ -19,14 +19,13 @@ from fuzz.cli.options import (
     PassOption,
     known_passes,
 )
-from pylower.mir.runline import RunOptions, llc_options, pass_list
+from pylower.mir.runline import REMOVE_ENDCF, RunOptions, llc_options, pass_list
 
 if TYPE_CHECKING:
     from fuzz.cli.source import Source
     from pylower.mir.model import Function
     from pylower.passes import Options
 
-_ENDCF: Final = "amdgpu-remove-redundant-endcf"
 _IGNORED: Final = frozenset(
     {"verify-machineinstrs", "verify-each", "verify-dom-info", "verify-machine-dom-info", "x"}
 )
@@ -51,8 +50,8 @@ def _respell(args: Sequence[str]) -> list[str]:
             respelled.append(f"--{name}={value}")
         elif name in ("o", "O"):
             respelled += [f"-{name}", value]
-        elif name == _ENDCF:
-            wanted = RunOptions(extra=(spelling,)).switch(_ENDCF)
+        elif name == REMOVE_ENDCF:
+            wanted = RunOptions(extra=(spelling,)).switch(REMOVE_ENDCF)
             respelled.append("--remove-redundant-endcf" if wanted else "--keep-redundant-endcf")
         elif name in _IGNORED:
             continue
@@ -76,7 +75,9 @@ def lower(
     functions: FunctionsOption = None,
     remove_redundant_endcf: Annotated[
         bool | None,
-        typer.Option("--remove-redundant-endcf/--keep-redundant-endcf", help=f"llc's -{_ENDCF}."),
+        typer.Option(
+            "--remove-redundant-endcf/--keep-redundant-endcf", help=f"llc's -{REMOVE_ENDCF}."
+        ),
     ] = None,
     rereadable: Annotated[
         bool,

@@ -49,6 +49,10 @@ JsonOption = Annotated[
 ]
 
 
+def is_ir(path: str) -> bool:
+    return path.endswith((".ll", ".bc"))
+
+
 def parse_passes(*values: str) -> tuple[str, ...]:
     """The chain that values of `--pass` name together."""
     text = ",".join(values)

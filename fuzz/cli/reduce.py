@@ -20,6 +20,7 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
+    is_ir,
 )
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def reduce(
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     with open_llvm(llvm) as oracle:
         note(f"using {oracle}")
-        reducer = _reduce_ir if file.endswith((".ll", ".bc")) else _reduce_mir
+        reducer = _reduce_ir if is_ir(file) else _reduce_mir
         text = reducer(file, overrides, oracle, deadline)
     if output == "-":
         sys.stdout.write(text)

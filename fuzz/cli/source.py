@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzz.cli.errors import UsageError, note
@@ -45,11 +45,8 @@ class Source:
 
     @property
     def options(self) -> Options:
-        level = self.overrides.opt_level
-        return Options(
-            opt_level=self.run.opt_level if level is None else level,
-            remove_redundant_endcf=self.run.switch("amdgpu-remove-redundant-endcf") is not False,
-        )
+        options, level = Options.of(self.run), self.overrides.opt_level
+        return options if level is None else replace(options, opt_level=level)
 
     def reader(self) -> ModuleReader:
         chunks = documents.read_chunks(self.path) if self._held is None else self._held

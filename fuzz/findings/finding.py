@@ -71,7 +71,8 @@ class Finding:
 
     @property
     def wrong_versions(self) -> set[str]:
-        return {*self.counts, *(v for v, verdict in self.releases.items() if verdict.is_wrong)}
+        bisected = (version for version, verdict in self.releases.items() if verdict.is_wrong)
+        return {self.version, *self.counts, *bisected}
 
     def summary(self) -> dict[str, Any]:
         """Its entry in `fuzz --json`, and in the index."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import shlex
 from pathlib import Path
 from typing import Final
 
@@ -19,6 +21,7 @@ from fuzz.reduce.specimen import Specimen, read_specimens
 from oracle.explain import explain
 from oracle.llvm import Llvm, batch
 from oracle.llvm.irtext import IrModule
+from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
 
 REDUCED: Final = "reduced.mir"
@@ -124,9 +127,15 @@ def _unverified_output(specimen: Specimen, verdict: Verdict, llvm: Llvm) -> str 
     """What llc would have printed had its verifier not stopped it."""
     if verdict is not Verdict.VERIFIER or not llvm.reads_mir:
         return None
-    function, level = specimen.function, specimen.options.opt_level
+    level, switches = specimen.options.opt_level, specimen.options.llc_switches
     (outcome,) = batch.run_passes(
-        llvm, [function], specimen.passes, specimen.ir, level, verify=False
+        llvm,
+        [specimen.function],
+        specimen.passes,
+        specimen.ir,
+        level,
+        verify=False,
+        extra_args=switches,
     )
     return outcome.text or None
 
@@ -137,4 +146,12 @@ def _counterexample(reduction: Reduction, llvm: Llvm) -> str:
         story = explain(judgement.counterexample).rstrip()
     else:
         story = f"{judgement.verdict}: {judgement.detail}"
-    return f"{story}\n\nreplay: pylower check {REDUCED} --llvm {llvm.major}\n"
+    replay = shlex.join(["pylower", "check", REDUCED, "--llvm", _from_anywhere(llvm)])
+    return f"{story}\n\nreplay: {replay}\n"
+
+
+def _from_anywhere(llvm: Llvm) -> str:
+    """A value of `--llvm` for the same build that reads MIR, whatever the current folder is."""
+    if isinstance(llvm, LocalLlc) and os.sep in llvm.name:
+        return llvm.path
+    return llvm.name if llvm.reads_mir else str(llvm.major)

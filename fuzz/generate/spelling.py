@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Final, NamedTuple
 
-from pylower.mir.model import DEAD, DEF, IMPLICIT, Instr, Operand, Reg
+from pylower.mir.model import DEF, IMPLICIT, Instr, Operand, Reg
 from pylower.mir.target import Target
 
 EXEC_USE: Final = Reg("$exec", IMPLICIT)
 EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
 SCC_USE: Final = Reg("$scc", IMPLICIT)
 SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
-SCC_DEAD: Final = Reg("$scc", IMPLICIT | DEF | DEAD)
 MODE_USE: Final = Reg("$mode", IMPLICIT)
 # llc reads only the whole register as an opcode's own implicit operand, even in wave32.
 VCC_USE: Final = Reg("$vcc", IMPLICIT)

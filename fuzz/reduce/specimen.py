@@ -17,7 +17,6 @@ from pylower.mir.renumber import renumber
 from pylower.mir.runline import RunOptions, read_run_options
 from pylower.passes.options import Options
 
-_KEEP_RESTORES: Final = "amdgpu-remove-redundant-endcf"
 _EVEN_WEIGHT: Final = re.compile(r"(%bb\.\d+)\(0x[0-9a-f]{8}\)")
 
 
@@ -35,7 +34,7 @@ class Specimen:
 
     @property
     def run_options(self) -> RunOptions:
-        extra = () if self.options.remove_redundant_endcf else (f"-{_KEEP_RESTORES}=0",)
+        extra = self.options.llc_switches
         return RunOptions(self.function.target, self.passes, self.options.opt_level, extra)
 
     def compare(self, llvm: Llvm) -> Comparison:
@@ -65,7 +64,7 @@ def read_specimens(text: str, path: str = "<string>") -> list[Specimen]:
     """The functions of a file whose RUN line gives its options."""
     run = read_run_options(text, path)
     module = parse_module(text, path=path)
-    options = Options(run.opt_level, run.switch(_KEEP_RESTORES) is not False)
+    options = Options.of(run)
     return [Specimen(function, run.passes, options, module.ir) for function in module.functions]
 
 

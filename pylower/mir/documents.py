@@ -55,11 +55,6 @@ def split_text(text: str, path: str = "<string>") -> Split:
     return split_chunks([normalise(text)], path)
 
 
-def split_file(path: str | Path) -> Split:
-    """Split a file, reading it only as far as the documents are consumed."""
-    return split_chunks(read_chunks(path), str(path))
-
-
 def split_chunks(chunks: Iterable[str], path: str) -> Split:
     """Split text that arrives in pieces, each of which starts at the start of a line."""
     documents = _documents(chunks, path)

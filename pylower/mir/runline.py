@@ -11,6 +11,9 @@ from typing import Final
 from pylower.mir.errors import MirError
 from pylower.mir.target import DEFAULT_TRIPLE, Target, TargetError
 
+REMOVE_ENDCF: Final = "amdgpu-remove-redundant-endcf"
+"""The one switch of llc, apart from `-O`, that changes what a pass does."""
+
 _RUN: Final = re.compile(r"^[ \t]*(?:#|;|//)+[ \t]*RUN:(.*)", re.MULTILINE)
 _LLC: Final = re.compile(r"(?:.*/)?%?(?:llc(?:-\d+)?|pylower)(?:\.exe)?")
 """pylower stands in for llc in a lit test."""

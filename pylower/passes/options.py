@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pylower.mir.runline import REMOVE_ENDCF, RunOptions
+
 
 @dataclass(frozen=True)
 class Options:
@@ -13,6 +15,15 @@ class Options:
     """llc's `-O`."""
     remove_redundant_endcf: bool = True
     """llc's `-amdgpu-remove-redundant-endcf`."""
+
+    @classmethod
+    def of(cls, run: RunOptions) -> Options:
+        return cls(run.opt_level, run.switch(REMOVE_ENDCF) is not False)
+
+    @property
+    def llc_switches(self) -> tuple[str, ...]:
+        """What llc needs besides `-O` to do the same."""
+        return () if self.remove_redundant_endcf else (f"-{REMOVE_ENDCF}=0",)
 
 
 class PassError(ValueError):

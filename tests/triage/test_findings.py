@@ -41,6 +41,17 @@ def test_one_cause_has_one_id_across_targets_and_releases(bug, release, sighting
     assert len(list((tmp_path / "cases" / finding.id).iterdir())) == 2
 
 
+def test_a_users_own_build_is_named_and_replayed(bug, llc22, sightings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    own = tmp_path / "my llc"
+    own.symlink_to(llc22)
+    llvm = open_llvm("./my llc")
+    (finding,) = FindingStore(tmp_path, [llvm]).add(0, sightings(bug("oem-cmpx-live-scc"), llvm))
+    folder = (tmp_path / finding.file).parent
+    assert f"Seen with: LLVM {llvm.version}" in (folder / "issue.md").read_text()
+    assert f"--llvm '{own}'" in (folder / "counterexample.txt").read_text()
+
+
 def test_a_bug_without_a_departure_has_a_stable_id(bug, filed, release, sightings, tmp_path):
     other = bug("wqm-kill-mask-xor", {"U32_e64 8,": "U32_e64 5,", "name: f": "name: g", "@f": "@g"})
     (finding,) = FindingStore(tmp_path, [release(15)]).add(0, sightings(other, release(15)))
