@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
-from oracle import preconditions
 from oracle.explain import summary
+from oracle.preconditions import unstated_wave32, violation
 from oracle.sim import edges, meaning, packed, witness
 from oracle.sim.entry import Entry, entry_for
 from oracle.sim.errors import UnsupportedError
@@ -61,7 +61,7 @@ class Reference:
         self._least = _THOROUGH_ROUNDS if thorough else 1
         self.problem: Judgement | None = None
         """Why no output of this input can be judged."""
-        if passes and (reason := preconditions.violation(before, *passes)):
+        if reason := violation(before, *passes) if passes else unstated_wave32(before):
             self.problem = Judgement(Verdict.INVALID_INPUT, reason)
             return
         try:

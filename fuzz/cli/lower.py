@@ -127,13 +127,13 @@ def _lowered_text(
 
 
 def _lowered(fn: Function, path: str, chain: Sequence[str], options: Options) -> Function:
-    from oracle.preconditions import wrong_stage
+    from oracle.preconditions import unstated_wave32, wrong_stage
     from pylower.mir.errors import MirError
     from pylower.mir.model import OperandError
     from pylower.mir.renumber import renumber
     from pylower.passes import PassError, run_passes
 
-    if chain and (reason := wrong_stage(fn, chain[0])):
+    if chain and (reason := unstated_wave32(fn) or wrong_stage(fn, chain[0])):
         note(f"{path}:{fn.line}:1: warning: {fn.label}: {reason}")
     renumber(fn)
     fn.fields.setdefault("registers", "")

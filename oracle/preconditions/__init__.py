@@ -14,10 +14,11 @@ from typing import Final, NamedTuple
 from oracle.preconditions import booleans, control_flow, wqm
 from oracle.preconditions.stages import Stage, possible_stages
 from oracle.preconditions.survey import Survey
-from pylower.mir.model import Function
+from pylower.mir.model import Function, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
+from pylower.mir.registers import class_bits
 
-__all__ = ["passes_due", "violation", "wrong_stage"]
+__all__ = ["passes_due", "unstated_wave32", "violation", "wrong_stage"]
 
 Rule = Callable[[Survey], str | None]
 
@@ -47,7 +48,11 @@ def violation(fn: Function, pass_name: str, *later: str) -> str | None:
     if pass_name == "si-i1-copies" and fn.has("selected"):
         return None  # The pass leaves GlobalISel's functions alone.
     survey = Survey(fn)
-    if reason := _wrong_stage(survey, pass_name) or _gap(survey, (pass_name, *later)):
+    if (
+        reason := unstated_wave32(fn)
+        or _wrong_stage(survey, pass_name)
+        or _gap(survey, (pass_name, *later))
+    ):
         return reason
     lasting = (rule for name in (pass_name, *later) for rule in CONTRACTS[name].lasting)
     reasons = (rule(survey) for rule in (*CONTRACTS[pass_name].rules, *lasting))
@@ -69,6 +74,22 @@ def _gap(survey: Survey, chain: tuple[str, ...]) -> str | None:
 def wrong_stage(fn: Function, pass_name: str) -> str | None:
     """Which stage `fn` looks like, if that is not the one that the pass takes."""
     return _wrong_stage(Survey(fn), pass_name)
+
+
+def unstated_wave32(fn: Function) -> str | None:
+    """With no CPU, llc assumes wave64, in which wave32 code means something else."""
+    if fn.target.cpu or fn.target.wave_size == 32:
+        return None
+    named = {op.name for instr in fn.instrs() for op in instr.explicit() if type(op) is Reg}
+    masks = (
+        class_bits(fn.classes.get(reg.name, ""))
+        for instr in fn.instrs()
+        if instr.opcode in CONTROL_FLOW_PSEUDOS or instr.opcode.startswith("V_CMP")
+        for reg in instr.defs()
+    )
+    if named.isdisjoint(("$exec", "$exec_hi")) and ("$exec_lo" in named or 32 in masks):
+        return "it looks like wave32 code, but no CPU is given; add one, such as --mcpu gfx1030"
+    return None
 
 
 def passes_due(fn: Function) -> set[str]:

@@ -253,3 +253,10 @@ def test_chain_may_not_skip_a_step_that_the_function_needs(function):
     assert "control flow must be lowered" in reason(IF, "si-wqm")
     with_phi = IF.replace("bb.1:", "bb.1:\n%p:vgpr_32 = PHI %v, %bb.0")
     assert "PHI elimination" in reason(with_phi, "si-lower-control-flow")
+
+
+@pytest.mark.parametrize("passes", [LCF, []])
+def test_wave32_code_with_no_cpu_asks_for_one(function, passes):
+    narrow = function(IF.replace("sreg_64", "sreg_32"), cpu="")
+    assert "--mcpu" in judge(narrow, narrow, passes).detail
+    assert judge(function(IF, ""), function(LOWERED, ""), passes).verdict is Verdict.OK
