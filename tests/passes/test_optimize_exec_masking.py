@@ -106,6 +106,17 @@ def test_a_float_compare_stays_ahead_of_a_write_to_mode(llvm):
     assert outcome.text.index("S_DENORM_MODE 15") < outcome.text.index("V_CMPX_LT_F32")
 
 
+def test_a_copy_to_exec_that_revives_its_source_stays():
+    function = one_block(
+        "$vcc = S_AND_B64 $exec, $exec, implicit-def dead $scc",
+        "$exec = S_MOV_B64 killed $vcc, implicit killed $vcc, implicit-def $vcc",
+        "S_ENDPGM 0, implicit $vcc",
+    )
+    with recording() as departures:
+        assert lines(run_passes(function, PASSES)) == lines(function)
+    assert departures == {"oem-erases-implicit-def"}
+
+
 def test_an_optnone_function_is_left_alone():
     function = one_block("$sgpr0 = S_MOV_B32_term 1")
     function.attributes = {"optnone": ""}

@@ -95,9 +95,13 @@ def _write_exec_directly(view: BlockView, install: int) -> None:
     if install == 0 or not source.flags & KILLED:
         return
     operation = view.instrs[install - 1]
-    if _combines_exec_into(view, operation, source.name) and view.can_erase(install):
-        operation.operands[0] = _renamed(operation.reg(0), view.target.exec)
-        view.replace({install: ()})
+    if not (_combines_exec_into(view, operation, source.name) and view.can_erase(install)):
+        return
+    if view.writes(view.instrs[install], source.name) and view.is_live_after(install, source.name):
+        depart("oem-erases-implicit-def")  # The copy kills its source, and revives it.
+        return
+    operation.operands[0] = _renamed(operation.reg(0), view.target.exec)
+    view.replace({install: ()})
 
 
 def _combines_exec_into(view: BlockView, instr: Instr, name: str) -> bool:

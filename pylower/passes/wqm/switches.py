@@ -185,6 +185,8 @@ class _BlockSwitcher:
             position, keep_scc = self._place(self.steered_until, last, late, allowed, clobbers)
         if allowed & STRICT and self.is_entry and first == self.owner.prologue.open_until:
             depart("wqm-strict-ahead-of-init-exec")
+        if allowed & STRICT and not self.mode & STRICT:
+            self._check_exec_move_ahead(first, last, late, allowed)
         if opens_in_bracket and position == first:
             depart("wqm-switch-inside-bracket")
         if self.mode & STRICT and keep_scc:
@@ -200,6 +202,16 @@ class _BlockSwitcher:
         if allowed & STRICT:
             switch.append(self._enter_strict(allowed))
         self.output += emit.keeping_scc(self.fn, switch) if keep_scc else switch
+
+    def _check_exec_move_ahead(self, first: int, last: int, late: bool, allowed: int) -> None:
+        """LLVM's window for a bracket reaches back over moves to EXEC, which do not read it."""
+        start = first
+        while start > max(self.done, self._start()):
+            if facts.depends_on_exec(self.fn, self.instrs[start - 1]):
+                break
+            start -= 1
+        if start < first and self._place(start, last, late, allowed, clobbers=True)[0] < first:
+            depart("wqm-exec-move-in-bracket")
 
     def _needs_a_lane(self, first: int, last: int) -> bool:
         return any(facts.needs_a_lane(instr.opcode) for instr in self.instrs[first:last])
