@@ -238,13 +238,6 @@ def _left_unlowered(output: Function, passes: Sequence[str]) -> Judgement | None
     return None
 
 
-def _judge_text(reference: Reference, text: str, function: Function) -> Judgement:
-    try:
-        return reference.judge(parse_function(text, function))
-    except MirError as error:
-        return Judgement(Verdict.INCONCLUSIVE, f"its output cannot be read: {error.cause}")
-
-
 def _failure(outcome: Outcome) -> Judgement | None:
     """LLVM's crash, hang or verifier error, which stands whatever the simulator can say."""
     return None if outcome.verdict is Verdict.OK else Judgement(outcome.verdict, outcome.message)
