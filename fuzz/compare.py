@@ -26,7 +26,7 @@ from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
-from pylower.mir.parser import MirError, parse_function
+from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.passes import run_passes
 from pylower.passes.options import Options, PassError
@@ -173,7 +173,7 @@ class _Judging:
         elif alike and not ours.verdict.is_wrong:
             theirs = ours
         else:  # A counterexample must name LLVM's own registers and blocks.
-            theirs = _judge_text(reference, outcome.text, function)
+            theirs = reference.judge(parse_function(outcome.text, function))
         return Comparison(function, self.passes, theirs, ours, their_text, our_text, alike), lowered
 
     def _judge_pylower(
@@ -197,7 +197,7 @@ class _Judging:
     ) -> Comparison:
         """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
         if outcome.text and Side.LLVM in self.sides:
-            theirs = _judge_text(reference, outcome.text, function)
+            theirs = reference.judge(parse_function(outcome.text, function))
             if theirs.verdict is Verdict.OK:
                 ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
                 return Comparison(function, self.passes, theirs, ours, outcome.text)
