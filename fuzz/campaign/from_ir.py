@@ -36,6 +36,8 @@ def judge_batch(
             continue
         comparison = checked.comparison
         comparisons, sightings = results[checked.name]
+        if not checked.reached and sightings:
+            continue  # LLVM failed in an earlier pass, and that is the case's result.
         comparisons.append(comparison)
         if comparison.llvm.verdict.is_wrong or comparison.pylower.verdict.is_wrong:
             origin = Origin(batch.seed, unit, source=ir.module_text([cases[checked.name]]))

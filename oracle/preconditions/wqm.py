@@ -41,7 +41,12 @@ def exec_is_initialised_once(survey: Survey) -> str | None:
 def lane_count_is_an_argument(survey: Survey) -> str | None:
     for site in survey.of("SI_INIT_EXEC_FROM_INPUT"):
         for reg in site.instr.uses()[:1]:
-            writers = survey.writers.get(reg.name, ())
+            # The coalescer may reuse the register later on, as for a loop's counter.
+            writers = [
+                writer
+                for writer in survey.writers.get(reg.name, ())
+                if writer.block is site.block and writer.position < site.position
+            ]
             if reg.is_virtual and not (
                 len(writers) == 1
                 and writers[0].instr.opcode == "COPY"

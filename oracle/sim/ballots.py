@@ -46,7 +46,8 @@ def _used_as_data(d: Decoder) -> set[str]:
         if _is_algebra(d, instr):
             name = instr.reg(0).name
             made_from[name] += [reg.name for reg in _sources(instr)]
-            if not name.startswith(("%", "$exec", "$vcc")):
+            is_vote = instr.opcode.startswith("S_WQM")  # it spreads a helper's bit to live lanes
+            if not name.startswith("$exec") and (is_vote or not name.startswith(("%", "$vcc"))):
                 todo.append(name)
         elif instr.opcode not in _STEERS and not is_debug(instr.opcode):
             regs = [reg for reg in instr.uses() if reg.is_virtual]

@@ -11,7 +11,7 @@ from oracle.sim.meaning import INIT_EXEC
 from oracle.sim.packed import ONES, SLOT, WORD
 from oracle.sim.program import Program
 from oracle.sim.waves import Waves, waves_for
-from pylower.mir.model import Function, Instr, OperandError, Reg
+from pylower.mir.model import Function, Instr, OperandError
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def entry_for(program: Program, round_: int) -> Entry:
             raise UnsupportedError(f"no handler for {init.opcode} with this shift")
         most = WORD >> shift
         counts = [(mask.bit_count() - 1) % most + 1 for mask in packed.unpack(waves.entry_exec)]
-        count = _live_in_behind(fn, init.reg(0)), shift, counts
+        count = _live_in_behind(fn, init), shift, counts
     if init and not program.meaning.filtered:
         # `Live` is no register, so an output that lowers the pseudo has no way to set it.
         return Entry(waves, _initial_exec(fn, waves, count) or waves.entry_exec, count)
@@ -73,8 +73,9 @@ def _initial_exec(fn: Function, waves: Waves, count: tuple[str, int, list[int]] 
     return mask
 
 
-def _live_in_behind(fn: Function, reg: Reg) -> str:
-    for instr in reversed(fn.blocks[0].instrs):
+def _live_in_behind(fn: Function, init: Instr) -> str:
+    reg, instrs = init.reg(0), fn.blocks[0].instrs
+    for instr in reversed(instrs[: instrs.index(init)]):
         if reg.is_virtual and instr.opcode == "COPY" and instr.reg(0).name == reg.name:
             reg = instr.reg(1)
     if reg.is_virtual:

@@ -5,6 +5,7 @@ import pytest
 from oracle.explain import explain
 from oracle.judge import Reference, judge, trace
 from oracle.verdict import Verdict
+from pylower.passes import run_passes
 
 E = "implicit $exec"
 SCC = "implicit-def dead $scc"
@@ -260,3 +261,23 @@ def test_wave32_code_with_no_cpu_asks_for_one(function, passes):
     narrow = function(IF.replace("sreg_64", "sreg_32"), cpu="")
     assert "--mcpu" in judge(narrow, narrow, passes).detail
     assert judge(function(IF, ""), function(LOWERED, ""), passes).verdict is Verdict.OK
+
+
+def test_quad_vote_need_not_hear_helper_lanes(function):
+    vote = f"""
+        %c:sreg_64 = V_CMP_GT_U32_e64 2, %v, {E}
+        %q:sreg_64 = S_WQM_B64 %c, {SCC}
+        %x:vgpr_32 = V_CNDMASK_B32_e64 0, 1, 0, 2, %q, {E}
+        STORE %x
+    """
+    before = function(f"%w:vgpr_32 = WQM %v, {E}\n{vote}", convention="amdgpu_ps")
+    assert judge(before, function(vote, convention="amdgpu_ps"), ["si-wqm"]).verdict == "ok"
+    wrong = function(vote.replace("S_WQM", "S_NOT"), convention="amdgpu_ps")
+    assert judge(before, wrong, ["si-wqm"]).verdict == "miscompile"
+
+
+def test_register_that_counts_the_lanes_may_be_reused(function):
+    rest = f"%s:sreg_32 = S_MOV_B32 3\n%x:vgpr_32 = COPY %s, {E}\nSTORE %x\nS_ENDPGM 0"
+    before = function(f"SI_INIT_EXEC_FROM_INPUT %s, 8, implicit-def $exec\n{rest}")
+    assert judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"]).verdict is Verdict.OK
+    assert judge(before, function(rest), ["si-wqm"]).verdict is Verdict.MISCOMPILE
