@@ -26,8 +26,8 @@ from pylower.mir.printer import print_function
 _THOROUGH_ROUNDS: Final = 4
 _MOST_ROUNDS: Final = 64
 _PATIENCE: Final = 6
-_STEPS: Final = 50_000
-"""No further round starts once about this many steps are spent."""
+_STEPS: Final = 10_000
+"""What further rounds may cost: this, and as much again for each of a few unreached blocks."""
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
 
 WAVES: Final = _MOST_ROUNDS * packed.WAVES
@@ -113,7 +113,7 @@ class Reference:
         return (
             self._stale < min(_PATIENCE + unreached, 3 * _PATIENCE)
             and self._tried < _MOST_ROUNDS
-            and self._spent < _STEPS + 8 * self._program.size
+            and self._spent < _STEPS * min(1 + unreached, 5) + 8 * self._program.size
         )
 
     def _explore(self, *, seek_blocks: bool) -> None:

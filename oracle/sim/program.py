@@ -19,7 +19,7 @@ from typing import Final
 from oracle.sim import ballots, cells, edges, extents, packed, schedule
 from oracle.sim.decoder import Decoder, nothing
 from oracle.sim.errors import UnsupportedError
-from oracle.sim.handlers import control, decode, effects, moves
+from oracle.sim.handlers import control, cross_lane, decode, effects, moves
 from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import Meaning, crosses_lanes
@@ -54,8 +54,8 @@ class Program:
     blocks: list[Code]
     """In the order of the schedule; the entry is first."""
     size: int
-    serves_lanes: bool
-    """Whether a loop may take a turn for each lane, as a waterfall does."""
+    has_waterfall: bool
+    """Whether a loop may take a turn for each lane."""
 
 
 def load(fn: Function, meaning: Meaning) -> Program:
@@ -66,7 +66,7 @@ def load(fn: Function, meaning: Meaning) -> Program:
     codes = [loader.block(position) for position in range(len(fn.blocks))]
     codes.sort(key=lambda code: loader.places[code.block.number])
     size = sum(len(code.ops) for code in codes)
-    return Program(fn, meaning, codes, size, any("V_READ" in instr.opcode for instr in fn.instrs()))
+    return Program(fn, meaning, codes, size, any(map(cross_lane.starts_waterfall, fn.blocks)))
 
 
 class _Loader:

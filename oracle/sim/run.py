@@ -15,9 +15,11 @@ from oracle.sim.program import Code, Program
 from oracle.verdict import Step
 from pylower.mir.printer import print_instr
 
-_SHORT_LOOP: Final = 4
-_LONG_LOOP: Final = 20
+_SHORT: Final = 8
 _WATERFALL: Final = 70
+"""Turns of a loop."""
+_CHEAP: Final = 700
+"""Steps that any loop may take."""
 
 
 @dataclass
@@ -40,14 +42,27 @@ def default_budget(program: Program) -> int:
     return 2 * program.size + 8000
 
 
-def _overstays(m: Machine, turns: int, steps: int, budget: int, most_turns: float) -> bool:
-    """Whether to give up on the waves that are about to go round a loop again.
+class _Loops:
+    """Decides when to give up on waves that are about to go round a loop again."""
 
-    Past the budget only short loops go on, so that the waves behind a long one get their turn.
-    """
-    if steps > budget:
-        return turns > _SHORT_LOOP or steps > 2 * budget
-    return turns > most_turns and bool(m.waiting or m.ended)
+    def __init__(self, program: Program, budget: int, patient: bool) -> None:
+        self._budget = budget
+        self._most_turns = math.inf if patient else _WATERFALL if program.has_waterfall else _SHORT
+        self._turns = [0] * len(program.blocks)
+        self._began = self._turns.copy()
+        self._last = -1
+
+    def overstay(self, m: Machine, place: int, steps: int) -> bool:
+        """Past the budget only short loops go on, so that the waves behind get their turn."""
+        goes_back, self._last = place <= self._last, place
+        if not goes_back:
+            self._turns[place], self._began[place] = 0, steps
+            return False
+        turns = self._turns[place] = self._turns[place] + 1
+        if steps > self._budget:
+            return turns > _SHORT or steps > 2 * self._budget
+        is_long = turns > self._most_turns and steps - self._began[place] > _CHEAP
+        return is_long and bool(m.waiting or m.ended)
 
 
 def run(
@@ -67,15 +82,12 @@ def run(
     result = Run(m)
     waiting = m.waiting
     waiting[0] = waves
-    most_turns = math.inf if patient else _WATERFALL if program.serves_lanes else _LONG_LOOP
-    turns, last = [0] * len(program.blocks), -1
+    loops = _Loops(program, budget, patient)
     with np.errstate(all="ignore"):
         while waiting:
             place = min(waiting)
             code, group = program.blocks[place], waiting.pop(place)
-            turns[place] = turns[place] + 1 if place <= last else 0
-            last = place
-            if turns[place] and _overstays(m, turns[place], result.steps, budget, most_turns):
+            if loops.overstay(m, place, result.steps):
                 result.out_of_steps |= group
                 continue
             result.steps += len(code.ops)

@@ -15,7 +15,7 @@ from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import uninterpreted, vector_alu
 from oracle.sim.machine import Machine, Op
 from oracle.sim.packed import ALL, INDEX, LANE_ID, WORD, Array, Vector
-from pylower.mir.model import Instr, Operand, Reg
+from pylower.mir.model import Block, Instr, Operand, Reg
 
 _LANE = INDEX & 63
 _WAVE_BASE = INDEX & ~63
@@ -297,14 +297,20 @@ def _lane_numbers(m: Machine, cell: Cell) -> tuple[list[int], int]:
     return lanes, unknown and packed.waves_with(unknown)
 
 
+def starts_waterfall(block: Block) -> bool:
+    """Whether it reads the first lane, and then narrows EXEC to the lanes that agree."""
+    opcodes = [instr.opcode for instr in block.instrs]
+    return "V_READFIRSTLANE_B32" in opcodes and any(
+        "AND_SAVEEXEC" in opcode or "CMPX" in opcode for opcode in opcodes
+    )
+
+
 @handles("V_READFIRSTLANE_B32")
 def _read_first_lane(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     """A waterfall loop serves every lane, whichever comes first. Elsewhere the first matters."""
     to, source = d.word(instr.reg(0)), d.word(instr.operands[1])
     unsettled = _unsettled(d)
-    is_waterfall = d.may_lack_helpers and any(
-        "AND_SAVEEXEC" in other.opcode for other in d.fn.by_number()[d.block].instrs
-    )
+    is_waterfall = d.may_lack_helpers and starts_waterfall(d.fn.by_number()[d.block])
 
     def run(m: Machine) -> None:
         words, unknown = source.vector(m)

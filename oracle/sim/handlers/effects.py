@@ -22,6 +22,7 @@ _WRITES_MEMORY: Final = re.compile(
     r"^EXP($|_)|STORE|ATOMIC(?!_FENCE)|_LDS_|^DS_(?!READ|LOAD|NOP|PARAM|DIRECT|BVH)"
     r"|^S_(SENDMSG|BARRIER|TRAP)"
 )
+_SWAPS_IF_EQUAL: Final = re.compile("(GLOBAL|FLAT)_ATOMIC_CMPSWAP")
 _READS_MEMORY: Final = re.compile("LOAD|^DS_READ")
 _PROTECTED: Final = re.compile(r"^EXP($|_)|^IMAGE_|^BUFFER_ATOMIC|_exact")
 _OTHERS_MAY_WRITE: Final = re.compile("volatile|monotonic|acquire|seq_cst")
@@ -108,6 +109,23 @@ def _addresses(instr: Instr) -> list[Reg]:
     return [reg for reg in sources if not (keeps_half and reg is instr.explicit()[-1])]
 
 
+def _mostly_succeeding(d: Decoder, instr: Instr, hashed: Op) -> Op:
+    """A compare-and-swap finds what it expects in three tries of four, so that retries end."""
+    results = d.words(instr.reg(0))
+    expected = d.words(instr.reg(2))[len(results) :]
+
+    def run(m: Machine) -> None:
+        wanted = [word.vector(m) for word in expected]
+        hashed(m)
+        state, _ = uninterpreted.combine(m, [uninterpreted.lane_number, Machine.effect_count])
+        lucky = packed.to_mask(packed.mix(state) >> 30 != 0)
+        for word, (value, unknown) in zip(results, wanted, strict=False):
+            found, found_unknown = word.vector(m)
+            word.put_vector(m, packed.blend(lucky, value, found), unknown | found_unknown)
+
+    return run
+
+
 def _write(d: Decoder, instr: Instr) -> Op:
     operands = uninterpreted.sources_of(instr)
     if instr.opcode.startswith("S_"):
@@ -119,6 +137,8 @@ def _write(d: Decoder, instr: Instr) -> Op:
     if not instr.defs():
         return record
     result = uninterpreted.hashed(d, instr, _addresses(instr), [Machine.effect_count])
+    if _SWAPS_IF_EQUAL.match(instr.opcode):
+        result = _mostly_succeeding(d, instr, result)
     return in_order(record, result, _unknown_in_helpers(d, instr))
 
 
