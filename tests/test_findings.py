@@ -91,8 +91,9 @@ def test_the_summary_counts_the_rows(summary):
 
 @pytest.mark.parametrize("row", FROM_IR, ids=lambda row: row.links("Reproducer")[0].stem)
 def test_the_ir_reaches_the_bug_of_its_row(row, llc22, tmp_path):
+    llvm = "embedded" if row.cells["From IR"].startswith("[assertion]") else llc22
     command = [sys.executable, "-c", "from fuzz.cli import main; main()", "check", "--json"]
-    command += [*row.links("From IR"), "--pass", row.section, "--llvm", llc22, "--out", tmp_path]
+    command += [*row.links("From IR"), "--pass", row.section, "--llvm", llvm, "--out", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     (result,) = json.loads(done.stdout)["results"]
     assert (done.returncode, result["pylower"]) == (1, "ok")

@@ -29,7 +29,7 @@ LCF, I1 = "si-lower-control-flow", "si-i1-copies"
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 EXAMPLES = sorted([*HERE.glob("lower_control_flow/*.mir"), *HERE.glob("i1_copies/*.mir")])
-FIXED_IN_22 = {"i1-phi-incoming-order"}
+FIXED_IN_22 = {"i1-phi-incoming-order", "i1-select-mask-class"}
 LLVM_BUGS = sorted(
     path
     for folder in ("ci/corpus", "tests/known-bugs")

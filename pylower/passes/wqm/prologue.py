@@ -96,6 +96,8 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
     if pseudo.opcode == "SI_INIT_EXEC":
         return emit.located_at(pseudo, [emit.set_exec(fn, value)])
     source = pseudo.reg(0)
+    if source.is_virtual and sum(writes(instr, source.name) for instr in fn.instrs()) > 1:
+        depart("wqm-init-exec-input-redefined")
     lowest = _enable_lowest_lanes(fn, Reg(source.name, 0, source.sub), value)
     return _hoisted_input(pseudo, ahead) + emit.located_at(pseudo, lowest)
 
