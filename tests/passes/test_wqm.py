@@ -126,6 +126,43 @@ def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
     assert departures == {path.stem}
 
 
+OTHER_FORMS = {
+    "wqm-query-unused": (
+        "%0:sreg_64_xexec = SI_PS_LIVE",
+        "S_ENDPGM 0, implicit undef %0",
+    ),
+    "wqm-kill-f32-stale-vcc": (
+        "liveins: $vgpr0, $vcc",
+        "%0:vgpr_32 = V_CNDMASK_B32_e32 3, $vgpr0, implicit $vcc, implicit $exec",
+        "SI_KILL_F32_COND_IMM_TERMINATOR %0, 0, 3, implicit-def dead $vcc, implicit $exec",
+        "bb.1:",
+        "S_ENDPGM 0, implicit %0",
+    ),
+    "wqm-scc-live-out-crash": (
+        "liveins: $vgpr0, $sgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
+        "S_CMP_EQ_U32 $sgpr0, 5, implicit-def $scc",
+        "%1:vgpr_32 = WQM %0, implicit $exec",
+        "EXP 0, %1, %1, %1, %1, 0, 0, 15, implicit $exec",
+        "S_BRANCH %bb.2",
+        "bb.1:",
+        "S_ENDPGM 0, implicit %2",
+        "bb.2:",
+        "liveins: $scc",
+        "%2:sreg_32 = S_CSELECT_B32 11, 22, implicit $scc",
+        "S_BRANCH %bb.1",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_FORMS)
+def test_another_form_of_a_bug_gets_its_name(name, llvm):
+    with recording() as departures:
+        (result,) = compare([shader(*OTHER_FORMS[name])], PASSES, llvm)
+    assert (result.llvm.verdict.is_wrong, result.pylower.verdict) == (True, Verdict.OK)
+    assert departures == {name}
+
+
 def test_every_departure_has_a_reproducer():
     source = "".join(path.read_text() for path in (ROOT / "pylower/passes/wqm").glob("*.py"))
     assert set(re.findall(r'depart\("([\w-]+)"\)', source)) - {"wqm-kill-f32-scc"} == set(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from pylower.mir.model import DEF, EARLY_CLOBBER, Function, Instr, Operand, Reg
+from pylower.mir.model import DEF, EARLY_CLOBBER, UNDEF, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import is_debug
 from pylower.mir.registers import class_bits, half_of, parts, subregister_parts
 from pylower.passes.departures import depart
@@ -32,7 +32,8 @@ def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> 
 
 
 def _lower_queries(fn: Function, queries: list[Instr], live_mask: str) -> None:
-    read = {op.name for instr in fn.instrs() if not is_debug(instr.opcode) for op in instr.uses()}
+    uses = (op for instr in fn.instrs() if not is_debug(instr.opcode) for op in instr.uses())
+    read = {op.name for op in uses if not op.flags & UNDEF}
     for query in queries:
         result = query.reg(0)
         if result.sub:

@@ -53,7 +53,8 @@ def _lower(cfg: Cfg, survey: Survey, needs: Needs) -> set[Instr]:
             if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_wide):
                 return missed
             stop_leaks(fn, needs, mode_of, prologue, scc_live_out)
-    if needs.followed_vcc and any(kill.opcode == FLOAT_KILL for kill in kills):
+    receives_vcc = any(live.name.startswith("$vcc") for live in fn.blocks[0].live_ins)
+    if (needs.followed_vcc or receives_vcc) and any(kill.opcode == FLOAT_KILL for kill in kills):
         depart("wqm-kill-f32-stale-vcc")
     KillLowering(cfg, prologue.live_mask, mode_of, divergence, scc_live_out).run(kills)
     return set()

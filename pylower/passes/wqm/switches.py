@@ -7,6 +7,7 @@ late as possible and left as early as possible, in a gap where SCC is dead if th
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 
 from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.mir.model import DEF, KILLED, Block, Instr, Reg
@@ -260,6 +261,8 @@ class _BlockSwitcher:
             return False
         (successor,) = cfg.successors[self.block]
         if cfg.predecessors[successor] != [self.block] or successor in self.owner.scc_live_out:
+            return False
+        if (self.block, successor) not in pairwise(self.fn.blocks):
             return False
         scc = SccRanges(successor.instrs, live_out=False)
         return not scc.live[scc.earliest_gap(0, len(successor.instrs))]
