@@ -16,12 +16,17 @@ def test_two_jobs(start, tmp_path, undisturbed):
     assert start(tmp_path, "--jobs", "2").result() == undisturbed
 
 
+def heed_ctrl_c():
+    """A shell starts its background jobs, and so perhaps these tests, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_resuming_after_sigkill_ctrl_c_and_a_full_disk(start, tmp_path, undisturbed):
     killed = start(tmp_path, "--jobs", "1").in_mid_run()
     killed.process.kill()
     assert killed.finish().recorded() < 100
 
-    stopped = start(tmp_path, "--jobs", "1", start_new_session=True)
+    stopped = start(tmp_path, "--jobs", "1", start_new_session=True, preexec_fn=heed_ctrl_c)
     stopped.in_mid_run(killed.recorded() + 1)
     os.killpg(stopped.process.pid, signal.SIGINT)
     assert stopped.finish().status == 130

@@ -27,7 +27,9 @@ def test_larger_batch_only_adds_cases():
 def test_every_intrinsic_that_the_passes_react_to_is_used():
     text = ir.module_text(ir.cases(ir.IrSettings(Target("gfx900")), 0, 0, 400))
     names = "kill wqm.demote wqm.i32 softwqm strict.wwm strict.wqm set.inactive ps.live live.mask"
-    names += " init.exec( init.exec.from.input image.sample image.store exp. buffer.atomic wqm.vote"
+    names += (
+        " init.exec( init.exec.from.input image.sample image.store exp. raw.buffer.atomic wqm.vote"
+    )
     assert [name for name in names.split() if f"@llvm.amdgcn.{name}" not in text] == []
 
 
