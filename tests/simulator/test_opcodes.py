@@ -29,6 +29,7 @@ def stored(fn):
         (f"%r:vgpr_32 = V_BFREV_B32_e32 %v, {E}", lambda n: int(f"{n:032b}"[::-1], 2)),
         (f"%r:vgpr_32 = V_FFBH_U32_e32 %v, {E}", lambda n: 32 - n.bit_length() if n else -1),
         (f"%r:vgpr_32 = V_FFBL_B32_e32 %v, {E}", lambda n: (n & -n).bit_length() - 1),
+        (f"%r:vgpr_32 = V_MAD_U16_e64 %v, -1, 3, 0, {E}", lambda n: 3 - n & 0xFFFF),
         (f"%r:vgpr_32 = V_MED3_I32_e64 %v, -1, 9, {E}", lambda n: min(n, 9)),
         (f"%r:vgpr_32 = V_PERM_B32_e64 %v, 7, 218893316, {E}", lambda n: 0xFF000000 | n),
         (f"%r:vgpr_32 = V_OR_B32_sdwa 0, %v, 0, %v, 0, 1, 0, 0, 0, {E}", lambda n: n << 8),

@@ -143,6 +143,8 @@ _TERNARY: Final[dict[str, Compute]] = {
     "LSHL_OR_B32": lambda a, b, c: a << (b & 31) | c,
     "MAD_U32_U24": lambda a, b, c: (a & 0xFFFFFF) * (b & 0xFFFFFF) + c,
     "MAD_I32_I24": lambda a, b, c: _extend(a, 24) * _extend(b, 24) + c,
+    "MAD_U16": lambda a, b, c: a * b + c & 0xFFFF,
+    "MAD_U16_gfx9": lambda a, b, c: a * b + c & 0xFFFF,
     "SAD_U32": lambda a, b, c: np.maximum(a, b) - np.minimum(a, b) + c,
     "BFE_U32": lambda a, b, c: a >> (b & 31) & (1 << (c & 31)) - 1,
     "BFE_I32": _extract_signed,
