@@ -24,7 +24,7 @@ from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import Meaning, crosses_lanes
 from pylower.mir import registers
-from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Label, OperandError, Reg
+from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Label, Operand, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
 from pylower.mir.registers import Bank
 
@@ -100,12 +100,20 @@ class _Loader:
             if type(edge) is not Label:
                 raise OperandError(phi, "a PHI takes pairs of a register and a block")
             if is_scalar and isinstance(boolean := d.word(value), cells.Boolean):
-                # A branch may have turned off the lanes that wrote it; their bits still count.
-                self._edges[edge.block, block].append((d.mask(result), boolean.stored(d.size)))
+                self._edges[edge.block, block].append((d.mask(result), self._whole(value, boolean)))
             elif is_scalar:
                 self._edges[edge.block, block] += moves.pair_up(d, to, value)
             else:
                 self._latches[edge.block] += moves.pair_up(d, hidden, value)
+
+    def _whole(self, value: Operand, boolean: cells.Boolean) -> cells.Cell:
+        """A `vreg_1` that a scalar PHI reads is uniform, so its bits count in every lane."""
+        for instr in self.d.fn.instrs():
+            if instr.opcode == "COPY" and type(value) is Reg and instr.reg(0).name == value.name:
+                source = instr.reg(1)
+                if source.is_virtual and self.d.bank(source) is Bank.SCALAR:
+                    return self.d.mask(source)
+        return boolean.stored(self.d.size)
 
     def block(self, position: int) -> Code:
         block = self.d.fn.blocks[position]

@@ -71,7 +71,7 @@ def stored(fn):
             lambda n: None if n & 1 else n,
         ),
         (
-            f"%t:sreg_64 = S_MOV_B64 5\n%b:vreg_1 = COPY %t\n$exec = S_MOV_B64_term 0\nbb.1:\n"
+            f"%t:sreg_64 = S_MOV_B64 5\n{ODD_LANES}\n%b:vreg_1 = COPY %t\nbb.1:\n"
             f"%m:sreg_64 = PHI %b, %bb.0\n{ALL_LANES}\n"
             f"%r:vgpr_32 = V_CNDMASK_B32_e64 0, 0, 0, 1, %m, {E}",
             lambda n: int(n in (0, 2)),
