@@ -1,0 +1,74 @@
+"""What each pass must have removed from its output.
+
+The simulator gives every pseudo its meaning, so it would pass a lowering that did nothing, and so
+would LLVM's verifier. But no later pass lowers these, and compilation fails further on.
+si-optimize-exec-masking owes nothing: it is optional, and LLVM strips `*_term` again later.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final
+
+from pylower.mir.model import Block, Function
+from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
+
+_WQM_PSEUDOS: Final = KILLS | {
+    "WQM",
+    "SOFT_WQM",
+    "STRICT_WWM",
+    "STRICT_WQM",
+    "SI_DEMOTE_I1",
+    "SI_LIVE_MASK",
+    "SI_PS_LIVE",
+}
+_INIT_EXEC: Final = frozenset({"SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"})
+_WQM_INITIALISES_EXEC_FROM: Final = 19
+"""In earlier releases si-lower-control-flow does."""
+
+
+def left_unlowered(
+    output: Function, passes: Iterable[str], release: int | None = None
+) -> str | None:
+    """What `passes` should have removed from `output` and did not; None if there is nothing.
+
+    `release` is the major version of the LLVM that ran them, if it may be an old one.
+    """
+    left = (what for name in passes if name in _OWED for what in _OWED[name](output, release))
+    return next((f"A pseudo is left unlowered: {what}" for what in left), None)
+
+
+def _booleans(fn: Function, _release: int | None) -> Iterator[str]:
+    """A `vreg_1` with no definition is only ever read as `undef`, and may stay."""
+    if "vreg_1" in fn.classes.values() and not fn.has("selected"):
+        for instr in fn.instrs():
+            if any(fn.classes.get(reg.name) == "vreg_1" for reg in instr.defs()):
+                yield f"{instr.opcode} to a vreg_1"
+
+
+def _control_flow(fn: Function, _release: int | None) -> Iterator[str]:
+    return (instr.opcode for instr in fn.instrs() if instr.opcode in CONTROL_FLOW_PSEUDOS)
+
+
+def _modes(fn: Function, release: int | None) -> Iterator[str]:
+    """si-wqm looks neither into bundles nor at unreachable blocks."""
+    is_old = release is not None and release < _WQM_INITIALISES_EXEC_FROM
+    owed = _WQM_PSEUDOS if is_old else _WQM_PSEUDOS | _INIT_EXEC
+    for block in _reachable(fn):
+        yield from (i.opcode for i in block.instrs if i.opcode in owed and not i.bundled)
+
+
+def _reachable(fn: Function) -> Iterator[Block]:
+    unseen = fn.by_number()
+    pending = [block.number for block in fn.blocks[:1]]
+    while pending:
+        if block := unseen.pop(pending.pop(), None):
+            yield block
+            pending += block.successors
+
+
+_OWED: Final[dict[str, Callable[[Function, int | None], Iterator[str]]]] = {
+    "si-i1-copies": _booleans,
+    "si-lower-control-flow": _control_flow,
+    "si-wqm": _modes,
+}
