@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, TypeVar
 
@@ -36,7 +37,7 @@ def phis(block: Block) -> Iterator[Instr]:
 
 
 def first_non_phi(block: Block) -> int:
-    return sum(1 for _ in phis(block))
+    return bisect_left(block.instrs, True, key=lambda instr: instr.opcode != "PHI")
 
 
 def can_fall_through(block: Block) -> bool:

@@ -19,6 +19,7 @@ class DefUse:
         self.block_of: dict[Instr, Block] = {}
         self._defs: defaultdict[str, dict[Instr, None]] = defaultdict(dict)
         self._uses: defaultdict[str, dict[Instr, None]] = defaultdict(dict)
+        self._last_found: dict[Block, int] = {}
         for block in fn.blocks:
             self.note(block, block.instrs)
 
@@ -36,6 +37,19 @@ class DefUse:
 
     def real_uses(self, name: str) -> list[Instr]:
         return [instr for instr in self.uses(name) if not is_debug(instr.opcode)]
+
+    def position(self, instr: Instr) -> int:
+        """An instruction's index in its block.
+
+        The search widens from the last one found there, so a sweep over a block stays linear.
+        """
+        block = self.block_of[instr]
+        near, reach = self._last_found.get(block, 0), 64
+        while reach < len(block.instrs) and instr not in _around(block, near, reach):
+            reach *= 4
+        start = max(near - reach, 0) if reach < len(block.instrs) else 0
+        self._last_found[block] = found = block.instrs.index(instr, start)
+        return found
 
     def note(self, block: Block, instrs: Iterable[Instr]) -> None:
         """Record instructions that the caller has put in, or moved to, `block`."""
@@ -58,11 +72,11 @@ class DefUse:
         self.note(block, instrs)
 
     def erase(self, instr: Instr) -> None:
-        self.forget(instr).instrs.remove(instr)
+        self.replace(instr)
 
     def replace(self, instr: Instr, *instrs: Instr) -> None:
+        position = self.position(instr)
         block = self.forget(instr)
-        position = block.instrs.index(instr)
         block.instrs[position : position + 1] = instrs
         self.note(block, instrs)
 
@@ -85,6 +99,10 @@ class DefUse:
         """Take `killed` off every use of a virtual register whose life has grown longer."""
         for instr in self.uses(name):
             clear_kill(instr, name)
+
+
+def _around(block: Block, position: int, reach: int) -> list[Instr]:
+    return block.instrs[max(position - reach, 0) : position + reach]
 
 
 def clear_kill(instr: Instr, name: str) -> None:

@@ -44,7 +44,11 @@ class DominatorTree:
         entered, left = depth_first(root, children)
         self.order = {block: number for number, block in enumerate(entered)}
         """Each block's place in a walk of the tree; a dominator comes before what it dominates."""
-        self._left = {block: number for number, block in enumerate(left)}
+        self.end: dict[Block, int] = {}
+        """The place that follows all that a block dominates."""
+        for block in left:
+            below = children[block]
+            self.end[block] = self.end[below[-1]] if below else self.order[block] + 1
 
     def __contains__(self, block: Block) -> bool:
         return block in self.order
@@ -53,7 +57,7 @@ class DominatorTree:
         """Every block dominates itself, and, as in LLVM, each block that is out of reach."""
         if below not in self.order or above not in self.order:
             return below not in self.order
-        return self.order[above] <= self.order[below] and self._left[above] >= self._left[below]
+        return self.order[above] <= self.order[below] < self.end[above]
 
     def common(self, blocks: Iterable[Block]) -> Block:
         """The nearest block that dominates all of these; those out of reach do not count."""

@@ -6,12 +6,13 @@ none where the function already has one that does the job.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
-from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator, phis
+from pylower.analysis.cfg import first_non_phi, first_terminator, phis
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.dominators import immediate_dominators
+from pylower.analysis.outline import Outline, Regions
 from pylower.mir.model import DEF, Block, Instr, Label, Operand, OperandError, Reg
 
 _ABOVE_ALL: Final = Block(-1)
@@ -31,12 +32,13 @@ class SsaUpdater:
 
     def __init__(
         self,
-        cfg: Cfg,
+        regions: Regions,
         index: DefUse,
         register_class: str,
         may_reuse: Callable[[Instr], bool] = lambda phi: True,
     ) -> None:
-        self._cfg = cfg
+        self._cfg = regions.cfg
+        self._outline = Outline(regions)
         self._index = index
         self._class = register_class
         self._may_reuse = may_reuse
@@ -45,6 +47,7 @@ class SsaUpdater:
     def define(self, block: Block, name: str) -> None:
         """Say that the variable is in register `name` at the end of `block`."""
         self._at_end[block] = name
+        self._outline.keep(block)
 
     def at_end(self, block: Block) -> str:
         if block not in self._at_end:
@@ -60,7 +63,7 @@ class SsaUpdater:
             return self._undefined(block, first_terminator(block))
         if len(names := set(inputs.values())) == 1:
             return names.pop()
-        for phi in filter(self._may_reuse, phis(block)):
+        for phi in filter(self._may_reuse, self._phis_reading(block, inputs.values())):
             if all(not reg.sub and reg.name == inputs.get(n) for reg, n in phi_inputs(phi)):
                 return phi.reg(0).name
         phi = self._new_phi(block)
@@ -69,15 +72,16 @@ class SsaUpdater:
 
     def _solve(self, block: Block) -> None:
         """Find the value in `block`, and in each block between it and the definitions."""
+        self._outline.keep(block)
         roots, between = self._search_back(block)
         postorder = self._postorder(roots, between)
         if not postorder:
             self._at_end[block] = self._undefined(block, first_non_phi(block))
             return
-        predecessors = self._cfg.predecessors
+        predecessors = self._outline.predecessors
         between.difference_update(postorder)
         for inner in reversed(postorder):
-            for before in predecessors[inner]:
+            for before in predecessors(inner):
                 if before in between and before not in self._at_end:
                     self._at_end[before] = self._undefined(before, first_non_phi(before))
                     roots.append(before)
@@ -88,14 +92,14 @@ class SsaUpdater:
         for inner in postorder:
             self._at_end[inner] = self._at_end[source[inner]]
         for join, phi in new_phis.items():
-            self._fill(phi, {before.number: self._at_end[before] for before in predecessors[join]})
+            self._fill(phi, {before.number: self._at_end[before] for before in predecessors(join)})
 
     def _search_back(self, block: Block) -> tuple[list[Block], set[Block]]:
         """The nearest blocks above `block` that have a value, and those passed on the way."""
         roots: dict[Block, None] = {}
         between, stack = {block}, [block]
         while stack:
-            for before in self._cfg.predecessors[stack.pop()]:
+            for before in self._outline.predecessors(stack.pop()):
                 if before in self._at_end:
                     roots[before] = None
                 elif before not in between:
@@ -115,7 +119,7 @@ class SsaUpdater:
                 continue
             if block in between:
                 stack.append((block, True))
-            for after in self._cfg.successors[block]:
+            for after in self._outline.successors(block):
                 if after in waiting:
                     waiting.remove(after)
                     stack.append((after, False))
@@ -123,7 +127,7 @@ class SsaUpdater:
 
     def _sources(self, roots: list[Block], postorder: list[Block]) -> dict[Block, Block]:
         """For each block, the block whose definition reaches it: itself, if it needs a PHI."""
-        edges = {block: self._cfg.predecessors[block] for block in postorder}
+        edges = {block: self._outline.predecessors(block) for block in postorder}
         edges.update((root, [_ABOVE_ALL]) for root in roots)
         parent = immediate_dominators([*postorder, *roots, _ABOVE_ALL], edges)
         frontier: dict[Block, set[Block]] = {block: set() for block in edges}
@@ -151,12 +155,22 @@ class SsaUpdater:
             if join in self._at_end:
                 continue
             names = {self._at_end.get(source[before]) for before in self._cfg.predecessors[join]}
-            if len(names) == 1 and (only := names.pop()):
-                self._at_end[join] = only
-            elif not any(self._adopt(phi, source) for phi in phis(join)):
+            known = [name for name in names if name]
+            if len(names) == 1 and known:
+                self._at_end[join] = known[0]
+            elif not any(self._adopt(phi, source) for phi in self._phis_reading(join, known)):
                 new_phis[join] = self._new_phi(join)
                 self._at_end[join] = new_phis[join].reg(0).name
         return new_phis
+
+    def _phis_reading(self, block: Block, names: Iterable[str]) -> Iterable[Instr]:
+        """The block's PHIs in order, without most of those that do not read all of `names`."""
+        index = self._index
+        users = min(map(index.uses, names), key=len, default=None)
+        if users is None or len(users) > first_non_phi(block):
+            return phis(block)
+        found = [user for user in users if user.opcode == "PHI" and index.block_of[user] is block]
+        return sorted(found, key=index.position) if len(found) > 1 else found
 
     def _adopt(self, phi: Instr, source: dict[Block, Block]) -> bool:
         """Use an existing PHI, and the PHIs that feed it, if they compute the variable."""

@@ -10,6 +10,7 @@ from pylower.analysis.cfg import Cfg, reachable
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.dominators import dominators, post_dominators
 from pylower.analysis.liveness import live_ins_of
+from pylower.analysis.outline import Outline, Regions
 from pylower.analysis.ssa import SsaUpdater, phi_inputs
 from pylower.mir.model import Block, Function, LiveIn
 from pylower.mir.parser import parse_instr
@@ -24,6 +25,10 @@ graphs = st.lists(
 def cfg_of(graph):
     blocks = [Block(number, successors=list(after)) for number, after in enumerate(graph)]
     return Cfg(Function("f", Target("gfx900"), blocks))
+
+
+def regions_of(cfg):
+    return Regions(cfg, dominators(cfg), post_dominators(cfg))
 
 
 def reached_avoiding(start, avoided, edges):
@@ -56,7 +61,7 @@ def test_a_post_dominator_lies_on_every_path_to_an_exit(graph):
 @given(graphs, st.sets(st.integers(1, SIZE - 1)), st.lists(st.integers(0, 1), max_size=12))
 def test_the_updated_value_is_the_last_one_defined_on_any_path(graph, defining, turns):
     cfg = cfg_of(graph)
-    variable = SsaUpdater(cfg, DefUse(cfg.fn), "sreg_64")
+    variable = SsaUpdater(regions_of(cfg), DefUse(cfg.fn), "sreg_64")
     for number in {0, *defining}:
         variable.define(cfg.by_number[number], f"%in{number}")
     block, last, held = cfg.fn.blocks[0], "%in0", {}
@@ -75,11 +80,42 @@ def test_the_updated_value_is_the_last_one_defined_on_any_path(graph, defining, 
         last = f"%in{block.number}" if block.number in defining else last
 
 
+def test_an_outline_shows_only_the_regions_around_a_kept_block():
+    cfg = cfg_of([[1, 4], [2, 3], [3], [4], [5, 6], [5, 6], []])  # Two nested ifs, and a loop.
+    outline, blocks = Outline(regions_of(cfg)), cfg.fn.blocks
+
+    def edges():
+        return [[after.number for after in outline.successors(blocks[n])] for n in (0, 1, 4)]
+
+    assert edges() == [[4], [3], [6]]
+    assert outline.predecessors(blocks[4]) == [blocks[0]]
+    outline.keep(blocks[3])
+    assert edges() == [[1, 4], [3], [6]]
+    outline.keep(blocks[2])
+    assert edges() == [[1, 4], [2, 3], [6]]
+
+
+@given(graphs)
+def test_a_region_has_one_way_in_and_one_way_out(graph):
+    cfg = cfg_of(graph)
+    for head, tail in regions_of(cfg).tail_of.items():
+        inside = reached_avoiding(head, tail, cfg.successors) - {tail}
+        assert all(head not in cfg.successors[block] for block in inside)
+        assert all(inside.issuperset(cfg.predecessors[b]) for b in inside - {head} | {tail})
+
+
+@given(st.lists(st.integers(0, 999), max_size=8))
+def test_an_instruction_is_found_wherever_the_last_one_was(places):
+    block = Block(0, [parse_instr("S_NOP 0").copy() for _ in range(1000)])
+    index = DefUse(Function("f", Target("gfx900"), [block]))
+    assert [index.position(block.instrs[place]) for place in places] == places
+
+
 def test_a_chain_deeper_than_pythons_stack_is_analysed():
     depth = 2 * sys.getrecursionlimit()
     cfg = cfg_of([[number + 1] for number in range(depth)] + [[]])
     first, last = cfg.fn.blocks[0], cfg.fn.blocks[-1]
-    variable = SsaUpdater(cfg, DefUse(cfg.fn), "sreg_64")
+    variable = SsaUpdater(regions_of(cfg), DefUse(cfg.fn), "sreg_64")
     variable.define(first, "%x")
     assert variable.at_start(last) == "%x"
     assert dominators(cfg).dominates(first, last)

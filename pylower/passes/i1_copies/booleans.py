@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Final
 
-from pylower.analysis.cfg import first_terminator
+from pylower.analysis.cfg import first_non_phi, first_terminator
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.liveness import reads, writes
 from pylower.analysis.ssa import SsaUpdater, phi_inputs
@@ -41,6 +41,7 @@ class Booleans:
         self.prolonged: set[str] = set()
         """The registers that have got new uses."""
         self._under_scc: dict[Block, set[Instr]] = {}
+        self._restores: dict[Block, list[Instr]] = {}
 
     @cached_property
     def flow(self) -> Flow:
@@ -71,7 +72,7 @@ class Booleans:
     def new_variable(self) -> SsaUpdater:
         """A lane mask that has several definitions. A PHI of `vreg_1` cannot stand for it."""
         return SsaUpdater(
-            self.flow.cfg,
+            self.flow.regions,
             self.index,
             mask_class(self.fn),
             lambda phi: not self.is_boolean(phi.reg(0).name),
@@ -106,6 +107,13 @@ class Booleans:
     def loop_left_by(self, name: str, block: Block) -> Loop | None:
         """The outermost divergent loop around `block` outside which the register is read."""
         return self.flow.outermost_left(block, (place for _, _, place in self.reads_of(name)))
+
+    def after_restores(self, block: Block) -> int:
+        """The first position in a block at which all of its lanes are on."""
+        if block not in self._restores:
+            self._restores[block] = [i for i in block.instrs if i.opcode == "SI_END_CF"]
+        restores, start = self._restores[block], first_non_phi(block)
+        return block.instrs.index(restores[-1], start) + 1 if restores else start
 
     def is_scc_live_before(self, instr: Instr) -> bool:
         """`instr` must be as old as the first question about its block."""

@@ -38,9 +38,10 @@ def lower_reads(booleans: Booleans) -> list[tuple[Instr, str]]:
 
 def constrain_selects(fn: Function, selects: list[tuple[Instr, str]]) -> None:
     """A select cannot read EXEC, so its mask needs a class without it."""
-    for select, first_name in selects:
+    first_names = {name for _, name in selects}
+    for select, _ in selects:
         name = select.reg(_SELECTOR).name
-        if name != first_name and all(name != other for _, other in selects):
+        if name not in first_names:
             depart("i1-renamed-loses-class")
         fn.classes[name] = _SELECT_CLASSES[fn.target.wave_size]
 
@@ -127,7 +128,7 @@ def _compare_with_zero(booleans: Booleans, block: Block, write: Instr) -> None:
         raise PassError(f"{source.name} is neither a lane mask nor 32 bits wide", write.line)
     mask = new_mask(booleans.fn)
     compare = Instr("V_CMP_NE_U32_e64", [Reg(mask, DEF), _plain_use(source), 0, _READS_EXEC])
-    booleans.index.insert(block, block.instrs.index(write), *located_at(write, [compare]))
+    booleans.index.insert(block, booleans.index.position(write), *located_at(write, [compare]))
     booleans.index.set_operands(write, [write.operands[0], Reg(mask), *write.operands[2:]])
 
 

@@ -48,9 +48,9 @@ def _live_out(booleans: Booleans, name: str) -> set[Block]:
 
 def _is_read_later(booleans: Booleans, instr: Instr, name: str) -> bool:
     """Whether the rest of the instruction's block reads a register."""
-    block = booleans.index.block_of[instr]
+    block, position = booleans.index.block_of[instr], booleans.index.position
     return any(
-        block.instrs.index(user) > block.instrs.index(instr)
+        position(user) > position(instr)
         for user, _, place in booleans.reads_of(name)
         if place is block and user is not instr and user.opcode != "PHI"
     )

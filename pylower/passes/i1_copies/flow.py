@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from pylower.analysis.cfg import Cfg, first_terminator, reachable
 from pylower.analysis.dominators import DominatorTree, dominators, post_dominators
+from pylower.analysis.outline import Outline, Regions
 from pylower.mir.model import Block, Function, Instr
 from pylower.passes.departures import depart
 
@@ -44,16 +45,20 @@ class Flow:
     def post_dominators(self) -> DominatorTree:
         return post_dominators(self.cfg)
 
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.cfg, self.dominators, self.post_dominators)
+
     def approach(self, join: Block, incoming: list[Block]) -> Approach:
         """Find the blocks that the wave may visit while lanes wait for `join`."""
+        outline = Outline(self.regions, [join, *self.cfg.predecessors[join]])
         within = dict.fromkeys((join, *incoming))
         parking = [block for block in incoming if block is not join and self._parks(block, join)]
-        self._spread(within, parking)
-        as_in_llvm = self._approach_over(within, join, incoming)
+        _spread(outline, within, parking)
+        as_in_llvm = _approach_over(outline, within, join, incoming)
         # LLVM's search ends at each incoming block, but the wave may go on from there.
-        whole = self._approach_over(
-            within | self._visited_meanwhile(join, incoming), join, incoming
-        )
+        within |= _visited_meanwhile(outline, join, incoming)
+        whole = _approach_over(outline, within, join, incoming)
         if whole != as_in_llvm:
             depart("i1-join-search-stops-early")
         return whole
@@ -62,36 +67,6 @@ class Flow:
         """Whether a block ends in a divergent branch all of whose lanes come to `join`."""
         is_divergent = any(i.opcode in (*_BRANCHES, "SI_LOOP") for i in _terminators(block))
         return is_divergent and self.post_dominators.dominates(join, block)
-
-    def _spread(self, within: dict[Block, None], starts: list[Block]) -> None:
-        """Add the blocks that follow `starts`, up to those that are already there."""
-        stack = [after for block in starts for after in self.cfg.successors[block]]
-        while stack:
-            block = stack.pop()
-            if block not in within:
-                within[block] = None
-                stack += self.cfg.successors[block]
-
-    def _visited_meanwhile(self, join: Block, incoming: list[Block]) -> dict[Block, None]:
-        """Every block between `join` and a pseudo that leaves lanes waiting for it."""
-        visited = {join: None}
-        leaving = [block for block in incoming if block is not join and _sends_to(block, join)]
-        self._spread(visited, leaving)
-        return visited
-
-    def _approach_over(
-        self, within: Collection[Block], join: Block, incoming: list[Block]
-    ) -> Approach:
-        sources = {join} if join in incoming else set()
-        entries: dict[Block, None] = {}
-        for block in within:
-            predecessors = self.cfg.predecessors[block]
-            outside = [before for before in predecessors if before not in within]
-            if len(outside) == len(predecessors):
-                sources.add(block)
-            else:
-                entries.update(dict.fromkeys(outside))
-        return Approach(sources, list(entries))
 
     def cycle_entries(
         self, block: Block, users: list[Block], also: Collection[Block] = ()
@@ -175,6 +150,39 @@ class Flow:
                 for number in instr.targets() if instr.opcode in _BACK_EDGES else ():
                     if self.dominators.dominates(self.cfg.by_number[number], latch):
                         yield latch, self.cfg.by_number[number]
+
+
+def _spread(outline: Outline, within: dict[Block, None], starts: list[Block]) -> None:
+    """Add the blocks that follow `starts`, up to those that are already there."""
+    stack = [after for block in starts for after in outline.successors(block)]
+    while stack:
+        block = stack.pop()
+        if block not in within:
+            within[block] = None
+            stack += outline.successors(block)
+
+
+def _visited_meanwhile(outline: Outline, join: Block, incoming: list[Block]) -> dict[Block, None]:
+    """Every block between `join` and a pseudo that leaves lanes waiting for it."""
+    visited = {join: None}
+    leaving = [block for block in incoming if block is not join and _sends_to(block, join)]
+    _spread(outline, visited, leaving)
+    return visited
+
+
+def _approach_over(
+    outline: Outline, within: Collection[Block], join: Block, incoming: list[Block]
+) -> Approach:
+    sources = {join} if join in incoming else set()
+    entries: dict[Block, None] = {}
+    for block in within:
+        predecessors = outline.predecessors(block)
+        outside = [before for before in predecessors if before not in within]
+        if len(outside) == len(predecessors):
+            sources.add(block)
+        else:
+            entries.update(dict.fromkeys(outside))
+    return Approach(sources, list(entries))
 
 
 def _terminators(block: Block) -> list[Instr]:

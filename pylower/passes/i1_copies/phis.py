@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, NamedTuple
 
-from pylower.analysis.cfg import first_non_phi, phis
+from pylower.analysis.cfg import phis
 from pylower.analysis.ssa import phi_inputs
 from pylower.mir.model import UNDEF, Block, Instr, Reg
 from pylower.passes.departures import depart
@@ -139,9 +139,8 @@ def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
             operands = user.operands.copy()
             operands[position] = user.reg(position)._replace(name=keeper)
             index.set_operands(user, operands)
-    restores = [at + 1 for at, instr in enumerate(block.instrs) if instr.opcode == "SI_END_CF"]
     write = copy(keeper, Reg(name))
-    index.insert(block, max(restores, default=first_non_phi(block)), write)
+    index.insert(block, booleans.after_restores(block), write)
     booleans.writes.add(write)
     booleans.keepers.add(write)
 
