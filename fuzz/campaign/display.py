@@ -88,6 +88,9 @@ def describe(summary: Summary) -> str:
             f"    {textwrap.shorten(finding.title, _TITLE_WIDTH, placeholder=' ...')}",
             f"    {summary.folder.path / finding.file}",
         ]
+    wanted_small = all(part.plan.reduce for part in summary.parts)
+    if wanted_small and (whole := [f.id for f in summary.findings if not f.reduced]):
+        lines += ["", "not reduced; `pylower reduce FILE` does that:", *(f"  {w}" for w in whole)]
     state = "results" if summary.finished else "unfinished; results so far"
     return "\n".join([*lines, "", f"{state} in {summary.folder.path}"])
 

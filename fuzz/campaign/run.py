@@ -28,6 +28,9 @@ _ATTEMPTS: Final = 6
 # recording. It also bounds the results that wait in memory.
 _UNITS_A_WORKER: Final = 8
 _POLL_SECONDS: Final = 1.0
+# How far reducing may run past `--time`: this share of it, and at least these seconds.
+_OVERTIME_SHARE: Final = 0.05
+_OVERTIME_SECONDS: Final = 10.0
 
 
 class Observer(Protocol):
@@ -62,16 +65,18 @@ def _record_all(
 ) -> None:
     plan = progress.plan
     start = time.monotonic() - progress.seconds
-    deadline = None if plan.seconds is None else start + plan.seconds
+    allowed = plan.seconds or math.inf
+    deadline = start + allowed
+    cutoff = deadline + max(_OVERTIME_SHARE * allowed, _OVERTIME_SECONDS)
     observer.advanced(progress)
     queue = _Queue(plan.units(progress.next_unit), workers, observer)
     reducing = 0.0
     # Too short a time must not leave a pass untried, nor a killed run's last findings uncounted.
     at_least = 1 if progress.next_unit else len(plan.chains)
-    for unit, result in queue.results(deadline or math.inf, at_least):
+    for unit, result in queue.results(deadline, at_least):
         if result.sightings:
             before = time.monotonic()
-            for finding in store.add(unit.number, result.sightings, deadline=deadline):
+            for finding in store.add(unit.number, result.sightings, deadline, cutoff):
                 observer.found(finding)
             reducing += time.monotonic() - before
         progress.tally.add(result.tally)
@@ -81,7 +86,7 @@ def _record_all(
         observer.advanced(progress)
     progress.seconds = time.monotonic() - start
     folder.write([progress])
-    if plan.reduce and deadline and reducing > progress.seconds / 2:
+    if plan.reduce and plan.seconds and reducing > progress.seconds / 2:
         observer.note(
             f"reducing new findings took {reducing:.0f} of {progress.seconds:.0f} s; "
             "a longer --time, or --no-reduce, leaves more of it for cases"

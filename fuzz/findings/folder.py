@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import os
 import shlex
+import time
 from pathlib import Path
 from typing import Final
 
@@ -28,13 +28,19 @@ REDUCED: Final = "reduced.mir"
 
 
 def investigate(
-    sighting: Sighting, llvm: Llvm, out: Path, findings: dict[str, Finding]
+    sighting: Sighting, llvm: Llvm, out: Path, findings: dict[str, Finding], deadline: float
 ) -> Finding | None:
-    """The finding that a case belongs to, entered in `findings`; None if it does not fail again."""
+    """The finding that a case belongs to, entered in `findings`.
+
+    None if it does not fail again, or is not small by the deadline: the traits of a half-reduced
+    case are no cause.
+    """
     (original,) = read_specimens(sighting.text)
     try:
-        reduction, in_ir = _reduce(original, sighting, llvm)
+        reduction, in_ir = _reduce(original, sighting, llvm, deadline)
     except NothingToReduceError:
+        return None
+    if time.monotonic() > deadline:
         return None
     specimen, comparison, side = reduction
     cause = describe(comparison, side, specimen.options).essence()
@@ -47,37 +53,41 @@ def investigate(
         write_folder(out, finding, sighting, reduction, llvm)
     if sighting.origin.source is not None and not finding.from_ir:
         finding.from_ir = True
-        _write_ir(
-            out, finding, sighting, original, in_ir or _try_ir(original, sighting, cause, llvm)
-        )
+        in_ir = in_ir or _try_ir(original, sighting, cause, llvm, deadline)
+        _write_ir(out, finding, sighting, original, in_ir)
     write_issue(out, finding)
     return finding
 
 
 def _reduce(
-    original: Specimen, sighting: Sighting, llvm: Llvm
+    original: Specimen, sighting: Sighting, llvm: Llvm, deadline: float
 ) -> tuple[Reduction, IrReduction | None]:
     """As MIR. A case from IR that cannot be run again as MIR is reduced as IR instead."""
     side, origin = sighting.failure.side, sighting.origin
     try:
         if llvm.reads_mir or origin.source is None:
-            deadline = 0 if sighting.is_minimal else math.inf
-            return reduce(original, llvm, side, case=origin.case, deadline=deadline), None
+            until = 0 if sighting.is_minimal else deadline
+            return reduce(original, llvm, side, case=origin.case, deadline=until), None
     except NothingToReduceError:
         if origin.source is None:
             raise
-    in_ir = reduce_ir(origin.source, original.function.name, original.run_options, side, llvm)
+    name, options = original.function.name, original.run_options
+    in_ir = reduce_ir(origin.source, name, options, side, llvm, deadline=deadline)
     return in_ir.mir, in_ir
 
 
-def _try_ir(original: Specimen, sighting: Sighting, cause: Cause, llvm: Llvm) -> IrReduction | None:
+def _try_ir(
+    original: Specimen, sighting: Sighting, cause: Cause, llvm: Llvm, deadline: float
+) -> IrReduction | None:
     def has_cause(comparison: Comparison) -> bool:
         traits = describe(comparison, cause.side, original.options).traits
         return cause.traits & sighting.failure.traits <= traits
 
     source, name = sighting.origin.source or "", original.function.name
     try:
-        return reduce_ir(source, name, original.run_options, cause.side, llvm, keeps=has_cause)
+        return reduce_ir(
+            source, name, original.run_options, cause.side, llvm, keeps=has_cause, deadline=deadline
+        )
     except NothingToReduceError:
         return None
 

@@ -11,6 +11,7 @@ sign of one of them; after that it is folded into the finding of a single bug.
 from __future__ import annotations
 
 import hashlib
+import math
 import shutil
 import time
 from collections.abc import Sequence
@@ -34,20 +35,24 @@ class FindingStore:
         return self._index.sorted()
 
     def add(
-        self, unit: int, sightings: Sequence[Sighting], deadline: float | None = None
+        self,
+        unit: int,
+        sightings: Sequence[Sighting],
+        deadline: float = math.inf,
+        cutoff: float = math.inf,
     ) -> list[Finding]:
         """Store one unit's failures, and return the findings that are new.
 
         Units must come in increasing order; one that is already stored is ignored. Once
         `time.monotonic()` is past `deadline`, only cases that may be an unknown bug are reduced.
+        Past `cutoff` none is, and one that no cause explains stands as a finding of its own.
         """
         if unit < self._index.next_unit:
             return []
         known = set(self._index.findings)
         # Cases with few traits go first: their causes are the likeliest to explain the others.
         for sighting in sorted(sightings, key=lambda s: (len(s.failure.departures), s.length)):
-            hurried = deadline is not None and time.monotonic() > deadline
-            finding = self._place(sighting, hurried)
+            finding = self._place(sighting, time.monotonic() > deadline, cutoff)
             finding.counts[sighting.version] += 1
             path = self._out / _case_file(finding.cause, sighting)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +61,7 @@ class FindingStore:
         _fold_and_save(self._index, self._out)
         return [finding for finding in self.findings() if finding.id not in known]
 
-    def _place(self, sighting: Sighting, hurried: bool) -> Finding:
+    def _place(self, sighting: Sighting, hurried: bool, cutoff: float) -> Finding:
         llvm = self._llvms.get(sighting.oracle)
         if llvm is None:
             return self._unreduced(sighting)
@@ -64,8 +69,8 @@ class FindingStore:
         if finding is None and hurried and sighting.failure.departures:
             return self._unreduced(sighting)
         if finding is None or (not hurried and self._deserves_a_look(sighting, finding)):
-            finding = self._investigate(sighting, llvm)
-        return finding
+            finding = self._investigate(sighting, llvm, cutoff) or finding
+        return finding or self._unreduced(sighting)
 
     def _explanation(self, failure: Cause) -> Finding | None:
         """The most specific cause that fits; of equals, the most frequent."""
@@ -81,11 +86,16 @@ class FindingStore:
         first_from_ir = sighting.origin.source is not None and not finding.from_ir
         return is_audit or first_from_ir or not _marks(sighting.failure) <= self._index.examined
 
-    def _investigate(self, sighting: Sighting, llvm: Llvm) -> Finding:
+    def _investigate(self, sighting: Sighting, llvm: Llvm, cutoff: float) -> Finding | None:
+        """The finding that reducing a case leads to; None if the time runs out first."""
         from fuzz.findings.folder import investigate
 
+        if time.monotonic() > cutoff:
+            return None
+        finding = investigate(sighting, llvm, self._out, self._index.findings, cutoff)
+        if finding is None and time.monotonic() > cutoff:
+            return None
         self._index.examined |= _marks(sighting.failure)
-        finding = investigate(sighting, llvm, self._out, self._index.findings)
         finding = finding or self._unreduced(sighting)
         if not (finding.reduced and finding.cause.explains(sighting.failure)):
             self._index.attributed[_digest(sighting.failure)] = finding.id

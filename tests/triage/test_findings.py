@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from fuzz.findings.sighting import Origin, sight
 from fuzz.findings.store import FindingStore, StoreError, load_findings, merge_findings
 from fuzz.pipeline.check import check_ir
 from oracle.llvm import open_llvm
+from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
 from pylower.mir.target import Target
 
@@ -96,6 +98,29 @@ def test_past_the_deadline_only_an_unknown_bug_is_reduced(bug, release, sighting
     seen = sightings(bug("oem-cmpx-live-scc"), llvm) + sightings(bug("oem-cmpx-tuple-kill"), llvm)
     findings = FindingStore(tmp_path, [llvm]).add(0, seen, deadline=0)
     assert {f.verdict: f.reduced for f in findings} == {"miscompile": False, "verifier": True}
+
+
+def test_a_reduction_that_is_cut_off_keeps_the_whole_case(bug, release, sightings, tmp_path):
+    llvm = release(16)
+    seen = sightings(bug("oem-cmpx-tuple-kill"), llvm)
+
+    class Slow(LocalLlc):
+        """Each run lasts until the cutoff."""
+
+        def run(self, args, source, seconds):
+            runs.append(args)
+            time.sleep(max(cutoff - time.monotonic(), 0))
+            return super().run(args, source, seconds)
+
+    runs, cutoff = [], 0
+    store = FindingStore(tmp_path, [Slow(llvm.path, llvm.name)])
+    cutoff = time.monotonic() + 2
+    (finding,) = store.add(0, seen * 3, deadline=0, cutoff=cutoff)
+    assert (finding.count, finding.reduced) == (3, False)
+    assert (tmp_path / finding.file).read_text() == seen[0].text
+    assert len(runs) < 10
+    (reduced,) = store.add(1, seen)
+    assert reduced.reduced
 
 
 def test_a_unit_that_is_stored_is_not_counted_again(bug, release, sightings, tmp_path):
