@@ -127,7 +127,7 @@ class Hunt:
         with watching(faults) as reached:
             always = reached.copy()
             for index in batches:
-                batch = cases([self.pass_name], self.seed, index, BATCH)
+                batch = cases([self.pass_name], self.seed, index, BATCH, release=self.llvm.major)
                 for number, each in enumerate(batch, index * BATCH + 1):
                     reached.intersection_update(always)
                     case = Case(number, each.function, output_of(each.function, self.pass_name))
@@ -224,7 +224,7 @@ def main() -> None:
     parser.add_argument("--case-seed", type=int, nargs="+", default=[1])
     parser.add_argument("--cases", type=int, default=3000, help="for each pass and case seed")
     parser.add_argument("--judged", type=int, default=300, help="most changed outputs of a fault")
-    parser.add_argument("--llvm")
+    parser.add_argument("--llvm", help="cases are spelt for its release")
     args = parser.parse_args()
     faults = sample_faults(args.faults, args.seed)
     if unknown := set(args.only or ()) - {fault.name for fault in faults}:
