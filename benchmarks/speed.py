@@ -18,7 +18,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Final
 
 import psutil
@@ -39,7 +38,6 @@ from pylower.passes import PASSES, run_passes
 PYLOWER: Final = [sys.executable, "-c", "from fuzz.cli import main; main()"]
 SEED: Final = 1
 FLOOR_BATCH: Final = 250
-LOWER_CONTROL_FLOW: Final = "si-lower-control-flow"
 
 Cases = Annotated[int, typer.Option(min=1, help="Cases for each measurement.")]
 Llc = Annotated[str, typer.Option(help="A local llc.")]
@@ -203,45 +201,6 @@ def memory(cases: Cases = 20_000, times: int = 10, llc: Llc = "llc-22") -> None:
         for n in (cases, cases * times)
     )
     print(f"{cases} cases {short:.0f} MB, {cases * times} cases {long:.0f} MB: {long / short:.2f}x")
-
-
-@app.command()
-def size(instructions: int = 2000, times: int = 10, llc: Llc = "llc-22") -> None:
-    """`check` on a large function and on a larger one."""
-    costs = []
-    for count in (instructions, instructions * times):
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder, "large.mir")
-            file.write_text(row_of_ifs(count))
-            options = ("--pass", LOWER_CONTROL_FLOW, "--mcpu", "gfx900", "--llvm", llc)
-            costs.append(run_pylower("check", str(file), *options).cpu)
-        print(f"check on {count} instructions: {costs[-1]:.2f} CPU s", flush=True)
-    print(f"{costs[1] / costs[0]:.1f}x the time for {times}x the size")
-
-
-def row_of_ifs(instructions: int) -> str:
-    """One function of divergent `if`s, ten instructions each, that all store."""
-    scratch = "implicit-def dead $exec, implicit-def dead $scc, implicit $exec"
-    lines = ["bb.0:", "liveins: $vgpr0_vgpr1, $vgpr2"]
-    lines += ["%address:vreg_64 = COPY $vgpr0_vgpr1", "%x0:vgpr_32 = COPY $vgpr2"]
-    for n in range(instructions // 10):
-        then, join = 2 * n + 1, 2 * n + 2
-        lines += [
-            f"%low{n}:vgpr_32 = V_AND_B32_e32 15, %x{n}, implicit $exec",
-            f"%c{n}:sreg_64 = V_CMP_GT_U32_e64 {n % 13 + 2}, %low{n}, implicit $exec",
-            f"%saved{n}:sreg_64 = SI_IF %c{n}, %bb.{join}, {scratch}",
-            f"S_BRANCH %bb.{then}",
-            f"bb.{then}:",
-            f"%y{n}:vgpr_32 = V_XOR_B32_e32 {n}, %x{n}, implicit $exec",
-            f"%z{n}:vgpr_32 = V_ADD_U32_e32 %low{n}, %y{n}, implicit $exec",
-            f"GLOBAL_STORE_DWORD %address, %z{n}, 0, 0, implicit $exec",
-            f"bb.{join}:",
-            f"SI_END_CF %saved{n}, {scratch}",
-            f"%x{n + 1}:vgpr_32 = V_ADD_U32_e32 7, %x{n}, implicit $exec",
-            f"GLOBAL_STORE_DWORD %address, %x{n + 1}, 4, 0, implicit $exec",
-        ]
-    body = "".join(f"{'' if line.startswith('bb.') else '  '}  {line}\n" for line in lines)
-    return f"---\nname: large\ntracksRegLiveness: true\nbody: |\n{body}    S_ENDPGM 0\n...\n"
 
 
 if __name__ == "__main__":

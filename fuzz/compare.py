@@ -6,29 +6,25 @@ already hold what LLVM made of each function.
 
 from __future__ import annotations
 
-import signal
-import threading
-import traceback
 import zlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
 from typing import Final
 
+from fuzz.lowering import Lowering, describe_error, lower
 from oracle.judge import Reference
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
+from oracle.llvm.protocol import RELEASES
+from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
-from pylower.passes import run_passes
 from pylower.passes.options import Options, PassError
 
 
@@ -44,8 +40,6 @@ _DEFAULT_OPTIONS: Final = Options()
 # A campaign sends one in this many of the outputs that print like LLVM's to the verifier. They
 # can still differ in kill and dead flags, which only the verifier reads.
 _SAMPLE: Final = 16
-_PASS_SECONDS: Final = 5
-_INSTRUCTIONS_A_SECOND: Final = 100
 
 
 @dataclass(frozen=True)
@@ -59,6 +53,8 @@ class Comparison:
     pylower_text: str | None = None
     alike: bool = False
     """Whether the outputs differ only in numbering, kill and dead flags, and PHI order."""
+    departures: frozenset[str] | None = None
+    """The known bugs of LLVM that pylower's passes stepped around; None if they did not run."""
 
     @cached_property
     def changed(self) -> bool:
@@ -85,16 +81,24 @@ def compare(
     Without `thorough`, fewer waves run, and outputs that print like LLVM's are only sampled for
     the verifier. A side that is not in `sides` is `NOT_ASKED`; the input is verified either way.
     """
+    lowered: dict[Function, Lowering] = {}
     if Side.LLVM in sides:
-        extra = options.llc_switches
+        if Side.PYLOWER in sides and not thorough:
+            # Nearly every case that aborts llc meets a known bug, which the Python passes notice.
+            lowered = {function: lower(function, passes, options) for function in functions}
         outcomes = batch.run_passes(
-            llvm, functions, passes, ir=ir, opt_level=options.opt_level, extra_args=extra
+            llvm,
+            functions,
+            passes,
+            ir=ir,
+            opt_level=options.opt_level,
+            extra_args=options.llc_switches,
+            suspects={function for function, ours in lowered.items() if ours.departures},
         )
     else:
         outcomes = [_as_input_check(outcome) for outcome in batch.verify(llvm, functions, ir=ir)]
-    return judge_outcomes(
-        functions, outcomes, passes, llvm, ir=ir, options=options, thorough=thorough, sides=sides
-    )
+    judging = _Judging(tuple(passes), llvm, options, thorough, sides, lowered)
+    return judging.all(functions, outcomes, ir)
 
 
 def judge_outcomes(
@@ -112,31 +116,38 @@ def judge_outcomes(
 
     pylower's outputs go through `verifier`, unless it is None or cannot read MIR.
     """
-    judging = _Judging(tuple(passes), options, thorough, sides)
-    comparisons = []
-    unverified: dict[int, Function] = {}
-    for index, (function, outcome) in enumerate(zip(functions, outcomes, strict=True)):
-        comparison, lowered = judging.run(function, outcome)
-        comparisons.append(comparison)
-        if lowered is not None and (thorough or _owes_verification(comparison)):
-            unverified[index] = lowered
-    if unverified and verifier is not None and verifier.reads_mir:
-        verified = batch.verify(verifier, list(unverified.values()), ir=ir)
-        for index, outcome in zip(unverified, verified, strict=True):
-            comparisons[index] = _after_verification(comparisons[index], outcome)
-    return comparisons
+    return _Judging(tuple(passes), verifier, options, thorough, sides, {}).all(
+        functions, outcomes, ir
+    )
 
 
 @dataclass(frozen=True)
 class _Judging:
-    """Everything about one function that needs no further run of LLVM."""
-
     passes: tuple[str, ...]
+    verifier: Llvm | None
     options: Options
     thorough: bool
     sides: Collection[str]
+    lowered: Mapping[Function, Lowering]
+    """What the Python passes made of some of the functions."""
 
-    def run(self, function: Function, outcome: Outcome) -> tuple[Comparison, Function | None]:
+    def all(
+        self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None
+    ) -> list[Comparison]:
+        comparisons = []
+        unverified: dict[int, Function] = {}
+        for index, (function, outcome) in enumerate(zip(functions, outcomes, strict=True)):
+            comparison, lowered = self._one(function, outcome)
+            comparisons.append(comparison)
+            if lowered is not None and (self.thorough or _owes_verification(comparison)):
+                unverified[index] = lowered
+        if unverified and self.verifier is not None and self.verifier.reads_mir:
+            verified = batch.verify(self.verifier, list(unverified.values()), ir=ir)
+            for index, outcome in zip(unverified, verified, strict=True):
+                comparisons[index] = _after_verification(comparisons[index], outcome)
+        return comparisons
+
+    def _one(self, function: Function, outcome: Outcome) -> tuple[Comparison, Function | None]:
         """The comparison, and pylower's output if it gave one."""
         try:
             return self._three_way(function, outcome)
@@ -158,10 +169,17 @@ class _Judging:
         reference = Reference(function, self.passes, thorough=self.thorough)
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:
             return self._invalid(function, reference.problem.detail), None
-        try:
-            lowered, ours = self._judge_pylower(function, reference)
-        except PassError as error:
-            return self._refused(function, outcome, reference, error), None
+        lowered, ours, departures = None, NOT_ASKED, None
+        if Side.PYLOWER in self.sides:
+            result, departures = self.lowered.get(function) or lower(
+                function, self.passes, self.options
+            )
+            if isinstance(result, PassError):
+                return self._refused(function, outcome, reference, result), None
+            if isinstance(result, Judgement):
+                ours = result
+            else:
+                lowered, ours = result, self._judge_output(result, reference, RELEASES[-1])
 
         our_text = print_function(lowered) if lowered else None
         their_text = outcome.text if outcome.text and Side.LLVM in self.sides else None
@@ -173,31 +191,27 @@ class _Judging:
         elif alike and not ours.verdict.is_wrong:
             theirs = ours
         else:  # A counterexample must name LLVM's own registers and blocks.
-            theirs = reference.judge(parse_function(outcome.text, function))
-        return Comparison(function, self.passes, theirs, ours, their_text, our_text, alike), lowered
+            theirs = self._judge_llvm(function, outcome, reference)
+        found = Comparison(
+            function, self.passes, theirs, ours, their_text, our_text, alike, departures
+        )
+        return found, lowered
 
-    def _judge_pylower(
-        self, function: Function, reference: Reference
-    ) -> tuple[Function | None, Judgement]:
-        if Side.PYLOWER not in self.sides:
-            return None, NOT_ASKED
-        try:
-            with _cpu_limit(function):
-                lowered = run_passes(function, self.passes, self.options)
-        except PassError:
-            raise
-        except TimeoutError as error:
-            return None, Judgement(Verdict.TIMEOUT, str(error))
-        except Exception as error:
-            return None, Judgement(Verdict.CRASH, describe_error(error))
-        return lowered, _left_unlowered(lowered, self.passes) or reference.judge(lowered)
+    def _judge_llvm(self, function: Function, outcome: Outcome, reference: Reference) -> Judgement:
+        """A release that is not known is held to the least that any of them lowers."""
+        release = self.verifier.major if self.verifier else RELEASES[0]
+        return self._judge_output(parse_function(outcome.text, function), reference, release)
+
+    def _judge_output(self, output: Function, reference: Reference, release: int) -> Judgement:
+        left = left_unlowered(output, self.passes, release)
+        return Judgement(Verdict.VERIFIER, left) if left else reference.judge(output)
 
     def _refused(
         self, function: Function, outcome: Outcome, reference: Reference, error: PassError
     ) -> Comparison:
         """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
         if outcome.text and Side.LLVM in self.sides:
-            theirs = reference.judge(parse_function(outcome.text, function))
+            theirs = self._judge_llvm(function, outcome, reference)
             if theirs.verdict is Verdict.OK:
                 ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
                 return Comparison(function, self.passes, theirs, ours, outcome.text)
@@ -206,36 +220,6 @@ class _Judging:
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)
         return Comparison(function, self.passes, invalid, invalid)
-
-
-@contextmanager
-def _cpu_limit(function: Function) -> Iterator[None]:
-    """Raise TimeoutError in a Python pass that does not end. Only the main thread gets signals."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    size = sum(len(block.instrs) for block in function.blocks)
-    seconds = _PASS_SECONDS + size // _INSTRUCTIONS_A_SECOND
-
-    def expire(*_: object) -> None:
-        raise TimeoutError(f"the pass still ran after {seconds} s of CPU time")
-
-    previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-
-
-def _left_unlowered(output: Function, passes: Sequence[str]) -> Judgement | None:
-    """The simulator gives pseudos their meaning, so it would pass a lowering that did nothing."""
-    if "si-lower-control-flow" in passes:
-        for instr in output.instrs():
-            if instr.opcode in CONTROL_FLOW_PSEUDOS:
-                return Judgement(Verdict.VERIFIER, f"A pseudo is left unlowered: {instr.opcode}")
-    return None
 
 
 def _failure(outcome: Outcome) -> Judgement | None:
@@ -260,9 +244,3 @@ def _after_verification(comparison: Comparison, outcome: Outcome) -> Comparison:
     if outcome.verdict is Verdict.OK:
         return comparison
     return replace(comparison, pylower=Judgement(Verdict.VERIFIER, outcome.message))
-
-
-def describe_error(error: Exception) -> str:
-    """The exception and the function that raised it, without paths or line numbers."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} in {Path(frame.filename).stem}.{frame.name}: {error}"

@@ -9,8 +9,8 @@ from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Oracle, Unit
 from fuzz.campaign.sources import SOURCES, Trial
 from fuzz.campaign.tally import Tally
-from fuzz.compare import describe_error
 from fuzz.findings.sighting import Sighting
+from fuzz.lowering import describe_error
 from oracle.llvm.protocol import LlvmError, UnsupportedError
 
 

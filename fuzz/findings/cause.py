@@ -89,7 +89,9 @@ def describe(comparison: Comparison, side: Side, options: Options) -> Cause:
     _, verdict, message = symptom_of(comparison, side)
     traits = {f"message:{message}"} if message else set()
     if side is Side.LLVM:
-        taken = departures_of(comparison.function, comparison.passes, options)
+        taken = comparison.departures
+        if taken is None:
+            taken = departures_of(comparison.function, comparison.passes, options)
         traits.update(_DEPARTURE + name for name in taken)
     if verdict is Verdict.MISCOMPILE:
         traits.update(_differences(comparison.llvm_text or "", comparison.pylower_text or ""))

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Final, NamedTuple
 
 from fuzz.compare import Comparison, Side
+from fuzz.lowering import lower
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.model import Function
-from pylower.passes import run_passes
-from pylower.passes.departures import recording
 from pylower.passes.options import Options
 
 _PARTICULARS: Final = re.compile(r"%[\w.]+|\$\w+|0x[0-9a-fA-F]+|\b\d+\b")
@@ -39,10 +37,7 @@ def wrong_sides(comparison: Comparison) -> list[Side]:
 
 def departures_of(function: Function, passes: Sequence[str], options: Options) -> frozenset[str]:
     """The known bugs of LLVM that pylower's passes step around on this function."""
-    # A pass that fails has been reported by the comparison; what it noted until then still holds.
-    with recording() as taken, suppress(Exception):
-        run_passes(function, passes, options)
-    return frozenset(taken)
+    return lower(function, passes, options).departures
 
 
 def _message(judgement: Judgement) -> str:

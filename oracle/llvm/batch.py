@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
@@ -43,13 +43,14 @@ def run_passes(
     verify: bool = True,
     extra_args: Sequence[str] = (),
     seconds: float | None = None,
+    suspects: Container[Function] = (),
 ) -> list[Outcome]:
     """Run a chain of passes on each function.
 
     `ir` is the IR section that the functions came with; without it, one is made up where their
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
     llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
-    with the input.
+    with the input. To name the `suspects`, which may well abort llc, only saves time.
     """
     require_mir(llvm)
     args = [f"-O{opt_level}", f"-run-pass={','.join(passes) or 'none'}", *extra_args]
@@ -58,7 +59,7 @@ def run_passes(
     results: dict[int, str | Failure] = {}
     for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
-        results |= isolate(list(members), attempt)
+        results |= isolate(list(members), attempt, [n for n in members if functions[n] in suspects])
     if passes:
         _withdraw_wrong_refusals(llvm, functions, ir, results)
     outcomes = [_outcome(results[number]) for number in range(len(functions))]

@@ -4,6 +4,8 @@ LLVM prints nothing until its last function is done, so an aborted run yields no
 yield knowledge: it usually names the function at fault, and those before it got through. These
 wait for one last run together, while the rest go on in runs about as long as the stretches between
 failures have been. Each failure thus costs one process, and the work stays linear.
+
+Members that are expected to fail are tried first, so that the others usually run only once.
 """
 
 from __future__ import annotations
@@ -32,10 +34,14 @@ Attempt = Callable[[Sequence[int]], Mapping[int, T] | Aborted]
 """Runs the members with these numbers together."""
 
 
-def isolate(members: Sequence[int], attempt: Attempt[T]) -> dict[int, T | Failure]:
+def isolate(
+    members: Sequence[int], attempt: Attempt[T], suspects: Sequence[int] = ()
+) -> dict[int, T | Failure]:
     """Each member's result, or the failure that it causes."""
     isolation = _Isolation(attempt)
-    waiting = list(members)
+    if len(members) - len(suspects) >= _SHORTEST_RUN:
+        isolation.sweep(list(suspects))
+    waiting = [member for member in members if member not in isolation.results]
     while waiting:
         waiting = isolation.sweep(waiting)
     return isolation.results
@@ -59,7 +65,7 @@ class _Isolation(Generic[T]):
                 length *= growth
             elif answer.suspect in group or len(group) == 1:
                 place = group.index(answer.suspect) if answer.suspect in group else 0
-                self._blame(group[place], answer.failure, alone=len(group) == 1)
+                self._blame(group[place], answer.failure)
                 lost += group[:place]
                 start += place + 1
                 length, growth = max(_SHORTEST_RUN, 2 * place), 2
@@ -69,9 +75,9 @@ class _Isolation(Generic[T]):
                 length = len(group) // 2
         return lost
 
-    def _blame(self, member: int, failure: Failure, *, alone: bool) -> None:
-        """A member may only have been running when the time was up, so it gets another try."""
-        if failure.verdict is Verdict.TIMEOUT and not alone:
+    def _blame(self, member: int, failure: Failure) -> None:
+        """The time may have gone to other members, or to a passing stall, so a hang must repeat."""
+        if failure.verdict is Verdict.TIMEOUT:
             answer = self._attempt([member])
             if not isinstance(answer, Aborted):
                 self.results.update(answer)

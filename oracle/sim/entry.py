@@ -66,6 +66,8 @@ def _initial_exec(fn: Function, waves: Waves, count: tuple[str, int, list[int]] 
     """What the function's own SI_INIT_EXEC* asks for; 0 if it has none."""
     if (init := _init_exec(fn)) is None:
         return 0
+    if init.opcode == "SI_INIT_WHOLE_WAVE":
+        return waves.lanes
     if type(value := init.operands[0]) is not int:
         return packed.pack((1 << lanes) - 1 for lanes in count[2]) if count else 0
     if not (mask := (value & SLOT) * ONES & waves.lanes):

@@ -11,7 +11,9 @@ from typing import Final
 from pylower.mir.model import Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
-INIT_EXEC: Final = frozenset({"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT"})
+INIT_EXEC: Final = frozenset(
+    {"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"}
+)
 _AWAITS_WQM: Final = KILLS | {
     "WQM",
     "SOFT_WQM",

@@ -8,6 +8,7 @@ are new. A line that cannot be cut, or that holds a mistake, goes to lark whole.
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any, Final, NamedTuple
@@ -219,7 +220,7 @@ def _assemble(
     if opcode in EARLY_CLOBBERS and operands and type(operands[0]) is Reg:
         operands[0] = operands[0].with_flags(EARLY_CLOBBER)
     return ParsedLine(
-        opcode,
+        sys.intern(opcode),
         tuple(operands),
         flags,
         tuple(notes),

@@ -108,7 +108,7 @@ def never_ends(fn, options):
 )
 def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
     monkeypatch.setitem(PASSES, PASS, fault)
-    monkeypatch.setattr("fuzz.compare._PASS_SECONDS", 0.5)
+    monkeypatch.setattr("fuzz.lowering._PASS_SECONDS", 0.5)
     assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
 
 
