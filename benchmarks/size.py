@@ -25,7 +25,7 @@ from pylower.passes import PASSES
 
 Shape = Callable[[int], str]
 
-PYLOWER: Final = [sys.executable, "-c", "from fuzz.cli import main; main()"]
+PYLOWER: Final = [sys.executable, "-m", "fuzz.cli"]
 SHADER: Final = "--- |\n  define amdgpu_ps void @f() { ret void }\n...\n"
 LEEWAY: Final = 1.5
 TEMPLATES: Final = jinja2.Environment(

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,19 @@ def _missing(reason):
 @pytest.fixture(scope="session")
 def missing_tool():
     return _missing
+
+
+@pytest.fixture(scope="session")
+def pylower():
+    """Runs the command. No run may end in a traceback."""
+
+    def run(*args, **options):
+        command = [sys.executable, "-m", "fuzz.cli", *map(str, args)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from rich.console import Console
 from fuzz.campaign.folder import Progress
 from fuzz.campaign.summary import Summary
 from fuzz.campaign.tally import SIDES, Counts
-from fuzz.findings.store import Finding
+from fuzz.findings.finding import Finding
 from oracle.verdict import Verdict
 
 _LOG_SECONDS: Final = 10

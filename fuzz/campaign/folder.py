@@ -20,11 +20,11 @@ from typing import Any, Final
 from fuzz.campaign.errors import CampaignError
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.tally import Tally
+from fuzz.files import replace_json
 
 FORMAT_VERSION: Final = 1
 
 _STATE: Final = "campaign.json"
-_NEW_STATE: Final = "campaign.json.new"
 _LOCK: Final = "lock"
 
 
@@ -80,15 +80,7 @@ class Folder:
 
     def write(self, parts: list[Progress]) -> None:
         state = {"version": FORMAT_VERSION, "parts": [part.to_json() for part in parts]}
-        new = self.path / _NEW_STATE
-        try:
-            with new.open("w", encoding="utf-8") as file:
-                file.write(json.dumps(state, indent=1) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            new.replace(self.path / _STATE)
-        finally:
-            new.unlink(missing_ok=True)
+        replace_json(self.path / _STATE, state)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from fuzz.campaign.errors import CampaignError
 from fuzz.campaign.folder import Folder, Progress
 from fuzz.campaign.plan import Shard
 from fuzz.campaign.summary import summarize
-from fuzz.findings.store import merge_findings
+from fuzz.findings.joining import merge_findings
 
 
 def merge_folders(sources: Sequence[Folder], out: Folder) -> None:

@@ -20,7 +20,8 @@ from fuzz.campaign.folder import Folder, Progress
 from fuzz.campaign.plan import Plan, Unit
 from fuzz.campaign.unit import UnitResult
 from fuzz.campaign.workers import Pending, Workers
-from fuzz.findings.store import Finding, FindingStore
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import FindingStore
 from oracle.llvm import Llvm
 
 _ATTEMPTS: Final = 6

@@ -8,7 +8,7 @@ from typing import Any
 from fuzz.campaign.errors import CampaignError
 from fuzz.campaign.folder import Folder, Progress
 from fuzz.campaign.tally import Tally
-from fuzz.findings.store import Finding, load_findings
+from fuzz.findings.finding import Finding, load_findings
 
 
 @dataclass(frozen=True)

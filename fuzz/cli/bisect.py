@@ -19,6 +19,7 @@ from fuzz.cli.options import (
     PassOption,
     is_ir,
 )
+from fuzz.cli.oracles import each_llvm
 from oracle.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def bisect(
     A release that cannot read the case is invalid-input, and counts as neither right nor wrong.
     """
     from fuzz.bisect import by_standing, describe_releases
+    from fuzz.cli.results import FORMAT_VERSION
     from fuzz.cli.source import Overrides, require_functions
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
@@ -62,21 +64,11 @@ def bisect(
     dated = _by_case(rows)
     if as_json:
         ranges = [{"function": f, "pass": p, **by_standing(v)} for (f, p), v in dated.items()]
-        print(json.dumps({"format": 1, "results": rows, "releases": ranges}, indent=2))
+        print(json.dumps({"format": FORMAT_VERSION, "results": rows, "releases": ranges}, indent=2))
     else:
         for (function, chain), verdicts in dated.items():
             print(f"{function}: {chain}: {describe_releases(verdicts)}")
     raise typer.Exit(status_of(row[side] for row in rows for side in ("llvm", "pylower")))
-
-
-def each_llvm(specs: Sequence[str] | None) -> Iterator[Llvm]:
-    """Those that are named, else every release. Each is open until the next is asked for."""
-    from oracle.llvm import open_llvm
-    from oracle.llvm.protocol import RELEASES
-
-    for spec in dict.fromkeys(specs or map(str, RELEASES)):
-        with open_llvm(spec) as llvm:
-            yield llvm
 
 
 def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
@@ -87,7 +79,7 @@ def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> 
     source = Source(file, overrides)
     chain = source.passes()
     specimens = [Specimen(fn, chain, source.options, source.ir) for fn in source.functions()]
-    for llvm in each_llvm(specs):
+    for llvm in each_llvm(specs, overrides.mattr):
         for specimen in specimens:
             spelt, comparison = try_on(specimen, llvm)
             yield _row(file, llvm, comparison) | {"respelt": spelt is not specimen}
@@ -101,7 +93,7 @@ def _judge_ir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> I
     from oracle.llvm.protocol import UnsupportedError
 
     module = IrFile(file, overrides)
-    for llvm in each_llvm(specs):
+    for llvm in each_llvm(specs, overrides.mattr):
         try:
             results = list(module.results(module.read(llvm), llvm))
         except (IrError, UnsupportedError) as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -21,6 +20,7 @@ from fuzz.cli.options import (
     PassOption,
     is_ir,
 )
+from fuzz.cli.oracles import opened
 
 if TYPE_CHECKING:
     from fuzz.cli.results import Results
@@ -55,7 +55,6 @@ def check(
     from fuzz.cli.check_ir import IrFile
     from fuzz.cli.results import Results
     from fuzz.cli.source import Overrides, Source, require_functions
-    from oracle.llvm import open_llvm
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
     modules = [IrFile(path, overrides) for path in files if is_ir(path)]
@@ -63,9 +62,7 @@ def check(
     chains = [source.passes() for source in sources]
     results = Results(as_json)
     seen: set[str] = set()
-    with ExitStack() as stack:
-        specs: Iterable[str | None] = dict.fromkeys(llvms) if llvms else [None]
-        oracles = [stack.enter_context(open_llvm(spec)) for spec in specs]
+    with opened(llvms, mattr) as oracles:
         for llvm in oracles:
             note(f"using {llvm}")
         for source, chain in zip(sources, chains, strict=True):

@@ -2,70 +2,47 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
-import random
 import signal
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from enum import StrEnum
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from fuzz.cli.errors import Status, UsageError, note
+from fuzz.cli.cases import (
+    DEFAULT_CASES,
+    CorpusOption,
+    SeedOption,
+    SourceOption,
+    chosen_corpus,
+    chosen_source,
+    chosen_target,
+    new_seed,
+    shared_out,
+)
+from fuzz.cli.errors import UsageError, note
 from fuzz.cli.options import (
     JsonOption,
     LlvmsOption,
     MattrOption,
     McpuOption,
     MtripleOption,
-    override_target,
     parse_passes,
 )
+from fuzz.cli.oracles import opened
+from fuzz.cli.outcome import FailOn, FailOnOption, conclude
 
 if TYPE_CHECKING:
     from fuzz.campaign.folder import Folder
-    from fuzz.campaign.plan import Chain, Plan
-    from fuzz.campaign.summary import Summary
+    from fuzz.campaign.plan import Plan
     from fuzz.campaign.workers import Workers
-    from fuzz.mutate.corpus import Corpus
     from oracle.llvm import Llvm
-    from pylower.mir.target import Target
 
-DEFAULT_CASES: Final = 1000
 _DEFAULT_PARENT: Final = Path("campaigns")
-
-
-class FailOn(StrEnum):
-    ANY = "any"
-    PYLOWER = "pylower"
-
-
-FailOnOption = Annotated[
-    FailOn,
-    typer.Option("--fail-on", help="Whose faults give exit status 1: either's, or pylower's."),
-]
-SeedOption = Annotated[
-    int | None, typer.Option("--seed", metavar="S", help="Default: a new one, which is printed.")
-]
-SourceOption = Annotated[
-    str | None,
-    typer.Option(
-        "--from",
-        metavar="mir|ir",
-        help="Generate each pass's MIR, or IR for LLVM's pipeline. Default: mir, ir for embedded.",
-    ),
-]
-CorpusOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--corpus", metavar="DIR", help="Mutate and splice the .mir files under DIR instead."
-    ),
-]
 
 
 def fuzz(
@@ -125,8 +102,7 @@ def fuzz(
     folder = Folder(out or _new_folder())
     if seed is None:
         seed = _seed_for(folder, sharded=share.total > 1)
-    with ExitStack() as stack:
-        llvms = _open_all(llvm, stack)
+    with opened(llvm, mattr) as llvms:
         source = chosen_source(source, llvms, corpus_folder)
         corpus = chosen_corpus(corpus_folder, target)
         plan = Plan(
@@ -147,61 +123,6 @@ def fuzz(
     if stopped:
         note(f"stopped; the same options with --out {folder.path} go on from here")
     raise typer.Exit(128 + stopped if stopped else status)
-
-
-def conclude(summary: Summary, fail_on: FailOn, as_json: bool) -> Status:
-    """Print the result, and give its exit status."""
-    from fuzz.campaign.display import describe
-
-    print(json.dumps(summary.to_json(), indent=2) if as_json else describe(summary))
-    counts = summary.tally.total
-    if counts.wrong("pylower") or summary.tally.faults:
-        return Status.WRONG
-    if counts.wrong("llvm") and fail_on is FailOn.ANY:
-        return Status.WRONG
-    judged = any(run.judged("pylower") or run.judged("llvm") for run in summary.tally.runs.values())
-    return Status.OK if judged else Status.UNJUDGED
-
-
-def chosen_target(mcpu: str | None, mattr: str | None, mtriple: str | None) -> Target | None:
-    return override_target(None, mcpu, mattr, mtriple) if mcpu or mattr or mtriple else None
-
-
-def chosen_source(asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path | None) -> str:
-    from fuzz.campaign.sources import SOURCES
-    from oracle.llvm.batch import require_mir
-
-    usual = "mir" if all(llvm.reads_mir for llvm in llvms) else "ir"
-    source = asked or ("corpus" if corpus_folder else usual)
-    if source not in SOURCES:
-        raise UsageError(f"no cases come from '{source}'; give --from mir or ir, or --corpus DIR")
-    if (source == "corpus") != (corpus_folder is not None):
-        raise UsageError("give either --from mir or ir, or --corpus DIR")
-    if source != "ir":
-        for llvm in llvms:
-            require_mir(llvm)
-    return source
-
-
-def chosen_corpus(folder: Path | None, target: Target | None) -> Corpus | None:
-    from fuzz.mutate.corpus import read_corpus
-
-    return read_corpus(folder, target, note) if folder else None
-
-
-def shared_out(asked: Sequence[Chain], source: str, corpus: Corpus | None) -> tuple[Chain, ...]:
-    from fuzz.campaign.sources import SOURCES
-    from pylower.passes import PASSES
-
-    fed = [name for name in PASSES if corpus is None or corpus.input_of(name)]
-    for first, *_ in asked:
-        if first not in fed:
-            raise UsageError(f"the corpus holds no input for {first}, only for {', '.join(fed)}")
-    return SOURCES[source].share_out(asked or [(name,) for name in fed])
-
-
-def new_seed() -> int:
-    return random.randrange(10**9)
 
 
 def _check_limits(
@@ -226,14 +147,6 @@ def _seed_for(folder: Folder, sharded: bool) -> int:
     if sharded:
         raise UsageError("shards must agree on their cases; give each the same --seed")
     return new_seed()
-
-
-def _open_all(specs: Sequence[str] | None, stack: ExitStack) -> list[Llvm]:
-    from oracle.llvm import open_llvm
-
-    asked: Sequence[str | None] = specs or (None,)
-    opened = [stack.enter_context(open_llvm(spec)) for spec in asked]
-    return list({llvm.name: llvm for llvm in opened}.values())
 
 
 def _workers(jobs: int | None, scheduler: str | None) -> Workers:

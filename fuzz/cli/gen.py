@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fuzz.cli.errors import UsageError, note
-from fuzz.cli.fuzz import (
+from fuzz.cli.cases import (
     DEFAULT_CASES,
     CorpusOption,
     SeedOption,
@@ -20,6 +19,7 @@ from fuzz.cli.fuzz import (
     new_seed,
     shared_out,
 )
+from fuzz.cli.errors import UsageError, note
 from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption, parse_passes
 
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from fuzz.cli.errors import note
-from fuzz.cli.fuzz import FailOn, FailOnOption, conclude
 from fuzz.cli.options import JsonOption
+from fuzz.cli.outcome import FailOn, FailOnOption, conclude
 
 
 def merge(

@@ -22,6 +22,7 @@ from fuzz.cli.options import (
     PassOption,
     is_ir,
 )
+from fuzz.cli.oracles import opened
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -55,13 +56,12 @@ def reduce(
     Exit status 0 means that OUT was written, and 3 that nothing in FILE fails.
     """
     from fuzz.cli.source import Overrides
-    from oracle.llvm import open_llvm
 
     if output != "-" and (Path(output).is_dir() or not Path(output).parent.is_dir()):
         raise UsageError(f"cannot write {output}; give -o a file in a folder that exists")
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    with open_llvm(llvm) as oracle:
+    with opened([llvm], mattr) as (oracle,):
         note(f"using {oracle}")
         reducer = _reduce_ir if is_ir(file) else _reduce_mir
         text = reducer(file, overrides, oracle, deadline)

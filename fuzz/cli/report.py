@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from fuzz.cli.bisect import each_llvm
 from fuzz.cli.errors import UsageError, note
+from fuzz.cli.oracles import each_llvm
 
 
 def report(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from fuzz.compare import Side
+from fuzz.files import replace_json
 from fuzz.findings.cause import Cause
 from oracle.verdict import Verdict
 
@@ -115,9 +115,7 @@ class Index:
             "attributed": self.attributed,
         }
         out.mkdir(parents=True, exist_ok=True)
-        partial = out / f"{INDEX}.partial"
-        partial.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-        os.replace(partial, out / INDEX)
+        replace_json(out / INDEX, record)
 
 
 def load_index(out: Path) -> Index:
@@ -135,6 +133,10 @@ def load_index(out: Path) -> Index:
         return Index(findings, record["next_unit"], {*record["examined"]}, record["attributed"])
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StoreError(f"{path} is damaged ({error!r}); use another folder") from None
+
+
+def load_findings(out: Path) -> list[Finding]:
+    return load_index(out).sorted()
 
 
 def _finding(entry: dict[str, Any]) -> Finding:

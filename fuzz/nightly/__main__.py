@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Final
@@ -11,9 +10,9 @@ import typer
 
 from fuzz.cli.errors import Status, UsageError, run_guarded
 from fuzz.cli.options import LlvmsOption
+from fuzz.cli.oracles import opened
 from fuzz.nightly.job import CORPUS, ROOT, Job
 from fuzz.nightly.known import KnownList, load_known
-from oracle.llvm import open_llvm
 
 _LLVMS: Final = ("docker:19", "docker:22")
 _KNOWN: Final = ROOT / "ci" / "known-findings.json"
@@ -47,8 +46,7 @@ def nightly(
         raise UsageError(f"there is no folder {missing[0]} to replay")
     listed = KnownList(known) if update and not known.exists() else load_known(known)
     seed = int(f"{datetime.now(UTC):%Y%m%d}") if seed is None else seed
-    with ExitStack() as stack:
-        oracles = [stack.enter_context(open_llvm(spec)) for spec in dict.fromkeys(llvms or _LLVMS)]
+    with opened(llvms or _LLVMS) as oracles:
         items = Job(oracles, folders, listed, out, seconds, seed, jobs).run(update)
     print((out / "summary.md").read_text(encoding="utf-8"), end="")
     raise typer.Exit(Status.WRONG if any(item.standing.fails for item in items) else Status.OK)

@@ -13,8 +13,10 @@ from typing import Final
 
 from fuzz.bisect import Attempt, try_on
 from fuzz.findings.dating import record_releases
+from fuzz.findings.finding import Finding
+from fuzz.findings.joining import merge_findings
 from fuzz.findings.sighting import Origin, sight
-from fuzz.findings.store import Finding, FindingStore, merge_findings
+from fuzz.findings.store import FindingStore
 from fuzz.nightly.known import KnownList
 from fuzz.nightly.standing import Item, update, weigh
 from fuzz.nightly.summary import junit, markdown
@@ -90,7 +92,7 @@ class Job:
 
     def _campaign(self) -> int:
         """Run `pylower fuzz`, and return its number of cases."""
-        command = [sys.executable, "-c", "from fuzz.cli import main; main()", "fuzz", "--json"]
+        command = [sys.executable, "-m", "fuzz.cli", "fuzz", "--json"]
         command += [f"--llvm={llvm.name}" for llvm in self.llvms]
         command += [f"--time={self.seconds}", f"--seed={self.seed}"]
         command += [f"--out={self.out / 'campaign'}", *[f"--jobs={self.jobs}"] * bool(self.jobs)]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-PYLOWER = [sys.executable, "-c", "from fuzz.cli import main; main()"]
+PYLOWER = [sys.executable, "-m", "fuzz.cli"]
 # llc 22 is wrong on some of these cases, so that there are findings to keep as well as counts.
 OPTIONS = ["--pass", "si-wqm", "--seed", "1", "--cases", "100", "--no-reduce", "--json"]
 
@@ -79,16 +79,6 @@ class Campaign:
         saved = sorted(str(path.relative_to(self.out)) for path in self.out.glob("cases/*/*"))
         findings = [(finding["id"], finding["count"]) for finding in printed["findings"]]
         return {key: printed[key] for key in keys} | {"findings": findings, "saved": saved}
-
-
-@pytest.fixture(scope="session")
-def pylower():
-    def run(*args, **options):
-        done = subprocess.run([*PYLOWER, *args], capture_output=True, text=True, **options)
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -52,6 +52,12 @@ def test_check_asks_each_llvm(pylower, good, llc22, missing_tool):
     assert [result["version"][:2] for result in results(done)] == ["19", "22"]
 
 
+def test_a_feature_that_llvm_ignores_is_named(pylower, good, llc22):
+    done = pylower("check", good, "--llvm", llc22, "--mattr", "+bogus,+wavefrontsize64")
+    assert (done.returncode, "does not know +bogus, and" in done.stderr) == (0, True)
+    assert "warning" not in pylower("check", good, "--llvm", llc22, "--mattr", "+xnack").stderr
+
+
 def test_the_wrong_stage_is_not_judged(pylower, good, llc22):
     done = pylower("check", good, "--pass", "si-optimize-exec-masking", "--llvm", llc22, "--json")
     (result,) = results(done)

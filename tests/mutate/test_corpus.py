@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,13 +42,6 @@ body: |
     S_ENDPGM 0
 ...
 """
-
-
-def pylower(*args):
-    command = [sys.executable, "-c", "from fuzz.cli import main; main()", *map(str, args)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr
-    return done
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +139,7 @@ body: |
     assert outcome.verdict is Verdict.INVALID_INPUT
 
 
-def test_a_campaign_follows_its_corpus_but_not_a_changed_one(folder, tmp_path, llc22):
+def test_a_campaign_follows_its_corpus_but_not_a_changed_one(pylower, folder, tmp_path, llc22):
     def fuzz(corpus, *more):
         options = ["--llvm", llc22, "--seed", 1, "--cases", 10, "--jobs", 1, "--no-reduce"]
         return pylower("fuzz", "--corpus", corpus, "--out", tmp_path / "out", *options, *more)
@@ -163,7 +155,7 @@ def test_a_campaign_follows_its_corpus_but_not_a_changed_one(folder, tmp_path, l
     assert "the content of --corpus is" in refused.stderr
 
 
-def test_gen_writes_mutants_that_llc_reads(folder, llc22):
+def test_gen_writes_mutants_that_llc_reads(pylower, folder, llc22):
     written = pylower("gen", "--corpus", folder, "--seed", 1, "--cases", 8).stdout
     assert len(parse_module(written).functions) == 8
     command = [llc22, "-mtriple=amdgcn-amd-amdhsa", "-run-pass=none", "-x", "mir", "-o", "-"]

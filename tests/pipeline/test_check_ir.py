@@ -1,6 +1,5 @@
 import json
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -51,12 +50,8 @@ def llvm(request):
 
 
 @pytest.fixture
-def pylower(tmp_path):
-    def run(*args):
-        command = [sys.executable, "-c", "from fuzz.cli import main; main()", *map(str, args)]
-        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-
-    return run
+def pylower(pylower, tmp_path):
+    return partial(pylower, cwd=tmp_path)
 
 
 def verdicts(results):

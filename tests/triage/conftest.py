@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -76,12 +74,3 @@ def filed(tmp_path_factory, release, bug, sightings):
         return (out / finding.file).parent
 
     return folder
-
-
-@pytest.fixture(scope="session")
-def pylower():
-    def run(*args):
-        command = [sys.executable, "-c", "from fuzz.cli import main; main()", *map(str, args)]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    return run

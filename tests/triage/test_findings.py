@@ -8,9 +8,10 @@ import pytest
 
 from fuzz.compare import Side
 from fuzz.findings.cause import Cause
-from fuzz.findings.finding import Finding, Index
+from fuzz.findings.finding import Finding, Index, StoreError, load_findings
+from fuzz.findings.joining import merge_findings
 from fuzz.findings.sighting import Origin, sight
-from fuzz.findings.store import FindingStore, StoreError, load_findings, merge_findings
+from fuzz.findings.store import FindingStore
 from fuzz.pipeline.check import check_ir
 from oracle.llvm import open_llvm
 from oracle.llvm.local import LocalLlc
