@@ -83,8 +83,6 @@ def _before_scc(block: Block, end: int, code: list[Instr]) -> int | None:
                 depart("i1-merge-inside-carry-chain")
                 return None
             return position
-    if clobbers:
-        depart("i1-merge-scc-live-out")  # Of a predecessor, and on through this block.
     return None
 
 

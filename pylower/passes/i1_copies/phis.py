@@ -70,8 +70,12 @@ def _inputs(booleans: Booleans, phi: Instr) -> list[_Input]:
             depart("i1-phi-undef-input")
         elif source.opcode == "COPY" and _can_look_through(booleans, source, block):
             inputs.append(_Input(block, Reg(source.reg(1).name)))
-        elif source.opcode != "IMPLICIT_DEF" and _is_defined_in(booleans, reg, block):
+        elif source.opcode == "IMPLICIT_DEF":
+            continue
+        elif _is_defined_in(booleans, reg, block):
             inputs.append(_Input(block, Reg(reg.name)))
+        else:
+            depart("i1-phi-undef-input")
     if len(inputs) > 1:
         order = booleans.flow.dominators.order
         inputs.sort(key=lambda each: order.get(each.block, len(order)))
