@@ -1,17 +1,13 @@
 """How many wrong one-instruction edits of llc's output does the judge catch?
 
-Usage: python benchmarks/edits.py [FUNCTIONS [LLVM [PASS...]]]
-
 Each edit deletes or changes one instruction that the pass wrote. Many edits are harmless, so one
 counts as wrong when any of 1,024 waves shows a difference. The figures are the shares of those that
-`equiv` and a campaign catch with their own, far fewer, waves. Set SHOW=1 to print the edits that no
-wave tells from the original.
+`equiv` and a campaign catch with their own, far fewer, waves.
 """
 
-import os
+import argparse
 import random
 import re
-import sys
 from collections import Counter
 
 from fuzz.compare import compare
@@ -87,7 +83,7 @@ def edits(before, after, rng):
         yield mutant, f"{old}  =>  {print_instr(edited) if edited else 'nothing'}"
 
 
-def measure(name, count, llvm):
+def measure(name, count, llvm, show):
     rng, tally = random.Random(name), Counter()
     for batch in range(count // BATCH):
         functions = [case.function for case in cases((name,), 1, batch, BATCH, None, llvm.major)]
@@ -108,15 +104,23 @@ def measure(name, count, llvm):
                     tally["wrong"] += 1
                     tally["equiv"] += caught
                     tally["campaign"] += quick.judge(mutant).verdict.is_wrong
-                elif os.environ.get("SHOW"):
+                elif show:
                     print(f"  {before.name}: {text}")
     return tally
 
 
-def main(count="100", spec="llc-22", *passes):
-    with open_llvm(spec) as llvm:
-        for name in passes or PASSES:
-            tally = measure(name, int(count), llvm)
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("functions", type=int, nargs="?", default=100)
+    parser.add_argument("llvm", nargs="?", default="llc-22")
+    parser.add_argument("passes", nargs="*", default=list(PASSES))
+    parser.add_argument("--show", action="store_true", help="print the edits that no wave shows")
+    args = parser.parse_args()
+    with open_llvm(args.llvm) as llvm:
+        for name in args.passes:
+            tally = measure(name, args.functions, llvm, args.show)
             print(
                 f"{name}: {tally['unedited passed']} of {tally['unedited']} unedited outputs pass;"
                 f" {tally['wrong']} of {tally['edits']} edits are wrong;"
@@ -127,4 +131,4 @@ def main(count="100", spec="llc-22", *passes):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,8 +1,9 @@
 """Compare the simulator with the host CPU on generated integer programs.
 
-Usage: python benchmarks/host.py [PROGRAMS [LLVM [FIRST_SEED]]]
+The exit status is 1 if they disagree on any.
 """
 
+import argparse
 import sys
 from collections import Counter
 
@@ -13,13 +14,13 @@ from oracle.llvm import open_llvm
 BATCH = 100
 
 
-def main(programs="5000", spec="embedded", first_seed="0"):
+def compare_with_host(programs: int, spec: str, first_seed: int) -> int:
     points, disagreements = Counter(), 0
     with open_llvm(spec) as llvm:
         targets = known_targets(llvm.major)
-        for seed, start in enumerate(range(0, int(programs), BATCH), int(first_seed)):
+        for seed, start in enumerate(range(0, programs, BATCH), first_seed):
             target, level = targets[seed % len(targets)], 0 if seed % 5 == 4 else 2
-            count = min(BATCH, int(programs) - start)
+            count = min(BATCH, programs - start)
             for outcome in check_batch(llvm, target, level, seed, count):
                 points[outcome.points] += 1
                 if outcome.disagreement:
@@ -30,5 +31,16 @@ def main(programs="5000", spec="embedded", first_seed="0"):
     return int(disagreements > 0)
 
 
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("programs", type=int, nargs="?", default=5000)
+    parser.add_argument("llvm", nargs="?", default="embedded")
+    parser.add_argument("first_seed", type=int, nargs="?", default=0)
+    args = parser.parse_args()
+    return compare_with_host(args.programs, args.llvm, args.first_seed)
+
+
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

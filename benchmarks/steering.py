@@ -13,11 +13,13 @@ from __future__ import annotations
 import argparse
 import itertools
 import random
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from reach import Arc, tracing
-
+import pylower.passes
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
 from fuzz.generate import Case
@@ -27,6 +29,37 @@ from pylower.passes.departures import recording
 
 USED_BYTES = 400
 """Few cases read more of their bytes than this."""
+PASSES_FOLDER = Path(pylower.passes.__file__).parent
+
+Arc = tuple[str, int, int]
+"""A file, a line and the line that ran next. Line 0 is a function's entry or exit."""
+
+
+@contextmanager
+def tracing() -> Iterator[set[Arc]]:
+    """Collect the arcs taken inside the `with` block. coverage.py is slow to tell cases apart."""
+    arcs: set[Arc] = set()
+    folder = str(PASSES_FOLDER)
+
+    def enter(frame, _event, _argument):
+        file, last = frame.f_code.co_filename, 0
+        if not file.startswith(folder):
+            return None
+
+        def step(frame, event, _argument):
+            nonlocal last
+            line = frame.f_lineno if event == "line" else 0
+            arcs.add((file, last, line))
+            last = line
+            return step
+
+        return step
+
+    sys.settrace(enter)
+    try:
+        yield arcs
+    finally:
+        sys.settrace(None)
 
 
 def fresh_cases(pass_name: str, seed: int) -> Iterator[Case]:
