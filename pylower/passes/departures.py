@@ -22,10 +22,12 @@ def depart(name: str) -> None:
 
 @contextmanager
 def recording() -> Iterator[set[str]]:
-    """Collect the departures that passes take inside the `with` block."""
+    """Collect the departures that passes take inside the `with` block. Blocks may nest."""
     taken: set[str] = set()
     token = _taken.set(taken)
     try:
         yield taken
     finally:
         _taken.reset(token)
+        for name in taken:
+            depart(name)
