@@ -30,7 +30,7 @@ def kills_have_one_successor(survey: Survey) -> str | None:
 
 
 def exec_is_initialised_once(survey: Survey) -> str | None:
-    sites = survey.of("SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT")
+    sites = survey.of("SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE")
     if len(sites) > 1:
         return f"{sites[1]} sets the initial EXEC a second time"
     if sites and sites[0].block is not survey.fn.blocks[0]:

@@ -127,6 +127,14 @@ def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
 
 
 OTHER_FORMS = {
+    "wqm-kill-immediate-mask": (
+        "liveins: $vgpr0",
+        f"SI_KILL_I1_TERMINATOR 1, 1, {KILL}",
+        "bb.1:",
+        "liveins: $vgpr0",
+        "EXP 0, $vgpr0, $vgpr0, $vgpr0, $vgpr0, 0, 0, 15, implicit $exec",
+        "S_ENDPGM 0",
+    ),
     "wqm-query-unused": (
         "%0:sreg_64_xexec = SI_PS_LIVE",
         "S_ENDPGM 0, implicit undef %0",

@@ -281,3 +281,22 @@ def test_register_that_counts_the_lanes_may_be_reused(function):
     before = function(f"SI_INIT_EXEC_FROM_INPUT %s, 8, implicit-def $exec\n{rest}")
     assert judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"]).verdict is Verdict.OK
     assert judge(before, function(rest), ["si-wqm"]).verdict is Verdict.MISCOMPILE
+
+
+@pytest.mark.parametrize(
+    ("lowering", "verdict"),
+    [
+        ("%m:sreg_64 = COPY $exec\n$exec = S_MOV_B64 -1", Verdict.OK),
+        ("$exec = S_MOV_B64 -1\n%m:sreg_64 = COPY $exec", Verdict.MISCOMPILE),
+        ("%m:sreg_64 = COPY $exec", Verdict.MISCOMPILE),
+    ],
+)
+def test_whole_wave_starts_with_all_lanes_and_knows_which_it_came_with(function, lowering, verdict):
+    head = "bb.0:\n  liveins: $vgpr0_vgpr1\n"
+    rest = f"""%out:vreg_64 = COPY $vgpr0_vgpr1
+        %x:vgpr_32 = V_CNDMASK_B32_e64 0, 1, 0, 2, %m, {E}
+        STORE %x
+        S_ENDPGM 0"""
+    pseudo = f"%m:sreg_64 = SI_INIT_WHOLE_WAVE implicit-def $exec, {E}"
+    before, after = (function(f"{start}\n{rest}", head=head) for start in (pseudo, lowering))
+    assert judge(before, after, ["si-wqm"]).verdict is verdict

@@ -35,6 +35,13 @@ def _if(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return run
 
 
+@handles("SI_INIT_WHOLE_WAVE")
+def _init_whole_wave(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    """All lanes are on from the entry. The result says which of them the wave came with."""
+    launched = d.mask(instr.reg(0))
+    return lambda m: launched.put_scalar(m, m.waves.entry_exec, 0)
+
+
 def _then_lanes(d: Decoder) -> str:
     return f"then {d.block}"
 

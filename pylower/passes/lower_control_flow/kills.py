@@ -26,8 +26,6 @@ def is_kill_after(block: Block, position: int) -> bool:
 
 def ifs_around(cfg: Cfg, index: DefUse, marked: set[Block]) -> set[Instr]:
     """The SI_IFs from which a marked block can be reached ahead of their sole SI_END_CF."""
-    if not marked:
-        return set()
     around = set()
     marked = marked.copy()
     edges = cfg.successors.copy()

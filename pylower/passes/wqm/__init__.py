@@ -19,6 +19,7 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 - A mask that was taken in WQM does not bring helper lanes back into Exact code.
 - Junk in helper lanes decides no uniform branch, SCC, readfirstlane or end of a loop.
 - Every write to EXEC stays outside the brackets that save and restore it.
+- WQM is never rebuilt from an EXEC that lacks waiting lanes, nor entered ahead of an initialiser.
 - V_SET_INACTIVE, and strict WQM in divergent flow, are entered from WQM if helper lanes matter.
 - The live mask is taken before anything needs it, and once, even if the entry block is a loop.
 - Nothing but a terminator follows a terminator, and no terminator runs in a strict mode.

@@ -47,6 +47,8 @@ def _lower_strict_marker(fn: Function, instr: Instr) -> None:
     """A real move, which no later pass can coalesce into the strict code."""
     destination = instr.reg(0)
     if not _is_vgpr(fn, destination):
+        if not destination.is_virtual:
+            depart("wqm-strict-physical-result")
         rest = [op for op in instr.operands[1:] if type(op) is not Reg or op.name != "$exec"]
         instr.operands = [destination.with_flags(remove=EARLY_CLOBBER), *rest]
         _make_copy(fn, instr)

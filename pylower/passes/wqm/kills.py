@@ -91,12 +91,12 @@ class KillLowering:
         fn = self.cfg.fn
         every_lane = (1 << fn.target.wave_size) - 1
         victims = (condition if fatal else ~condition) & every_lane
-        if condition != fatal and victims:
+        if victims != (every_lane if condition == fatal else 0):
             depart("wqm-kill-immediate-mask")
-            if victims != every_lane:
-                return self._expand_mask(kill, condition, bool(fatal))
-        elif condition != fatal:
+        if not victims:
             return []
+        if victims != every_lane:
+            return self._expand_mask(kill, condition, bool(fatal))
         rest = self._drop_empty_quads() if self._demotes(kill) else [emit.set_exec(fn, 0)]
         return self._remove_from_live_mask(fn.target.exec) + rest
 

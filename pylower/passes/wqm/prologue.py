@@ -53,6 +53,8 @@ def build_prologue(fn: Function, survey: Survey, needs: Needs) -> Prologue:
     position = first_non_phi(entry)
     if survey[Role.INIT_EXEC]:
         pseudo = _only_init_exec(entry, survey)
+        if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and survey.is_wide and survey.modes != WQM:
+            depart("wqm-switch-ahead-of-init-whole-wave")
         position = entry.instrs.index(pseudo)
         ahead, after = entry.instrs[:position], entry.instrs[position + 1 :]
         initialisers = _lower_init_exec(fn, pseudo, ahead)
@@ -96,7 +98,9 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
     if pseudo.opcode == "SI_INIT_EXEC":
         return emit.located_at(pseudo, [emit.set_exec(fn, value)])
     source = pseudo.reg(0)
-    if source.is_virtual and sum(writes(instr, source.name) for instr in fn.instrs()) > 1:
+    if not source.is_virtual:
+        depart("wqm-init-exec-input-physical")
+    elif sum(writes(instr, source.name) for instr in fn.instrs()) > 1:
         depart("wqm-init-exec-input-redefined")
     lowest = _enable_lowest_lanes(fn, Reg(source.name, 0, source.sub), value)
     return _hoisted_input(pseudo, ahead) + emit.located_at(pseudo, lowest)

@@ -69,7 +69,7 @@ class _BlockSwitcher:
         self.block = block
         self.instrs = block.instrs
         self.is_entry = block is self.fn.blocks[0]
-        """Here no lane waits, so WQM can be rebuilt from EXEC. Elsewhere it has to be saved."""
+        """Here, until lanes wait, WQM can be rebuilt from EXEC. Elsewhere it has to be saved."""
         starts_wide = not self.is_entry and self.needs.blocks[block].on_entry & WQM
         self.mode = WQM if starts_wide else EXACT
         self.plain_mode = self.mode
@@ -197,7 +197,7 @@ class _BlockSwitcher:
         if widen:
             switch.append(self._widen())
         if narrow:
-            switch.append(self._narrow(returns))
+            switch.append(self._narrow(returns and not self._can_rebuild_wqm(last)))
             if not keep_scc and (position == len(self.instrs) or position > self._terminators):
                 emit.as_terminator(switch[-1])
         if allowed & STRICT:
@@ -286,10 +286,22 @@ class _BlockSwitcher:
         self.mode = self.plain_mode = WQM
         return emit.copy(self.fn.target.exec, saved) if saved else emit.widen_exec(self.fn)
 
-    def _narrow(self, returns: bool) -> Instr:
+    def _can_rebuild_wqm(self, position: int) -> bool:
+        """S_WQM would also switch on the lanes of a quad that wait for EXEC to be restored."""
+        if self.is_entry and position > self._first_steering:
+            depart("wqm-rebuilt-while-lanes-wait")
+            return False
+        return self.is_entry
+
+    @cached_property
+    def _first_steering(self) -> int:
+        places = range(self._start(), len(self.instrs))
+        return next((at for at in places if facts.steers_lanes(self.instrs[at])), len(self.instrs))
+
+    def _narrow(self, saves: bool) -> Instr:
         live_mask = self.owner.prologue.live_mask
         self.mode = self.plain_mode = EXACT
-        if self.is_entry or not returns:
+        if not saves:
             return emit.narrow_exec(self.fn, live_mask)
         self.saved_wqm = emit.new_mask(self.fn)
         opcode = self.fn.target.mask_opcode("S_AND_SAVEEXEC")
