@@ -1,12 +1,9 @@
 """How good are the generated cases?
 
     python benchmarks/generator.py --pass si-wqm --llvm llc-19 --cases 2000
-    coverage run --branch --source pylower/passes benchmarks/generator.py --pass si-wqm --no-llvm
 
 Prints the size of the cases, the time to generate one, each side's verdicts, the share of blocks
-that some wave reached, and each kind of LLVM failure with the first case that shows it. With
-`--no-llvm` the cases only go through the Python passes, for `coverage` to watch; a tenth are at
--O0, and a tenth in an older release's spelling.
+that some wave reached, and each kind of LLVM failure with the first case that shows it.
 """
 
 from __future__ import annotations
@@ -20,16 +17,11 @@ from itertools import groupby
 
 from fuzz.compare import Comparison, compare
 from fuzz.generate import cases
-from fuzz.generate.settings import NEWEST_RELEASE
 from oracle.llvm import Llvm, open_llvm
 from pylower.mir.model import Function
-from pylower.passes import run_passes
-from pylower.passes.departures import recording
-from pylower.passes.options import Options
 
 # Far smaller than a campaign's batches, so that a short run sees many sets of switches.
 BATCH = 10
-OLD_RELEASE = 19
 
 
 def generate(passes: list[str], seed: int, count: int, release: int) -> list[Function]:
@@ -47,8 +39,7 @@ def generate(passes: list[str], seed: int, count: int, release: int) -> list[Fun
 
 def kind_of_failure(comparison: Comparison) -> str:
     """The verdict, with the Python pass's departures from LLVM or else the start of the message."""
-    with recording() as departures:
-        run_passes(comparison.function, comparison.passes)
+    departures = comparison.departures or ()
     message = re.sub(r"\d+", "N", comparison.llvm.detail.split(": ")[0])[:60]
     return f"{comparison.llvm.verdict}: {', '.join(sorted(departures)) or message}"
 
@@ -77,17 +68,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pass", dest="passes", required=True)
     parser.add_argument("--llvm")
-    parser.add_argument("--no-llvm", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cases", type=int, default=2000)
     args = parser.parse_args()
     passes = args.passes.split(",")
-    if args.no_llvm:
-        functions = generate(passes, args.seed, args.cases * 9 // 10, NEWEST_RELEASE)
-        functions += generate(passes, args.seed + 1, args.cases // 10, OLD_RELEASE)
-        for index, function in enumerate(functions):
-            run_passes(function, passes, Options(opt_level=2 if index % BATCH else 0))
-        return
     with open_llvm(args.llvm) as llvm:
         judge_all(generate(passes, args.seed, args.cases, llvm.major), passes, llvm)
 

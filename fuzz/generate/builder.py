@@ -61,6 +61,8 @@ class Recipe:
     """Whether a mask's inactive bits are fixed, so that it may be read as a number."""
     connected: bool = False
     """Whether all definitions of a register must form one live range."""
+    after_if: Callable[[Builder], None] | None = None
+    """Perhaps writes a terminator of its own behind an SI_IF."""
 
 
 @dataclass(slots=True)
@@ -111,6 +113,8 @@ class Builder(Draft):
         """Where the present sequence stops. Closing and observing add about a third more."""
         self.arm_start = Scope()
         self.unread: set[Reg] = set()
+        self.uniform_vectors: set[Reg] = set()
+        """VGPRs that hold one value in all lanes, so that the wave may branch on them."""
         self.broken_loops: set[Variable] = set()
         """Break masks that already hold lanes which a kill could not take out of them."""
         self.whole_quads = True
@@ -121,7 +125,10 @@ class Builder(Draft):
         for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
             self.scope.values[Kind.VECTOR].append(self.argument(physical, "vgpr_32"))
         for physical in ("$sgpr0", "$sgpr1"):
-            self.scope.values[Kind.SCALAR].append(self.argument(physical, "sreg_32"))
+            reg = self.argument(physical, "sreg_32")
+            self.scope.values[Kind.SCALAR].append(reg)
+            if reg.is_virtual and self.sometimes("reassigned-arguments", 0.7):
+                self.declare(Variable(Kind.SCALAR, 0), reg)
 
     def argument(self, physical: str, register_class: str) -> Reg:
         """A live-in register: mostly its virtual copy, but in some functions itself."""
@@ -183,6 +190,9 @@ class Builder(Draft):
 
     def number(self) -> int:
         return self.choices.pick(SMALL_NUMBERS)
+
+    def uses_accumulator(self, probability: float) -> bool:
+        return self.sometimes("accumulators", probability) and self.spelling.has_accumulators
 
     def as_condition(self, mask: Reg) -> Reg:
         """The mask in the class that selects and kills need."""
@@ -276,6 +286,8 @@ class Builder(Draft):
             return self.define(Kind.VECTOR, "V_MOV_B32_e32", reg, EXEC_USE)
         if kind is Kind.BOOLEAN:
             if self.sometimes("booleans-to-vectors", 0.3):
+                if self.uses_accumulator(0.1):
+                    reg = self.define(self.register("agpr_32"), "COPY", reg)
                 return self.define(Kind.VECTOR, "COPY", reg)
             reg = self.define(self.register(self.spelling.condition_class), "COPY", reg)
         elif kind is not Kind.MASK:
@@ -314,11 +326,15 @@ class Builder(Draft):
             self.observe(kind, reg)
 
     def end_program(self) -> None:
-        """Observe what is left, partly as operands of S_ENDPGM."""
+        """Observe what is left, partly as operands of the last instruction."""
         operands = []
         for kind, reg in self._unobserved(variables=True):
             if kind < Kind.MASK and not self.choices.chance(0.3):
                 operands.append(reg.with_flags(IMPLICIT))
             else:
                 self.observe(kind, reg)
-        self.emit("S_ENDPGM", 0, *operands)
+        if self.sometimes("epilog-returns", 0.7):
+            colour = self.define(Reg("$vgpr0"), "COPY", self.pick_word()[1])
+            self.emit("SI_RETURN_TO_EPILOG", colour, *operands)
+        else:
+            self.emit("S_ENDPGM", 0, *operands)

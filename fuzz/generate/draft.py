@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Final
 
+from fuzz.generate import schedule
 from fuzz.generate.choices import Choices
 from fuzz.generate.finish import link_blocks, mark_liveness, renumber
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
@@ -15,6 +16,7 @@ from pylower.mir.model import (
     DEF,
     IMPLICIT,
     KILLED,
+    UNDEF,
     Block,
     Function,
     Instr,
@@ -24,6 +26,7 @@ from pylower.mir.model import (
 )
 
 LAYOUT_FEATURES: Final = {
+    **schedule.FEATURES,
     "shuffled-layout": 0.3,
     "explicit-branches": 0.3,
     "kill-flags": 0.3,
@@ -67,7 +70,9 @@ class Draft:
         self._class_of_kind = ("vgpr_32", "vgpr_32", "sreg_32", mask_class, "vreg_1")
         self._follows: dict[int, int] = {}
         self._block_count = 1
-        self._inputs: dict[str, Reg] = {}
+        self._copies: dict[str, Reg] = {}
+        self.inputs: dict[str, Instr] = {}
+        """The copy of each live-in register that has one."""
 
     def sometimes(self, feature: str, probability: float) -> bool:
         return feature in self.features and self.choices.chance(probability)
@@ -100,12 +105,12 @@ class Draft:
 
     def input(self, physical: str, register_class: str) -> Reg:
         """A copy of a live-in register, made once at the top of the function."""
-        if physical not in self._inputs:
-            reg = self.register(register_class)
+        if physical not in self._copies:
+            self._copies[physical] = reg = self.register(register_class)
             copy = Instr("COPY", [written(reg), Reg(physical)])
-            self.layout[0].instrs.insert(len(self._inputs), copy)
-            self._inputs[physical] = reg
-        return self._inputs[physical]
+            self.layout[0].instrs.insert(len(self.inputs), copy)
+            self.inputs[physical] = copy
+        return self._copies[physical]
 
     def new_join(self) -> Join:
         self._block_count += 1
@@ -126,25 +131,47 @@ class Draft:
         block = self.new_join().block
         self.block.successors.append(block.number)
         self._follows[self.block.number] = block.number
-        self.block = block
+        before, self.block = Label(self.block.number), block
         self.layout.append(block)
+        if "redundant-phis" in self.features:
+            for variable, reg in self.scope.variables.items():
+                if self._adds_phi(variable):
+                    self.scope.variables[variable] = self.define(variable.kind, "PHI", reg, before)
 
-    def enter(self, join: Join, always_phi: frozenset[Variable] = frozenset()) -> None:
-        """Go on in a block whose edges are all known, with PHIs where they disagree."""
+    def move_to(self, join: Join) -> None:
+        """Go on in a block, with what its edges so far have in common."""
         self.block = join.block
         self.layout.append(join.block)
         self.scope = common_scope([scope for _, scope in join.edges])
+
+    def enter(self, join: Join, always_phi: frozenset[Variable] = frozenset()) -> None:
+        """Go on in a block whose edges are all known, with PHIs where they disagree."""
+        self.move_to(join)
         if not self.ssa:
             return
-        for variable, reg in self.scope.variables.items():
-            if variable in always_phi or any(s.variables[variable] != reg for _, s in join.edges):
+        for variable in self.scope.variables:
+            if variable in always_phi or join.disagrees_on(variable) or self._adds_phi(variable):
                 self.scope.variables[variable] = self.define(variable.kind, "PHI")
                 self.fill_phi(self.block.instrs[-1], variable, join)
+
+    def _adds_phi(self, variable: Variable) -> bool:
+        return not variable.private and self.sometimes("redundant-phis", 0.15)
 
     def fill_phi(self, phi: Instr, variable: Variable, join: Join) -> None:
         shuffle = "shuffled-phis" in self.features
         for block, scope in self.choices.shuffled(join.edges) if shuffle else join.edges:
-            phi.operands += [scope.variables[variable], Label(block.number)]
+            reg = scope.variables[variable]
+            if variable.loose and self.sometimes("undef-phi-inputs", 0.15):
+                # An `undef` input need not come from a definition that dominates its edge.
+                reg = self.choices.pick(join.edges)[1].variables[variable].with_flags(UNDEF)
+            phi.operands += [reg, Label(block.number)]
+
+    def reorder(self) -> None:
+        """Move the instructions of a finished program, as far as the switches ask for it."""
+        if self.sometimes("late-arguments", 0.8):
+            schedule.sink(self.layout[0], len(self.inputs))
+        if "scheduled" in self.features:
+            schedule.shuffle(self.layout, self.choices)
 
     def finish(self, name: str, calling_convention: str = "") -> Function:
         features, layout = self.features, self.layout

@@ -24,12 +24,12 @@ from pylower.mir.model import (
 )
 from pylower.mir.registers import parts
 
-_RESERVED: Final = ("$exec", "$mode", "$flat_scr", "$sgpr_null", "$noreg")
+_RESERVED: Final = ("$exec", "$mode", "$m0", "$flat_scr", "$sgpr_null", "$noreg")
 _PARTS: Final = (
     "$scc",
     "$vcc_lo",
     "$vcc_hi",
-    *(f"$sgpr{number}" for number in range(32)),
+    *(f"$sgpr{number}" for number in range(33)),
     *(f"$vgpr{number}" for number in range(24)),
 )
 _PHYSICAL: Final = (1 << len(_PARTS)) - 1

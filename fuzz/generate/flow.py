@@ -7,13 +7,14 @@ rounds in every lane, whatever the input.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Final
 
 from fuzz.generate import masks, regions, values
 from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
-from pylower.mir.model import Instr
+from pylower.mir.model import Instr, Reg
 
 FEATURES: Final = {
     "else": 0.75,
@@ -26,24 +27,42 @@ FEATURES: Final = {
     "early-returns": 0.15,
     "split-blocks": 0.4,
     "tail-regions": 0.6,
+    "loop-entries": 0.15,
 }
 
 _MAX_NESTING: Final = 4
 _MAX_LOOPS: Final = 2
 _WAVE_WIDE: Final = (Kind.SCALAR, Kind.MASK)
 
+ENTRY_COUNT: Final = Reg("$sgpr6")
+"""The argument that counts the rounds of a loop round the entry block, or the initial lanes."""
+
 Hook = Callable[[Builder], None]
 
 
 def program(b: Builder, essential: Hook) -> None:
     """A whole function. `essential` gives the pass something to do that every wave reaches."""
-    place = b.choices.below(b.limit * 2 // 3 + 1)
+    repeats = b.sometimes("entry-loop", 0.7)
+    b.context.loops += repeats
+    place = max(0, b.choices.between(-5, b.limit * 2 // 3))
     while b.length < place and b.statement():
         pass
     essential(b)
     while b.length < b.limit and b.statement():
         pass
+    if repeats:
+        _repeat_from_entry(b)
     b.end_program()
+    b.reorder()
+
+
+def _repeat_from_entry(b: Builder) -> None:
+    """Make the entry block a loop's header. The counter can only be a live-in register."""
+    b.release_vcc()
+    b.scalar_op(ENTRY_COUNT, "S_AND_B32", ENTRY_COUNT, 3)
+    b.scalar_op(ENTRY_COUNT, "S_LSHR_B32", ENTRY_COUNT, 1)
+    b.emit("S_CBRANCH_SCC1", b.edge(Join(b.layout[0])), SCC_USE)
+    b.start_block()
 
 
 def has_room(b: Builder) -> bool:
@@ -91,7 +110,7 @@ def _tail_region(b: Builder) -> None:
     b.limit = b.length + 4
     divergent_region(b)
     while b.choices.chance(0.3):
-        (split_block if b.choices.chance(0.4) else values.idle)(b)
+        b.choices.pick((values.idle, values.idle, masks.flip_mask, split_block, split_block))(b)
 
 
 def _leave(b: Builder, join: Join) -> None:
@@ -121,7 +140,7 @@ def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
         _arm(b, _inside(b, join, divergent=True, bypassed=True), each_arm)
         _leave(b, join)
         b.enter(join)
-    regions.end_region(b, saved)
+    regions.end_region(b, saved, save_all)
 
 
 def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None:
@@ -129,22 +148,30 @@ def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None
     if b.scope.scc:
         b.scope.scc.read = True
     if by_vcc:
-        mask = masks.uniform_mask(b)
-        b.release_vcc()
-        b.mask_op(b.vcc, "S_AND", b.exec, mask)
+        _branch_on_mask(b, join, taken_if, masks.uniform_mask(b))
+        return
     b.gap()
     b.leave_block()
-    if by_vcc:
-        b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), b.vcc_use)
-    else:
-        b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join), SCC_USE)
+    b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join), SCC_USE)
+
+
+def _branch_on_mask(b: Builder, join: Join, taken_if: bool, mask: Reg) -> None:
+    """The same for a mask in which all active lanes agree."""
+    b.release_vcc()
+    b.mask_op(b.vcc, "S_AND", b.exec, mask)
+    b.gap()
+    b.leave_block()
+    b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), b.vcc_use)
 
 
 def _uniform_branch(b: Builder, join: Join) -> None:
-    scc = b.scope.scc
-    if scc is None or scc.read or scc.block is not b.block or b.choices.chance(0.3):
-        masks.scalar_compare(b)
-    _branch_on_scc(b, join, b.choices.chance(0.5), b.sometimes("vcc-branches", 0.4))
+    scc, taken_if = b.scope.scc, b.choices.chance(0.5)
+    if b.sometimes("uniform-vectors", 0.8) and (words := masks.uniform_vectors(b)):
+        _branch_on_mask(b, join, taken_if, masks.uniform_compare(b, b.choices.recent(words)))
+    else:
+        if scc is None or scc.read or scc.block is not b.block or b.choices.chance(0.3):
+            masks.scalar_compare(b)
+        _branch_on_scc(b, join, taken_if, b.sometimes("vcc-branches", 0.4))
     b.start_block()
 
 
@@ -198,14 +225,19 @@ class _Loop:
     """A loop's header and, in SSA, the PHIs that wait there for the back edges."""
 
     def __init__(self, b: Builder) -> None:
-        b.release_scc()
-        b.release_vcc()
         self.b = b
-        self.before: Scope = b.scope.copy()
         self.header, self.exit = b.new_join(), b.new_join()
         self.phis: dict[Variable, Instr] = {}
+        self.retired: list[Variable] = []
+        """Variables that are read at the top of each round, and not after the loop."""
+        if b.sometimes("loop-entries", 0.5):
+            _uniform_branch(b, self.header)
+            _arm(b, replace(_inside(b, self.header, divergent=False), exits=(), repeat=None))
+        b.release_scc()
+        b.release_vcc()
         b.go(self.header)
-        b.enter(self.header)
+        b.move_to(self.header)
+        self.before: Scope = b.scope.copy()
 
     def context(self, end: Join, divergent: bool, own: tuple[Variable, ...]) -> Context:
         """Make the PHIs of the loop's own variables and of some others; freeze the rest."""
@@ -216,10 +248,16 @@ class _Loop:
             return context
         for variable in b.scope.variables:
             carried = not variable.private and variable not in context.frozen
-            if variable in own or (carried and not b.choices.chance(0.25)):
+            needed = variable in own or self.header.disagrees_on(variable)
+            if needed or (carried and not b.choices.chance(0.25)):
                 b.scope.variables[variable] = b.define(variable.kind, "PHI")
                 self.phis[variable] = b.block.instrs[-1]
         context.frozen = frozenset(b.scope.variables.keys() - self.phis.keys())
+        for variable in self.phis:
+            is_local = not variable.private and variable not in b.arm_start.variables
+            if is_local and b.sometimes("retired-variables", 0.6):
+                self.retired.append(variable)
+                b.observe(variable.kind, b.scope.variables[variable])
         return context
 
     def close(self, own: tuple[Variable, ...], divergent: bool) -> None:
@@ -229,7 +267,7 @@ class _Loop:
             b.fill_phi(phi, variable, self.header)
         is_open = not b.ssa or b.sometimes("open-loops", 0.7)
         for _, scope in self.exit.edges:
-            for variable in own:
+            for variable in (*own, *self.retired):
                 del scope.variables[variable]
             local = (_WAVE_WIDE if divergent else ()) if is_open else KINDS
             scope.forget_since(self.before, local)
@@ -293,6 +331,24 @@ def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None
 
 def divergent_region(b: Builder) -> None:
     (divergent_loop if b.sometimes("loops", 0.3) else divergent_if)(b)
+
+
+def branchless_if(b: Builder) -> None:
+    """A divergent region within one block: no terminator sets EXEC, and no branch skips it."""
+    if not has_room(b):
+        return
+    condition = masks.condition(b)
+    b.release_vcc()
+    saved, before = regions.narrow(b, condition), b.scope.copy()
+    outer, outer_start = b.context, b.arm_start
+    b.context, b.arm_start = _inside(b, b.new_join(), divergent=True), before
+    b.context.may_kill = False
+    for _ in range(b.choices.between(1, 3)):
+        b.statement(Reach.STRAIGHT)
+    b.settle()
+    b.scope.forget_since(before, KINDS)
+    b.context, b.arm_start = outer, outer_start
+    regions.widen(b, saved)
 
 
 def early_break(b: Builder) -> None:

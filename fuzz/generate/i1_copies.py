@@ -28,19 +28,25 @@ _FEATURES: Final = {
     "deep-loops": 0.15,
     "constant-booleans": 0.7,
     "vector-booleans": 0.4,
-    "booleans-to-vectors": 0.15,
+    "booleans-to-vectors": 0.2,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
     "odd-booleans": 0.04,
     "flow-phis": 0.5,
+    "redundant-phis": 0.15,
+    "undef-phi-inputs": 0.03,
+    "retired-variables": 0.4,
+    "undef-booleans": 0.03,
 }
+_UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 
 
 def _source(b: Builder, loose: bool) -> Reg:
     """What a boolean that may reach a PHI is copied from."""
     if loose and b.choices.chance(0.4):
-        if b.sometimes("odd-booleans", 0.2):
-            return b.fresh(Kind.MASK).with_flags(UNDEF)
+        if b.sometimes("undef-booleans", 0.5):
+            mask = b.fresh(Kind.MASK).with_flags(UNDEF)
+            return b.define(Kind.MASK, "COPY", mask) if b.choices.chance(0.5) else mask
         return b.define(Kind.MASK, "IMPLICIT_DEF")
     if b.sometimes("constant-booleans", 0.35):
         mask = masks.constant_mask(b)
@@ -66,7 +72,7 @@ def _boolean(b: Builder, loose: bool) -> Reg:
 
 
 def declare_boolean(b: Builder) -> None:
-    loose = b.sometimes("undefined", 0.4)
+    loose = not b.features.isdisjoint(_UNDEFINED) and b.choices.chance(0.4)
     reg = _boolean(b, loose)
     b.declare(Variable(Kind.BOOLEAN, b.context.depth, loose=loose), reg)
 
@@ -114,6 +120,13 @@ def offer_boolean(b: Builder) -> None:
             b.unread.discard(reg)
 
 
+def read_undefined(b: Builder) -> None:
+    """Read a boolean as `undef`, whether or not anything defines it."""
+    known = b.has(Kind.BOOLEAN) and b.choices.chance(0.5)
+    reg = b.choices.recent(b.scope.values[Kind.BOOLEAN]) if known else b.fresh(Kind.BOOLEAN)
+    b.offer(Kind.LOOSE, b.as_vector(Kind.BOOLEAN, reg.with_flags(UNDEF)))
+
+
 def boolean_from_both_arms(b: Builder) -> None:
     """As the structurizer leaves it: undefined until one of two arms gives each lane a value."""
     if not flow.has_room(b):
@@ -137,6 +150,7 @@ _RECIPE: Final = Recipe(
         Statement(2.5, update_boolean, Reach.STRAIGHT),
         Statement(2.5, offer_boolean, Reach.STRAIGHT),
         Statement(3, offer_boolean, Reach.STRAIGHT, "open-loops"),
+        Statement(1.5, read_undefined, Reach.QUIET, "undef-booleans"),
         Statement(2.5, values.read_variable, Reach.QUIET),
         *masks.STATEMENTS,
         *flow.STATEMENTS,
@@ -148,7 +162,7 @@ _RECIPE: Final = Recipe(
 
 def _build(choices: Choices, settings: Settings, name: str) -> Function:
     b = Builder(choices, settings, _RECIPE)
-    for _ in range(choices.between(1, 3)):
+    for _ in range(0 if choices.chance(0.02) else choices.between(1, 3)):
         declare_boolean(b)
     flow.program(b, flow.divergent_region)
     return b.finish(name)

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Final
 
-from fuzz.generate import masks, regions
+from fuzz.generate import flow, masks, regions
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
-from pylower.mir.model import Instr, Operand, Reg
+from pylower.mir.model import IMPLICIT, Instr, Operand, Reg
 from pylower.mir.opcodes import is_terminator
 
-SWITCHES: Final = frozenset({"kills", "float-kills", "demotes"})
+SWITCHES: Final = frozenset(
+    {"kills", "float-kills", "demotes", "terminator-kills", "kills-in-regions"}
+)
 """The features that make a function a pixel shader."""
 
-# 0.0, 1.0, 0.5, 2.0, 4.0 and -1.0, which are inline constants, and 3.0, which is not.
-_LIMITS: Final = (0, 0x3F800000, 0x3F000000, 0x40000000, 0x40800000, -0x40800000)
-_LITERAL: Final = 0x40400000
+# As bits. The limits are inline constants. The others lie on either side of the ends of that
+# set; the last is 1/2pi, which is inline only from gfx8.
+_LIMITS: Final = struct.unpack("<9i", struct.pack("<9f", 0, 1, 0.5, 2, 4, -1, -0.5, -2, -4))
+_EDGES: Final = (*struct.unpack("<2i", struct.pack("<2f", 3, -3)), 64, 65, -16, -17, 0x3E22F983)
 
 
 def _may_kill(b: Builder) -> bool:
@@ -29,13 +33,16 @@ def _victims(b: Builder) -> tuple[Operand, int]:
     """A condition and the value of it that kills. Only a region's lanes ever die all at once."""
     killing = b.choices.pick((0, -1))
     if b.sometimes("odd-kills", 0.15):
-        return b.choices.pick((1, 5, -16, -2)), killing
-    if b.scope.vcc and b.sometimes("odd-kills", 0.5):
+        return b.choices.pick((1, 5, -16, -2, -1)), b.choices.pick((killing, 1))
+    if b.sometimes("physical-operands", 0.2):
+        masks.compare_into_vcc(b)
         return b.vcc, killing
     if b.sometimes("constant-kills", 0.3):
         fires = b.choices.chance(0.6 if b.context.nesting else 0.05)
         return (killing if fires else ~killing), killing
     # A mask from further out has bits set for lanes that are waiting.
+    if b.sometimes("kills-in-regions", 0.6):
+        return b.as_condition(masks.any_mask(b, reuse=0.95)), -1
     mask = masks.any_mask(b, reuse=0.9) if b.choices.chance(0.35) else masks.condition(b)
     return b.as_condition(mask), killing
 
@@ -59,21 +66,45 @@ def demote(b: Builder) -> None:
     if _may_kill(b):
         _mask_kill(b, "SI_DEMOTE_I1")
         b.whole_quads &= b.context.depth == 0
+        b.gap()
+
+
+def in_region(b: Builder) -> None:
+    """A kill or a demote while other lanes wait."""
+    if b.context.depth:
+        b.choices.pick((kill, demote))(b)
+    else:
+        masks.declare_mask(b)
+
+
+def kill_among_terminators(b: Builder) -> None:
+    """Behind another terminator, where a kill can only take a mask that is there already."""
+    if b.sometimes("terminator-kills", 0.3) and _may_kill(b):
+        wanted = b.spelling.condition_class
+        usable = [reg for reg in b.scope.values[Kind.MASK] if b.classes[reg.name] == wanted]
+        operands = (b.choices.recent(usable) if usable else 0, b.choices.pick((0, -1)))
+        b.emit("SI_KILL_I1_TERMINATOR", *operands, EXEC_DEF, SCC_DEF, EXEC_USE)
 
 
 def float_kill(b: Builder) -> None:
     if not (_may_kill(b) and b.spelling.has_float_kill):
         return
-    kind = Kind.SCALAR if b.choices.chance(0.15) else Kind.VECTOR
+    kind = Kind.SCALAR if b.choices.chance(0.25) else Kind.VECTOR
     # Computed values are seldom interesting floats, and would mostly kill all lanes or none.
     value: Operand = b.independent(kind) if b.choices.chance(0.75) else b.pick(kind)
     limit = b.choices.pick(_LIMITS)
-    if b.sometimes("odd-kills", 0.3):
-        value, limit = b.choices.pick(((value, _LITERAL), (b.choices.pick(_LIMITS), limit)))
+    if kind is Kind.VECTOR and b.choices.chance(0.15):
+        limit = b.choices.pick(_EDGES)
+    elif b.sometimes("odd-kills", 0.5):
+        limit = b.choices.pick((*_EDGES, limit))
+        value = b.choices.pick((value, b.pick(Kind.SCALAR), b.choices.pick(_LIMITS)))
     b.release_vcc()
     masks.leave_with_scc(b)
     regions.early_terminator(b)
-    operands = (value, limit, b.choices.between(1, 14), b.vcc_def, EXEC_USE)
+    # The codes from 17 on leave open what NaN gives.
+    ignores_nan = limit in _LIMITS and b.choices.chance(0.1)
+    code = b.choices.between(17, 22) if ignores_nan else b.choices.between(1, 14)
+    operands = (value, limit, code, b.vcc_def, EXEC_USE)
     b.emit("SI_KILL_F32_COND_IMM_TERMINATOR", *operands)
     b.whole_quads = False
     b.start_block()
@@ -82,27 +113,44 @@ def float_kill(b: Builder) -> None:
 def init_exec(b: Builder) -> None:
     """Put one SI_INIT_EXEC* in the entry block of a finished program: at the top, or anywhere."""
     entry = b.layout[0].instrs
-    if b.choices.chance(0.5):
-        count = b.register("sgpr_32")
-        entry.insert(0, Instr("COPY", [written(count), Reg("$sgpr6")]))
+    if b.context.loops:
+        return  # The entry block runs more than once.
+    first, shape = 0, b.choices.below(5)
+    if shape >= 3:
+        count, first = _lane_count(b)
         instr = Instr("SI_INIT_EXEC_FROM_INPUT", [count, b.choices.pick((0, 8, 16)), EXEC_DEF])
-        first = 1
+    elif shape == 2 and b.spelling.has_init_whole_wave:
+        launched = b.fresh(Kind.MASK)
+        instr = Instr("SI_INIT_WHOLE_WAVE", [written(launched), EXEC_DEF, EXEC_USE])
+        b.block.instrs[-1].operands.append(launched.with_flags(IMPLICIT))  # The return reads it.
     else:
         instr = Instr("SI_INIT_EXEC", [b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)), EXEC_DEF])
-        first = 0
-    last = first
-    while "late-init-exec" in b.features and not _ends_straight_code(entry, last):
+    last, own = first, {"$exec", "$exec_lo", *(reg.name for reg in instr.regs())}
+    while "late-init-exec" in b.features and not _ends_straight_code(entry, last, own):
         last += 1
     entry.insert(b.choices.between(first, last), instr)
 
 
-def _ends_straight_code(instrs: list[Instr], index: int) -> bool:
+def _lane_count(b: Builder) -> tuple[Reg, int]:
+    """A live-in SGPR, or a copy that the program may use as well; and the first place behind it."""
+    entry = b.layout[0].instrs
+    if b.sometimes("physical-operands", 0.6):
+        return flow.ENTRY_COUNT, 0
+    if (copy := b.inputs.get("$sgpr0")) and b.choices.chance(0.5):
+        entry.remove(copy)
+    else:
+        copy = Instr("COPY", [written(b.register("sgpr_32")), flow.ENTRY_COUNT])
+    entry.insert(0, copy)
+    return Reg(copy.reg(0).name), 1
+
+
+def _ends_straight_code(instrs: list[Instr], index: int, unwritten: set[str]) -> bool:
     if index == len(instrs):
         return True
     instr = instrs[index]
     if is_terminator(instr.opcode) or instr.opcode == "BUNDLE":
         return True
-    return any(reg.name.startswith("$exec") for reg in instr.defs())
+    return any(reg.name in unwritten for reg in instr.defs())
 
 
 STATEMENTS: Final = (

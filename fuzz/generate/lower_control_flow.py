@@ -32,6 +32,10 @@ _FEATURES: Final = {
     "constant-kills": 0.4,
     "init-exec": 0.15,
     "late-init-exec": 0.5,
+    "physical-operands": 0.3,
+    "entry-loop": 0.05,
+    "terminator-kills": 0.04,
+    "other-stages": 0.15,
 }
 
 _RECIPE: Final = Recipe(
@@ -45,6 +49,7 @@ _RECIPE: Final = Recipe(
         Statement(1.2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
     ),
     ballots=True,
+    after_if=kills.kill_among_terminators,
 )
 
 
@@ -53,7 +58,8 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
     flow.program(b, flow.divergent_region)
     if b.spelling.init_exec_pass == "si-lower-control-flow" and b.sometimes("init-exec", 0.5):
         kills.init_exec(b)
-    return b.finish(name, "amdgpu_ps" if kills.SWITCHES & settings.features else "")
+    stage = "amdgpu_gs" if "other-stages" in b.features else "amdgpu_ps"
+    return b.finish(name, stage if kills.SWITCHES & b.features else "")
 
 
 GENERATOR: Final = Generator(_build, _FEATURES)

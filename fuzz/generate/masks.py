@@ -17,6 +17,7 @@ FEATURES: Final = {
     "constant-masks": 0.5,
     "odd-masks": 0.3,
     "floats": 0.3,
+    "mask-variables": 0.2,
 }
 
 _ORDERS: Final = ("LT", "GT", "LE", "GE")
@@ -72,6 +73,16 @@ def uniform_mask(b: Builder) -> Reg:
     return b.define(Kind.MASK, b.target.mask_opcode("S_CSELECT"), -1, 0, SCC_USE)
 
 
+def uniform_vectors(b: Builder) -> list[Reg]:
+    return [reg for reg in b.scope.values[Kind.VECTOR] if reg in b.uniform_vectors]
+
+
+def uniform_compare(b: Builder, word: Reg) -> Reg:
+    """All active lanes or none, by a VGPR that they agree on."""
+    opcode = f"V_CMP_{b.choices.pick(_ORDERS)}_U32_e64"
+    return b.define(Kind.MASK, opcode, b.independent(Kind.SCALAR), word, EXEC_USE)
+
+
 def _odd_mask(b: Builder) -> Reg:
     """A mask that no compare made. Most of these have bits set in inactive lanes."""
     shape = b.choices.below(4)
@@ -100,8 +111,14 @@ def new_mask(b: Builder) -> Reg:
     return compare(b)
 
 
+def _mask_variables(b: Builder) -> list[Reg]:
+    return [reg for v, reg in b.scope.variables.items() if v.kind is Kind.MASK and not v.private]
+
+
 def any_mask(b: Builder, reuse: float = 0.4) -> Reg:
     """A new mask or one in scope, without touching SCC."""
+    if b.sometimes("mask-variables", 0.3) and (variables := _mask_variables(b)):
+        return b.choices.pick(variables)
     if b.has(Kind.MASK) and b.choices.chance(reuse):
         return b.pick(Kind.MASK)
     mask = new_mask(b)
@@ -218,6 +235,14 @@ def assign_mask(b: Builder) -> None:
         b.mask_op(b.assigned(variable), b.choices.pick(_ALGEBRA), old, value)
 
 
+def flip_mask(b: Builder) -> None:
+    """Change a mask variable in active and waiting lanes alike, with no regard to EXEC."""
+    if b.recipe.ballots and (variables := b.writable(Kind.MASK)):
+        variable = b.choices.pick(variables)
+        old = b.scope.variables[variable]
+        b.mask_op(b.assigned(variable), "S_XOR", old, b.choices.pick(_CONSTANTS))
+
+
 def ballot(b: Builder) -> None:
     """Read a mask, or half of it, as a number."""
     sub = b.choices.pick(("sub0", "sub1")) if b.target.wave_size == 64 else ""
@@ -263,4 +288,6 @@ STATEMENTS: Final = (
     Statement(2, offer_algebra, Reach.STRAIGHT, "mask-algebra"),
     Statement(3, declare_mask, Reach.QUIET, "dense-algebra"),
     Statement(2, assign_mask, Reach.STRAIGHT, "variables"),
+    Statement(4, declare_mask, Reach.QUIET, "mask-variables"),
+    Statement(6, assign_mask, Reach.STRAIGHT, "mask-variables"),
 )

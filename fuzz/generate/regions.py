@@ -64,13 +64,33 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
     b.leave_block(clobbers_scc=True)
     if not _lowered(b):
         early_terminator(b)
-        return _branch(b, "", skip, b.define(Kind.MASK, "SI_IF", condition))
+        saved = _branch(b, "", skip, b.define(Kind.MASK, "SI_IF", condition))
+        if b.recipe.after_if:
+            b.recipe.after_if(b)
+        return saved
+    if b.sometimes("other-lowerings", 0.6):
+        return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_in_place(b, condition, save_all))
     saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
     taken = b.mask_op(Kind.MASK, "S_AND", saved, condition)
     if not save_all:
         saved = b.mask_op(Kind.MASK, "S_XOR", taken, saved)
     _terminator(b, b.exec, "S_MOV", taken)
     return _branch(b, "S_CBRANCH_EXECZ", skip, saved)
+
+
+def _narrow_in_place(b: Builder, condition: Reg, save_all: bool) -> Reg:
+    """The other ways to open a region: EXEC is an operand and the result of one operation."""
+    shape = b.choices.below(4)
+    if save_all or shape == 0:
+        saved = narrow(b, condition)
+        return saved if save_all else b.mask_op(Kind.MASK, "S_XOR", b.exec, saved)
+    waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, condition)
+    if shape == 1:
+        _terminator(b, b.exec, "S_ANDN2", b.exec, waiting)
+    else:
+        stem, mask = ("S_AND", condition) if shape == 2 else ("S_XOR", waiting)
+        _terminator(b, b.exec, stem, *b.choices.shuffled((b.exec, mask)))
+    return waiting
 
 
 def rejoin(b: Builder, saved: Reg) -> Reg:
@@ -111,7 +131,7 @@ def repeat(b: Builder, mask: Reg, header: Join) -> Reg:
     return _branch(b, "S_CBRANCH_EXECNZ", header, mask)
 
 
-def end_region(b: Builder, saved: Reg) -> None:
+def end_region(b: Builder, saved: Reg, save_all: bool = False) -> None:
     """Restore the saved lanes, first thing in the current block."""
     b.scope.scc, copied = None, False
     while b.sometimes("copied-masks", 0.15 if copied else 0.4):
@@ -121,12 +141,35 @@ def end_region(b: Builder, saved: Reg) -> None:
     elif copied:
         _terminator(b, b.exec, "S_OR", b.exec, saved)
         b.start_block()
-    else:
+    elif not b.sometimes("other-lowerings", 0.6):
         b.mask_op(b.exec, "S_OR", b.exec, saved)
+    elif save_all:
+        widen(b, saved)
+    else:
+        stem = b.choices.pick(("S_OR", "S_XOR"))
+        b.mask_op(b.exec, stem, *b.choices.shuffled((b.exec, saved)))
     if b.sometimes("debug", 0.2):
         values.debug_value(b, saved)
     if b.sometimes("dense-algebra", 0.15) and b.has(Kind.MASK):
         masks.offer_algebra(b)
+
+
+def narrow(b: Builder, condition: Reg) -> Reg:
+    """Switch lanes off in the middle of a block. Returns the whole of the old EXEC."""
+    b.release_scc()
+    if b.choices.chance(0.5):
+        return b.define(Kind.MASK, b.target.mask_opcode("S_AND_SAVEEXEC"), condition, *_WRITES_EXEC)
+    saved = b.define(Kind.MASK, b.target.mask_opcode("S_MOV"), b.exec)
+    b.mask_op(b.exec, "S_AND", *b.choices.shuffled((b.exec, condition)))
+    return saved
+
+
+def widen(b: Builder, saved: Reg) -> None:
+    """Put back a whole saved EXEC. A move leaves SCC as it is."""
+    if b.choices.chance(0.3):
+        b.mask_op(b.exec, "S_OR", b.exec, saved)
+    else:
+        b.define(b.exec, b.target.mask_opcode("S_MOV"), saved)
 
 
 def waterfall(b: Builder) -> None:

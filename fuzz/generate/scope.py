@@ -92,3 +92,6 @@ class Join:
 
     block: Block
     edges: list[tuple[Block, Scope]] = field(default_factory=list)
+
+    def disagrees_on(self, variable: Variable) -> bool:
+        return len({scope.variables[variable] for _, scope in self.edges}) > 1

@@ -17,6 +17,7 @@ EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
 SCC_USE: Final = Reg("$scc", IMPLICIT)
 SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
 MODE_USE: Final = Reg("$mode", IMPLICIT)
+M0_USE: Final = Reg("$m0", IMPLICIT)
 # llc reads only the whole register as an opcode's own implicit operand, even in wave32.
 VCC_USE: Final = Reg("$vcc", IMPLICIT)
 VCC_DEF: Final = Reg("$vcc", IMPLICIT | DEF)
@@ -32,6 +33,7 @@ _TARGETS: Final = (
     (Target("gfx1010"), 9),
     (Target("gfx1100", _WAVE64), 15),
     (Target("gfx1200"), 18),
+    (Target("gfx908"), 9),
 )
 _ALIGNED_TUPLES: Final = ("gfx90a", "gfx94", "gfx95", "gfx9-4", "gfx125")
 
@@ -95,6 +97,19 @@ class Spelling:
     @property
     def has_dpp(self) -> bool:
         return self.target.generation >= 80
+
+    @property
+    def has_accumulators(self) -> bool:
+        return self.target.cpu.startswith(("gfx908", "gfx90a", "gfx94", "gfx95"))
+
+    @property
+    def has_quad_loads(self) -> bool:
+        """Whether attributes are loaded a quad at a time, and colours exported for two sources."""
+        return self.target.generation >= 110 and self.has_graphics
+
+    @property
+    def has_init_whole_wave(self) -> bool:
+        return self.release >= 20
 
     @property
     def has_float_kill(self) -> bool:
@@ -163,8 +178,17 @@ class Spelling:
         dimension = [form.dimensions - 1] if self.target.generation >= 100 else []
         stem = "_".join(("IMAGE", form.operation, *form.modifiers))
         opcode = f"{stem}_V{form.results}_V{form.words}{self._image_suffix}"
-        operands: list[Operand] = [result, *words, image, sampler, 1, *dimension, *[0] * 7]
-        return Instr(opcode, [*operands, EXEC_USE], memory="(load (s32))")
+        operands: list[Operand] = [result, *words, image, sampler, 1, *dimension, *[0] * 6]
+        if form.operation == "GET_LOD":  # It loads nothing, and so has no 16-bit form either.
+            return Instr(opcode, [*operands, EXEC_USE])
+        return Instr(opcode, [*operands, 0, EXEC_USE], memory="(load (s32))")
+
+    def quad_load(self, result: Reg, attribute: int, direct: bool) -> Instr:
+        """An attribute, or with `direct` a word of LDS, for all four lanes of each quad."""
+        newer = self.target.generation >= 120
+        opcode = f"{'DS' if newer else 'LDS'}_{'DIRECT' if direct else 'PARAM'}_LOAD"
+        place, waits = [] if direct else [attribute, 0], [0, 1] if newer else [0]
+        return Instr(opcode, [result, *place, *waits, M0_USE, EXEC_USE])
 
     def image_store(self, data: Reg, address: Reg, image: Reg) -> Instr:
         modes = [0] * {"": 7, "_gfx12": 6}.get(self._image_suffix, 8)
@@ -177,7 +201,7 @@ class Spelling:
         return f"_gfx{generation // 10}" if generation >= 100 else ""
 
     def set_inactive(
-        self, result: Reg, active: Reg, inactive: Operand, mask: Reg, modifiers: int = 0
+        self, result: Reg, active: Operand, inactive: Operand, mask: Reg, modifiers: int = 0
     ) -> Instr:
         """`mask`, an `undef` use, is the operand that si-wqm fills in; older releases lack it."""
         if self.set_inactive_selects:

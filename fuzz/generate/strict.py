@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate import masks, values
+from fuzz.generate import kills, masks, values
 from fuzz.generate.builder import Builder, Reach
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
-from fuzz.generate.spelling import EXEC_USE
+from fuzz.generate.spelling import EXEC_USE, M0_USE, MODE_USE
 from pylower.mir.model import EARLY_CLOBBER, UNDEF, Operand, Reg
 
 # Two bits a lane say which lane of its quad it reads: four broadcasts, two swaps and a reversal.
@@ -16,6 +16,10 @@ _QUAD_PERMUTATIONS: Final = (0x00, 0x55, 0xAA, 0xFF, 0xB1, 0x4E, 0x1B)
 _ROW_SHIFTS: Final = (0x111, 0x112, 0x114, 0x101, 0x121, 0x140)
 _SWIZZLE_IN_QUAD: Final = 0x8000
 _SWIZZLE_XOR: Final = (0x041F, 0x101F, 0x401F)
+_MARKERS: Final = ("WQM", "SOFT_WQM", "STRICT_WWM", "STRICT_WQM")
+_DUAL_SOURCE: Final = (21, 22)
+_HALVES: Final = ("lo16", "hi16")
+_SCRATCH: Final = {Kind.VECTOR: Reg("$vgpr5"), Kind.SCALAR: Reg("$sgpr32")}
 
 
 def read_neighbour(b: Builder, word: Reg, in_quad: bool) -> Reg:
@@ -31,9 +35,12 @@ def read_neighbour(b: Builder, word: Reg, in_quad: bool) -> Reg:
 
 
 def _set_inactive(b: Builder, inactive: Operand) -> Reg:
-    active, result = b.pick(Kind.VECTOR), b.fresh(Kind.VECTOR)
+    active: Operand = b.pick(Kind.VECTOR)
+    result = b.fresh(Kind.VECTOR)
     if b.spelling.set_inactive_is_tied:
         active = b.define(result, "COPY", active)
+    elif b.sometimes("odd-markers", 0.2):
+        active = b.number()
     if not b.spelling.set_inactive_selects:
         b.release_scc()
     mask = b.register(b.spelling.condition_class).with_flags(UNDEF)
@@ -42,9 +49,24 @@ def _set_inactive(b: Builder, inactive: Operand) -> Reg:
     return result
 
 
+def _quad_load(b: Builder) -> Reg:
+    b.define(Reg("$m0"), "COPY", b.pick(Kind.SCALAR))
+    result = b.fresh(Kind.VECTOR)
+    b.add(b.spelling.quad_load(written(result), b.choices.below(4), b.choices.chance(0.25)))
+    return result
+
+
 def _leaf(b: Builder, whole_wave: bool) -> Reg:
     if whole_wave and not b.choices.chance(0.3):
-        return _set_inactive(b, b.number())
+        in_register = b.choices.chance(0.25)
+        return _set_inactive(b, _in_any_lane(b) if in_register else b.number())
+    if not whole_wave and b.sometimes("quad-loads", 0.5) and b.spelling.has_quad_loads:
+        return _quad_load(b)
+    return _in_any_lane(b)
+
+
+def _in_any_lane(b: Builder) -> Reg:
+    """A value that needs nothing from a lane but its number."""
     shape = b.choices.below(3)
     if shape == 2:
         return masks.lane_number(b)
@@ -84,7 +106,7 @@ def _mark(b: Builder, marker: str, result: Reg, value: Operand) -> Reg:
 def whole_wave(b: Builder) -> None:
     """After a kill or a demote V_SET_INACTIVE may be undefined, and so may all that follows."""
     value = _tree(b, whole_wave=True)
-    kind = Kind.LOOSE if b.features & {"kills", "float-kills", "demotes"} else Kind.VECTOR
+    kind = Kind.LOOSE if b.features & kills.SWITCHES else Kind.VECTOR
     if b.choices.chance(0.25):
         lane = b.choices.pick((b.target.wave_size - 1, 0, 5))
         scalar = b.define(b.register("sgpr_32"), "V_READLANE_B32", value, lane)
@@ -106,17 +128,53 @@ def whole_quads(b: Builder) -> None:
     _neighbour(b)
 
 
+def unmarked_quads(b: Builder) -> None:
+    """What asks for whole quads with no marker: an attribute's load, or a dual-source export."""
+    if not b.spelling.has_quad_loads:
+        return
+    if b.choices.chance(0.25):
+        data = _tree(b, whole_wave=False)
+        b.emit("EXP", b.choices.pick(_DUAL_SOURCE), data, data, data, data, 0, 0, 15, EXEC_USE)
+        return
+    value = _quad_load(b)
+    _interleave(b)
+    if b.choices.chance(0.6):
+        operands = (0, value, 0, b.pick(Kind.VECTOR), 0, value, 0, 7, M0_USE, MODE_USE, EXEC_USE)
+        value = b.define(Kind.VECTOR, "V_INTERP_P10_F32_inreg", *operands)
+    b.offer(Kind.VECTOR, value)
+
+
 def odd_marker(b: Builder) -> None:
-    """Any marker straight on an immediate or a scalar, or with half a pair for its result."""
-    marker = b.choices.pick(("WQM", "SOFT_WQM", "STRICT_WWM", "STRICT_WQM"))
+    """Any marker straight on an immediate or a scalar, into half a pair or a physical register."""
+    marker = b.choices.pick(_MARKERS)
     flags = EARLY_CLOBBER if marker.startswith("STRICT") else 0
     kind = b.choices.pick((Kind.VECTOR, Kind.SCALAR))
     source = b.pick(Kind.SCALAR) if b.choices.chance(0.6) else b.number()
     result = b.fresh(kind)
     if kind is Kind.VECTOR and b.choices.chance(0.5):
         result, flags = Reg(b.register(b.spelling.vector_class(2)).name, 0, "sub1"), flags | UNDEF
+    elif b.sometimes("physical-operands", 0.5):
+        result = _SCRATCH[kind]
     b.emit(marker, written(result, flags), source, EXEC_USE)
-    b.offer(kind, result)
+    b.offer(kind, result if result.is_virtual else b.define(kind, "COPY", result))
+
+
+def short_marker(b: Builder) -> None:
+    """Any marker on 16 bits, into a register of that width or into half of a word."""
+    if not b.spelling.has_half_operands:
+        return
+    marker = b.choices.pick(_MARKERS)
+    flags = EARLY_CLOBBER if marker.startswith("STRICT") else 0
+    source = _in_any_lane(b)._replace(sub=b.choices.pick(_HALVES))
+    word = b.define(Kind.VECTOR, "COPY", b.pick(Kind.VECTOR))
+    half = word._replace(sub=b.choices.pick(_HALVES))
+    if b.choices.chance(0.5):
+        short = b.register("vgpr_16")
+        b.emit(marker, written(short, flags), source, EXEC_USE)
+        b.define(half, "COPY", short)
+    else:
+        b.emit(marker, written(half, flags), source, EXEC_USE)
+    b.offer(Kind.VECTOR, word)
 
 
 def _neighbour(b: Builder) -> None:

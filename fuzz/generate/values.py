@@ -10,7 +10,7 @@ from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind, Variable
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import IMPLICIT, UNDEF, Opaque, Operand, Reg
+from pylower.mir.model import IMPLICIT, UNDEF, Instr, Opaque, Operand, Reg
 
 FEATURES: Final = {
     "gaps": 0.6,
@@ -18,11 +18,16 @@ FEATURES: Final = {
     "variables": 0.75,
     "subregisters": 0.35,
     "debug": 0.25,
+    "debug-runs": 0.015,
+    "long-blocks": 0.01,
     "undefined": 0.15,
     "live-scc": 0.55,
     "dense-scc": 0.15,
     "live-vcc": 0.3,
     "scc-across-blocks": 0.2,
+    "accumulators": 0.4,
+    "reassigned-arguments": 0.1,
+    "uniform-vectors": 0.25,
 }
 
 _SCALAR_OPCODES: Final = ("S_XOR_B32", "S_ADD_I32", "S_SUB_I32", "S_AND_B32", "S_OR_B32")
@@ -65,7 +70,23 @@ def scalar_arithmetic(b: Builder) -> None:
 def copy(b: Builder) -> None:
     kind = b.choices.pick((Kind.VECTOR, Kind.SCALAR))
     result = b.choices.pick((kind, Kind.VECTOR))
-    b.offer(result, b.define(result, "COPY", b.pick(kind)))
+    source = b.pick(kind)
+    if result is Kind.VECTOR and b.uses_accumulator(0.7):
+        source = b.define(b.register("agpr_32"), "COPY", source)
+    b.offer(result, b.define(result, "COPY", source))
+
+
+def uniform_vector(b: Builder) -> None:
+    """A VGPR that all lanes agree on, or a scalar taken back out of one."""
+    known = masks.uniform_vectors(b)
+    # Inside a divergent region EXEC may be empty, and then there is no first lane.
+    if known and not b.context.depth and b.choices.chance(0.3):
+        word = b.choices.recent(known)
+        first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word, EXEC_USE)
+        b.offer(Kind.SCALAR, first)
+    else:
+        word = b.as_vector(Kind.SCALAR, b.pick(Kind.SCALAR))
+        b.uniform_vectors.add(b.offer(Kind.VECTOR, word))
 
 
 def effect(b: Builder) -> None:
@@ -196,6 +217,8 @@ def debug_value(b: Builder, reg: Reg | None = None) -> None:
         kind = Kind.MASK if b.has(Kind.MASK) and b.choices.chance(0.6) else Kind.VECTOR
         reg = b.choices.recent(b.scope.values[kind])
     b.emit("DBG_VALUE", reg, Reg("$noreg"))
+    while b.sometimes("debug-runs", 0.4):
+        b.emit("DBG_VALUE", b.choices.pick((reg, Reg("$scc"), b.vcc, b.exec)), Reg("$noreg"))
 
 
 def idle(b: Builder) -> None:
@@ -211,6 +234,12 @@ def idle(b: Builder) -> None:
         debug_value(b)
 
 
+def padding(b: Builder) -> None:
+    """More instructions than a search or a table is likely to allow for. They count as one."""
+    b.block.instrs += [Instr("S_NOP", [0]) for _ in range(b.choices.pick((20, 70, 260)))]
+    b.length += 1
+
+
 STATEMENTS: Final = (
     Statement(5, effect, Reach.STRAIGHT),
     Statement(3, vector_arithmetic, Reach.QUIET),
@@ -220,10 +249,14 @@ STATEMENTS: Final = (
     Statement(2, declare_variable, Reach.QUIET, "variables"),
     Statement(4, assign_vector, Reach.QUIET, "variables"),
     Statement(1, assign_scalar, Reach.STRAIGHT, "variables"),
+    Statement(4, assign_scalar, Reach.STRAIGHT, "reassigned-arguments"),
     Statement(1.5, halves, Reach.STRAIGHT, "subregisters"),
     Statement(1, physical_half, Reach.QUIET, "physical-registers"),
     Statement(1.5, bundle, Reach.STRAIGHT, "bundles"),
     Statement(2, debug_value, Reach.QUIET, "debug"),
+    Statement(3, debug_value, Reach.QUIET, "debug-runs"),
+    Statement(4, uniform_vector, Reach.QUIET, "uniform-vectors"),
+    Statement(1.5, padding, Reach.QUIET, "long-blocks"),
     Statement(1, undefined, Reach.QUIET, "undefined"),
     Statement(3, masks.scalar_compare, Reach.STRAIGHT, "live-scc"),
     Statement(12, masks.scalar_compare, Reach.STRAIGHT, "dense-scc"),

@@ -15,7 +15,7 @@ from fuzz.generate.choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES, written
 from fuzz.generate.scope import Kind
 from fuzz.generate.settings import Generator, Settings
-from fuzz.generate.spelling import EXEC_USE, Sample, Spelling
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, Sample, Spelling
 from pylower.mir.model import UNDEF, Function, Reg
 
 _FEATURES: Final = {
@@ -46,7 +46,7 @@ _FEATURES: Final = {
     "demotes": 0.4,
     "constant-kills": 0.35,
     "init-exec": 0.2,
-    "late-init-exec": 0.1,
+    "late-init-exec": 0.2,
     "wqm-outputs": 0.15,
     "exact-effects": 0.88,
     "interleaved-effects": 0.2,
@@ -56,8 +56,28 @@ _FEATURES: Final = {
     "early-terminators": 0.02,
     "odd-kills": 0.06,
     "odd-markers": 0.08,
+    "short-markers": 0.03,
+    "quad-loads": 0.4,
+    "physical-operands": 0.02,
+    "gathered-modes": 0.25,
+    "all-wqm": 0.07,
+    "kills-in-regions": 0.15,
+    "late-arguments": 0.25,
+    "epilog-returns": 0.15,
 }
-_PIXEL_ONLY: Final = kills.SWITCHES | {"samples", "live-queries", "wqm-outputs"}
+_LOWERED_FEATURES: Final = {"branchless-ifs": 0.1, "exec-copies": 0.12, "other-lowerings": 0.25}
+_PIXEL_ONLY: Final = kills.SWITCHES | {
+    "samples",
+    "live-queries",
+    "wqm-outputs",
+    "quad-loads",
+    "epilog-returns",
+}
+_OTHER_MODES: Final = frozenset(
+    "exact-effects atomics epilog-returns strict-wwm strict-wqm quad-loads odd-markers "
+    "short-markers".split()
+)
+"""What keeps a shader from being in WQM throughout, for which the pass has a way of its own."""
 
 
 def _scalars(b: Builder, first: int, count: int) -> Reg:
@@ -112,7 +132,8 @@ def _coordinate(b: Builder) -> tuple[Kind, Reg]:
 def _sample_form(b: Builder) -> Sample:
     if b.sometimes("sample-variants", 0.6):
         modifiers = tuple(name for name in ("C", "B", "CL", "O") if b.choices.chance(0.5))
-        form = b.choices.pick((Sample("SAMPLE", 1, modifiers), Sample("GATHER4", 2, modifiers)))
+        forms = (Sample("SAMPLE", 1, modifiers), Sample("GATHER4", 2, modifiers))
+        form = Sample("GET_LOD") if b.choices.chance(0.1) else b.choices.pick(forms)
         if b.spelling.can_write(form):
             return form
     operation = "SAMPLE_LZ" if b.choices.chance(0.1) else "SAMPLE"
@@ -163,8 +184,8 @@ def live_query(b: Builder) -> None:
 
 
 _MODES: Final = (
-    Statement(8, sample, Reach.STRAIGHT, "samples"),
-    Statement(5, whole_quad_value, Reach.STRAIGHT, "wqm"),
+    Statement(8, sample, Reach.QUIET, "samples"),
+    Statement(5, whole_quad_value, Reach.QUIET, "wqm"),
     Statement(4.5, strict.whole_wave, Reach.STRAIGHT, "strict-wwm"),
     Statement(4, strict.whole_quads, Reach.STRAIGHT, "strict-wqm"),
 )
@@ -172,11 +193,33 @@ _MODES: Final = (
 
 def _change_mode(b: Builder) -> None:
     writers = [statement.write for statement in _MODES if statement.feature in b.features]
+    if b.sometimes("live-queries", 0.3):
+        live_query(b)
     b.choices.pick(writers or [soft_whole_quad_value])(b)
 
 
-_ALONE: Final = Recipe(
-    Form.LOWERED,
+def _change_mode_in_branch(b: Builder) -> None:
+    """One mode's result leaves a divergent region in a variable, and another mode reads it."""
+    total = b.define(Kind.VECTOR, "COPY", b.pick(Kind.VECTOR))
+
+    def arm(b: Builder) -> None:
+        if b.choices.chance(0.5):
+            values.effect(b)
+        _change_mode(b)
+        values.mix(b, total, b.scope.values[Kind.VECTOR][-1], total)
+
+    flow.divergent_if(b, arm)
+    b.offer(Kind.VECTOR, total)
+    _change_mode(b)
+
+
+def copy_exec(b: Builder) -> None:
+    """With the implicit definition that only holds a scheduler back, as SI_IF leaves it."""
+    b.offer(Kind.MASK, b.define(Kind.MASK, "COPY", b.exec, b.exec.with_flags(EXEC_DEF.flags)))
+
+
+_CHAINED: Final = Recipe(
+    Form.PSEUDOS,
     (
         *values.STATEMENTS,
         *masks.STATEMENTS,
@@ -186,7 +229,11 @@ _ALONE: Final = Recipe(
         Statement(3, live_query, Reach.QUIET, "live-queries"),
         Statement(1.5, strict.lone_set_inactive, Reach.STRAIGHT, "lone-set-inactive"),
         *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
+        Statement(10, kills.in_region, Reach.BRANCHING, "kills-in-regions"),
         Statement(2, strict.odd_marker, Reach.STRAIGHT, "odd-markers"),
+        Statement(1, strict.short_marker, Reach.STRAIGHT, "short-markers"),
+        Statement(4, strict.unmarked_quads, Reach.STRAIGHT, "quad-loads"),
+        Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),
         Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
         Statement(2, flow.divergent_if, Reach.BRANCHING),
@@ -194,11 +241,22 @@ _ALONE: Final = Recipe(
     effect=_effect,
     connected=True,
 )
+_ALONE: Final = replace(
+    _CHAINED,
+    form=Form.LOWERED,
+    statements=(
+        *_CHAINED.statements,
+        Statement(8, copy_exec, Reach.QUIET, "exec-copies"),
+        Statement(4, flow.branchless_if, Reach.BRANCHING, "branchless-ifs"),
+    ),
+)
 
 
 def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> Function:
     spelling = Spelling(settings.target, settings.release)
     compute = "compute" in settings.features or not spelling.has_graphics
+    if "all-wqm" in settings.features:
+        settings = replace(settings, features=settings.features - _OTHER_MODES | {"wqm"})
     if compute:
         settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
     b = Builder(choices, settings, recipe)
@@ -213,5 +271,5 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     return function
 
 
-GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES)
-CHAIN_GENERATOR: Final = Generator(partial(_build, replace(_ALONE, form=Form.PSEUDOS)), _FEATURES)
+GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES)
+CHAIN_GENERATOR: Final = Generator(partial(_build, _CHAINED), _FEATURES)

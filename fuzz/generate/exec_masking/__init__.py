@@ -28,6 +28,7 @@ _FEATURES: Final = {
     "stray-operands": 0.3,
     "immediates": 0.1,
     "other-widths": 0.05,
+    "upper-vcc": 0.2,
     "undef": 0.07,
     "implicit-operands": 0.12,
     "saveexec-terminators": 0.07,

@@ -76,6 +76,10 @@ def _sources(features: frozenset[str], is_after: bool) -> tuple[_Source, ...]:
 
 
 def _unrelated_scalar(machine: Machine, pattern: Pattern) -> list[Instr]:
+    return _unrelated_copy(machine)
+
+
+def _unrelated_copy(machine: Machine) -> list[Instr]:
     words = machine.choices.pick((1, 2))
     return [machine.copy(machine.sink(words), machine.scalar_input(words))]
 
@@ -140,7 +144,10 @@ def _read(machine: Machine, name: str) -> list[Instr]:
         reader = scalar_op("S_XOR", sink, use(name), use(machine.scalar_input(words)))
     else:
         reader = machine.copy(sink, name)
-    return _bundled(reader) if machine.rarely("bundles", 0.5) else [reader]
+    if not machine.rarely("bundles", 0.5):
+        return [reader]
+    others = _unrelated_copy(machine) if machine.choices.chance(0.4) else []
+    return _bundled(machine.choices.shuffled([reader, *others]))
 
 
 def _read_by_other_unit(machine: Machine, name: str) -> Instr:
@@ -157,10 +164,11 @@ def _read_by_other_unit(machine: Machine, name: str) -> Instr:
     return Instr("V_WRITELANE_B32", [define(vector), use(word), lane, use(vector)])
 
 
-def _bundled(instr: Instr) -> list[Instr]:
-    instr.bundled = True
-    summary = [reg.with_flags(add=IMPLICIT) for reg in (*instr.defs(), *instr.uses())]
-    return [Instr("BUNDLE", [*summary]), instr]
+def _bundled(members: list[Instr]) -> list[Instr]:
+    for instr in members:
+        instr.bundled = True
+    regs = [reg for part in (Instr.defs, Instr.uses) for instr in members for reg in part(instr)]
+    return [Instr("BUNDLE", [reg.with_flags(add=IMPLICIT) for reg in regs]), *members]
 
 
 def _write(machine: Machine, name: str) -> list[Instr]:

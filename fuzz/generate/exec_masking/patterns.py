@@ -195,7 +195,7 @@ def _add_implicit(machine: Machine, pattern: Pattern) -> None:
     choices = machine.choices
     position = choices.below(len(pattern.steps))
     step = pattern.steps[position]
-    if choices.chance(0.03):
+    if choices.chance(0.06):
         # A definition alone gives no value, so its reader must not be observed.
         step.operands.append(Reg(VALUELESS, IMPLICIT | DEF))
         reader = Instr("S_NOP", [0, Reg(choices.pick(parts(VALUELESS)), IMPLICIT)])
