@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, TypeVar
 
 from pylower.analysis.liveness import live_ins_of
+from pylower.analysis.places import index_near
 from pylower.mir.model import Block, Function, Instr, Label
 from pylower.mir.opcodes import is_barrier, is_debug, is_terminator
 
@@ -91,6 +92,7 @@ class Cfg:
             for successor in self.successors[block]:
                 self.predecessors[successor].append(block)
         self._next_number = max(self.by_number, default=-1) + 1
+        self._last_place = 0
 
     def reverse_postorder(self) -> list[Block]:
         """The blocks that the entry reaches, each before its successors but for back edges."""
@@ -107,7 +109,7 @@ class Cfg:
         self._next_number += 1
         del block.instrs[position:]
         block.successors, block.weights = [tail.number], {tail.number: CERTAIN}
-        self.fn.blocks.insert(self.fn.blocks.index(block) + 1, tail)
+        self.fn.blocks.insert(self._place(block) + 1, tail)
         self.by_number[tail.number] = tail
         self.successors[tail], self.successors[block] = self.successors[block], [tail]
         self.predecessors[tail] = [block]
@@ -122,7 +124,7 @@ class Cfg:
         """Delete a block that does nothing but lead to its one successor, which has no PHIs."""
         (successor,) = self.successors[block]
         layout = self.fn.blocks
-        place = layout.index(block)
+        place = self._place(block)
         del layout[place], self.by_number[block.number], self.successors[block]
         self.predecessors[successor].remove(block)
         for predecessor in self.predecessors.pop(block):
@@ -130,6 +132,10 @@ class Cfg:
             fell_in = predecessor is layout[place - 1] and can_fall_through(predecessor)
             if fell_in and layout[place : place + 1] != [successor]:
                 predecessor.instrs.append(Instr("S_BRANCH", [Label(successor.number)]))
+
+    def _place(self, block: Block) -> int:
+        self._last_place = index_near(self.fn.blocks, block, self._last_place)
+        return self._last_place
 
     def _redirect(self, block: Block, old: Block, new: Block) -> None:
         """Make the edge from `block` to `old` lead to `new`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from pylower.analysis.places import index_near
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import is_debug
 
@@ -19,7 +20,7 @@ class DefUse:
         self.block_of: dict[Instr, Block] = {}
         self._defs: defaultdict[str, dict[Instr, None]] = defaultdict(dict)
         self._uses: defaultdict[str, dict[Instr, None]] = defaultdict(dict)
-        self._last_found: dict[Block, int] = {}
+        self._last_found: defaultdict[Block, int] = defaultdict(int)
         for block in fn.blocks:
             self.note(block, block.instrs)
 
@@ -39,16 +40,9 @@ class DefUse:
         return [instr for instr in self.uses(name) if not is_debug(instr.opcode)]
 
     def position(self, instr: Instr) -> int:
-        """An instruction's index in its block.
-
-        The search widens from the last one found there, so a sweep over a block stays linear.
-        """
+        """An instruction's index in its block. It is cheap near the last one asked for there."""
         block = self.block_of[instr]
-        near, reach = self._last_found.get(block, 0), 64
-        while reach < len(block.instrs) and instr not in _around(block, near, reach):
-            reach *= 4
-        start = max(near - reach, 0) if reach < len(block.instrs) else 0
-        self._last_found[block] = found = block.instrs.index(instr, start)
+        found = self._last_found[block] = index_near(block.instrs, instr, self._last_found[block])
         return found
 
     def note(self, block: Block, instrs: Iterable[Instr]) -> None:
@@ -99,10 +93,6 @@ class DefUse:
         """Take `killed` off every use of a virtual register whose life has grown longer."""
         for instr in self.uses(name):
             clear_kill(instr, name)
-
-
-def _around(block: Block, position: int, reach: int) -> list[Instr]:
-    return block.instrs[max(position - reach, 0) : position + reach]
 
 
 def clear_kill(instr: Instr, name: str) -> None:
