@@ -72,6 +72,28 @@ def test_a_killed_worker_and_a_killed_llc(start, tmp_path, undisturbed, eventual
     assert "died" in campaign.stderr
 
 
+HANGING_LLC = """#!/bin/sh
+# The first run on several functions spins, and the first on a single one sleeps.
+input=$(cat)
+case $(printf '%s\\n' "$input" | grep -c '^body:') in
+0) ;;
+1) mkdir "$0.slept" 2>/dev/null && sleep 1000 ;;
+*) mkdir "$0.spun" 2>/dev/null && while :; do :; done ;;
+esac
+printf '%s\\n' "$input" | {llc} "$@"
+"""
+
+
+def test_an_llc_that_hangs_now_and_then(start, llc22, tmp_path):
+    options = ("--jobs", "1", "--cases", "6")  # A batch of five, and a batch of one.
+    undisturbed = start(tmp_path / "undisturbed", *options).result()
+    wrapper = tmp_path / "llc"
+    wrapper.write_text(HANGING_LLC.format(llc=llc22))
+    wrapper.chmod(0o755)
+    assert start(tmp_path / "out", *options, llvm=wrapper).result() == undisturbed
+    assert {path.suffix for path in tmp_path.glob("llc.*")} == {".slept", ".spun"}
+
+
 @pytest.fixture(scope="module")
 def containers_of(missing_tool):
     """The containers that the processes with these numbers have started."""
