@@ -58,7 +58,7 @@ def renumber(function: Function) -> None:
             operands = instr.operands
             for index, op in enumerate(operands):
                 if type(op) is Reg:
-                    old, flags, sub, _ = op
+                    old, flags, sub = op.name, op.flags, op.sub
                     if old[0] == "%":
                         name = names.get(old) or names.setdefault(old, f"%{len(names)}")
                         operands[index] = _reg(name, flags, sub)
@@ -109,11 +109,11 @@ def _accesses(block: Block, bits: _Bits) -> list[_Access]:
     for instr in reversed(block.instrs):
         first = len(found)
         for index, op in enumerate(instr.operands):
-            if type(op) is Reg and (mask := bits[op[0]]):
-                if op[1] & DEF:
-                    overwrites = not op.sub or op[1] & UNDEF != 0
+            if type(op) is Reg and (mask := bits[op.name]):
+                if op.flags & DEF:
+                    overwrites = not op.sub or op.flags & UNDEF != 0
                     found.insert(first, (instr, index, op, mask, overwrites))
-                elif not op[1] & UNDEF and instr.opcode not in ("PHI", "DBG_VALUE"):
+                elif not op.flags & UNDEF and instr.opcode not in ("PHI", "DBG_VALUE"):
                     found.append((instr, index, op, mask, False))
     return found
 

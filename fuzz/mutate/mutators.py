@@ -225,8 +225,8 @@ def toggle_flags(m: Mutation) -> None:
             continue
         for index, op in enumerate(instr.operands):
             if isinstance(op, Reg) and not op.flags & UNDEF and _has_liveness(op):
-                instr.operands[index] = op._replace(
-                    flags=op.flags ^ (DEAD if op.is_def else KILLED)
+                instr.operands[index] = Reg(
+                    op.name, op.flags ^ (DEAD if op.is_def else KILLED), op.sub, op.suffix
                 )
 
 

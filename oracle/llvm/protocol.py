@@ -13,8 +13,13 @@ RELEASES: Final = range(14, 23)
 MEMORY_BYTES: Final = 4 << 30
 """What one run of LLVM may use."""
 
-ENVIRONMENT: Final = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"}
-"""Symbolising the stack would make each crash cost a second."""
+ENVIRONMENT: Final = {
+    # Symbolising the stack would make each crash cost a second.
+    "LLVM_DISABLE_SYMBOLIZATION": "1",
+    "LLVM_DISABLE_CRASH_REPORT": "1",
+    # A sixth of llc's time goes to page faults, unless its heap grows in huge pages.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216",
+}
 
 _PROBE_SECONDS: Final = 30
 _BASE_SECONDS: Final = 5

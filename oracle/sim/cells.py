@@ -7,7 +7,7 @@ of `$exec`. Vectors are stored a word at a time, so a tuple aliases its parts ex
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Final
 
 import numpy as np
@@ -101,13 +101,17 @@ class Word(Cell):
 
     def scalar(self, m: Machine) -> Scalar:
         bits, unknown = m.scalars[self.name]
-        return bits >> self.shift & LOW, unknown and unknown >> self.shift & LOW
+        if self.shift:
+            bits, unknown = bits >> 32, unknown >> 32
+        return bits & LOW, unknown and unknown & LOW
 
     def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        if self.shift:
+            bits, unknown = bits << 32, unknown << 32
         if self.name == EXEC:
-            m.put_exec(bits << self.shift, unknown << self.shift, self._field)
+            m.put_exec(bits, unknown, self._field)
         else:
-            m.put(self.name, bits << self.shift, unknown << self.shift, self._field)
+            m.put(self.name, bits, unknown, self._field)
 
 
 class Joined(Cell):
@@ -149,10 +153,9 @@ class Lanes(Cell):
 
     def put_lanes(self, m: Machine, lanes: int, words: Array, unknown: int) -> None:
         old, old_unknown = m.vectors[self.name]
-        m.vectors[self.name] = (
-            old ^ ((old ^ words) & packed.selector(lanes)),
-            old_unknown ^ (old_unknown ^ unknown) & lanes,
-        )
+        if unknown or old_unknown:
+            unknown = old_unknown ^ (old_unknown ^ unknown) & lanes
+        m.vectors[self.name] = packed.blend(lanes, words, old), unknown
 
 
 class HalfLanes(Lanes):
@@ -222,7 +225,7 @@ def constant(value: int, bits: int) -> Cell:
     return Constant(value & (SLOT if bits == 64 else WORD))
 
 
-@lru_cache(maxsize=4096)
+@cache
 def physical_words(name: str) -> tuple[Cell, ...]:
     return tuple(
         _physical_word(part, registers.half_of(name)) for part in registers.parts(name)
@@ -242,7 +245,7 @@ def _physical_word(part: str, half: int | None) -> Cell:
     return Word("$scc" if part == "$src_scc" else part, 0)
 
 
-@lru_cache(maxsize=16384)
+@cache
 def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> tuple[Cell, ...]:
     bank = registers.class_bank(register_class)
     if bank is Bank.BOOLEAN:
@@ -257,7 +260,7 @@ def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> t
     return (HalfLanes(f"{name}.{parts[0]}", half),)
 
 
-@lru_cache(maxsize=16384)
+@cache
 def join(words: tuple[Cell, ...]) -> Cell:
     """The first two words as one 64-bit cell."""
     low, high = (*words, Cell())[:2]
@@ -268,7 +271,7 @@ def join(words: tuple[Cell, ...]) -> Cell:
     return Joined(low, high)
 
 
-@lru_cache(maxsize=16384)
+@cache
 def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell, ...]:
     """The cells of a register operand. Those of an `undef` use hold junk."""
     if reg.name in ("$src_execz", "$src_vccz"):
@@ -281,3 +284,10 @@ def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell,
         return words
     field = ALL if words[0].bank is Bank.BOOLEAN and wave_size == 64 else LOW
     return tuple(Undefined(w.bank, field, f"undef {reg.name} {n}") for n, w in enumerate(words))
+
+
+@cache
+def register(reg: Reg, register_class: str, wave_size: int, bits: int) -> Cell:
+    """A register operand as one cell of 32 or 64 bits."""
+    words = register_words(reg, register_class, wave_size)
+    return join(words) if bits == 64 else words[0]

@@ -12,13 +12,14 @@ from oracle.sim.cells import Cell
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import Meaning
 from oracle.sim.symbols import Symbols
-from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Opaque, Operand, Reg
+from pylower.mir.model import Function, Instr, Opaque, Operand, Reg
 from pylower.mir.registers import Bank
 
 
 class Decoder:
     def __init__(self, fn: Function, meaning: Meaning) -> None:
         self.fn = fn
+        self.classes = fn.classes
         self.meaning = meaning
         self._symbols = Symbols(fn)
         self.size = fn.target.wave_size
@@ -34,17 +35,21 @@ class Decoder:
     def words(self, op: Operand, count: int = 1) -> tuple[Cell, ...]:
         """An operand's 32-bit cells. `count` is how many an immediate has."""
         if type(op) is Reg:
-            return cells.register_words(op, self.fn.classes.get(op.name, ""), self.size)
+            return cells.register_words(op, self.classes.get(op.name, ""), self.size)
         value = op if type(op) is int else packed.digest(self.symbol(op))
         if count == 1:
             return (cells.constant(value, 32),)
         return tuple(cells.constant(value >> 32 * part, 32) for part in range(count))
 
     def word(self, op: Operand) -> Cell:
+        if type(op) is Reg:
+            return cells.register_words(op, self.classes.get(op.name, ""), self.size)[0]
         return self.words(op)[0]
 
     def scalar(self, op: Operand, bits: int) -> Cell:
         """An operand as one cell of 32 or 64 bits."""
+        if type(op) is Reg:
+            return cells.register(op, self.classes.get(op.name, ""), self.size, bits)
         if type(op) is int:
             return cells.constant(op, bits)
         return cells.join(self.words(op, 2)) if bits == 64 else self.words(op)[0]
@@ -53,7 +58,7 @@ class Decoder:
         return self.scalar(op, self.size)
 
     def bank(self, op: Operand) -> Bank:
-        return self.words(op)[0].bank
+        return self.word(op).bank
 
     def symbol(self, op: Operand) -> str:
         """What identifies an operand that is no register, however llc renumbers the function."""
@@ -65,10 +70,10 @@ def split(instr: Instr) -> tuple[list[Reg], list[Operand]]:
     results: list[Reg] = []
     sources: list[Operand] = []
     for op in instr.operands:
-        if type(op) is not Reg or not op.flags & (DEF | IMPLICIT):
+        if type(op) is not Reg:
             sources.append(op)
-        elif not op.flags & IMPLICIT:
-            results.append(op)
+        elif not op.is_implicit:
+            (results if op.is_def else sources).append(op)
     return results, sources
 
 
@@ -83,6 +88,8 @@ def nothing(m: Machine) -> None:
 
 Handler = Callable[[Decoder, Instr, re.Match[str]], Op | None]
 """Turns an instruction into an operation, or passes it on to the next handler with None."""
+
+Candidates = tuple[tuple[Handler, re.Match[str]], ...]
 
 _HANDLERS: Final[list[tuple[re.Pattern[str], Handler]]] = []
 PLAIN: Final[set[Handler]] = set()
@@ -104,7 +111,7 @@ def handles(pattern: str, *, plain: bool = False) -> Callable[[Handler], Handler
 
 
 @cache
-def handlers_of(opcode: str) -> tuple[tuple[Handler, re.Match[str]], ...]:
+def handlers_of(opcode: str) -> Candidates:
     base = opcode.removesuffix("_term")
     return tuple(
         (handler, match) for pattern, handler in _HANDLERS if (match := pattern.fullmatch(base))

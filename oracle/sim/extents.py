@@ -111,12 +111,11 @@ def _wants_helpers(opcode: str) -> bool:
     return opcode in ("WQM", "SOFT_WQM") or has_implicit_derivatives(opcode)
 
 
-def find(fn: Function, meaning: Meaning) -> Extents:
+def find(fn: Function, meaning: Meaning, opcodes: set[str]) -> Extents:
     extents = Extents()
     if meaning.literal:
         return extents
     instrs = list(fn.instrs())
-    opcodes = {instr.opcode for instr in instrs}
     marked = [instr for instr in instrs if instr.opcode in _ROOTS] if opcodes & _ROOTS else []
     wave_roots = [instr for instr in marked if instr.opcode in ("STRICT_WWM", "WWM")]
     quad_roots = [instr for instr in marked if _is_strict_quad_root(fn, instr)]

@@ -62,7 +62,7 @@ def has_implicit_derivatives(opcode: str) -> bool:
 
 def of_input(fn: Function, passes: Sequence[str], output: Function | None = None) -> Meaning:
     """Without `passes`, the function's stage and its `output` say whether si-wqm is among them."""
-    opcodes = {instr.opcode for instr in fn.instrs()}
+    opcodes = fn.opcodes()
     allocated = (
         not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXEC) and "si-wqm" not in passes
     )
@@ -80,7 +80,7 @@ def of_input(fn: Function, passes: Sequence[str], output: Function | None = None
 def of_output(fn: Function, before: Meaning) -> Meaning:
     meaning = replace(before, is_output=True)
     if before.filtered:
-        opcodes = {instr.opcode for instr in fn.instrs()}
+        opcodes = fn.opcodes()
         if not opcodes & _AWAITS_WQM or _shows_wqm_has_run(fn, opcodes):
             return replace(meaning, literal=True, filtered=False)
     return meaning
@@ -91,7 +91,7 @@ def _meets_wqm(fn: Function, opcodes: set[str], output: Function | None) -> bool
         return True
     if output is None:
         return False
-    left = {instr.opcode for instr in output.instrs()}
+    left = output.opcodes()
     return _shows_wqm_has_run(output, left) or bool(
         opcodes & _AWAITS_WQM and not left & _AWAITS_WQM
     )

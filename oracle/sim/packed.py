@@ -98,18 +98,25 @@ def to_bits(mask: int) -> Array:
     )
 
 
-@lru_cache(maxsize=512)
+_BYTE_LANES: Final = np.negative(
+    np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"), dtype=np.uint32
+).reshape(256, 8)
+
+
+@lru_cache(maxsize=64)
 def selector(mask: int) -> Array:
     """All ones in the lanes of the mask, zero elsewhere."""
-    return np.negative(to_bits(mask), dtype=np.uint32)
+    return _BYTE_LANES.take(np.frombuffer(mask.to_bytes(_BYTES, "little"), np.uint8), 0).ravel()
 
 
 def blend(mask: int, chosen: Array, other: Array) -> Array:
-    result: Array = other ^ ((other ^ chosen) & selector(mask))
+    result: Array = other ^ chosen
+    result &= selector(mask)
+    result ^= other
     return result
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def broadcast(bits: int) -> Array:
     """Each wave's low word in all of its lanes."""
     return np.frombuffer(bits.to_bytes(_BYTES, "little"), np.uint32)[::2].repeat(64)

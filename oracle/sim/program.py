@@ -13,7 +13,8 @@ Most instructions act where they stand. The exceptions are all here:
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final
 
 from oracle.sim import ballots, cells, edges, extents, packed, schedule
@@ -24,12 +25,12 @@ from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import Meaning, crosses_lanes
 from pylower.mir import registers
-from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Label, Operand, OperandError, Reg
+from pylower.mir.model import Block, Function, Instr, Label, Operand, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
 from pylower.mir.registers import Bank
 
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
-_STARTS_ANEW: Final = DEF | UNDEF
+_ONLY_JUMPS: Final = control.BRANCHES.difference(_JUMPS_LATE)
 
 
 @dataclass(slots=True)
@@ -37,8 +38,8 @@ class Code:
     """One decoded block."""
 
     block: Block
-    ops: list[Op] = field(default_factory=list)
-    origins: list[Instr | None] = field(default_factory=list)
+    ops: list[Op]
+    origins: list[Instr | None]
     """The instruction that each operation comes from."""
 
     def add(self, op: Op, origin: Instr | None = None) -> None:
@@ -62,18 +63,22 @@ def load(fn: Function, meaning: Meaning) -> Program:
     """Raises `UnsupportedError`, or `OperandError` for an instruction of the wrong shape."""
     if not fn.blocks:
         raise UnsupportedError("the function has no blocks")
-    loader = _Loader(fn, meaning)
+    opcodes = fn.opcodes()
+    loader = _Loader(fn, meaning, opcodes)
     codes = [loader.block(position) for position in range(len(fn.blocks))]
     codes.sort(key=lambda code: loader.places[code.block.number])
     size = sum(len(code.ops) for code in codes)
-    return Program(fn, meaning, codes, size, any(map(cross_lane.starts_waterfall, fn.blocks)))
+    has_waterfall = "V_READFIRSTLANE_B32" in opcodes and any(
+        map(cross_lane.starts_waterfall, fn.blocks)
+    )
+    return Program(fn, meaning, codes, size, has_waterfall)
 
 
 class _Loader:
-    def __init__(self, fn: Function, meaning: Meaning) -> None:
+    def __init__(self, fn: Function, meaning: Meaning, opcodes: set[str]) -> None:
         self.d = Decoder(fn, meaning)
         self.places = {block: place for place, block in enumerate(schedule.order(fn))}
-        self._extents = extents.find(fn, meaning)
+        self._extents = extents.find(fn, meaning, opcodes)
         self._helpers_vary = meaning.filtered and meaning.wide
         self._blurs = ballots.blurs(self.d) if self._helpers_vary else {}
         self._has_extents = bool(
@@ -82,7 +87,10 @@ class _Loader:
         self._latches: dict[int, list[Move]] = defaultdict(list)
         self._commits: dict[int, list[Move]] = defaultdict(list)
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
-        for block in fn.blocks:
+        self._rejoins = "SI_ELSE" in opcodes or "SI_END_CF" in opcodes
+        self._steering = {"PHI", "SI_END_CF", *filter(is_terminator, opcodes)}
+        """The opcodes that do more than act where they stand."""
+        for block in fn.blocks if "PHI" in opcodes else ():
             for instr in block.instrs:
                 if instr.opcode == "PHI":
                     self._add_phi(block.number, instr)
@@ -116,17 +124,27 @@ class _Loader:
         return boolean.stored(self.d.size)
 
     def block(self, position: int) -> Code:
-        block = self.d.fn.blocks[position]
-        self.d.block = block.number
-        code = Code(block)
-        if self.d.meaning.edges and position:
-            code.add(edges.observe_entry(self.d, block, position))
-        early = self._start(code)
+        d = self.d
+        block = d.fn.blocks[position]
+        d.block = block.number
+        code = Code(block, [], [])
+        revivals = edges.revivals(d, block) if d.meaning.edges else {}
+        if d.meaning.edges and position:
+            code.add(edges.observe_entry(d, block, position))
+        early = self._rejoin(code) if self._rejoins else set()
+        self._commit(code)
         latch = self._latches.get(block.number)
-        revivals = edges.revivals(self.d, block) if self.d.meaning.edges else {}
         late: list[Instr] = []
+        decode_one = self._decode_in_extents if self._has_extents else decode
         for instr in block.instrs:
+            if instr in revivals:
+                code.add(revivals[instr])
             opcode = instr.opcode
+            if opcode not in self._steering:
+                if (op := decode_one(d, instr)) is not nothing:
+                    code.ops.append(op)
+                    code.origins.append(instr)
+                continue
             if opcode == "PHI" or instr in early:
                 continue
             if latch and is_terminator(opcode):
@@ -134,22 +152,23 @@ class _Loader:
                 latch = None
             if late and is_barrier(opcode):
                 self._add_jumps(code, late)
-            if instr in revivals:
-                code.add(revivals[instr])
-            code.add(self._instr(instr), instr)
+            if opcode in _ONLY_JUMPS:
+                self._add_jump(code, instr)
+                continue
+            code.add(decode_one(d, instr), instr)
             if opcode == "SI_END_CF":
                 self._commit(code)
             elif opcode in _JUMPS_LATE:
                 late.append(instr)
-            elif opcode in control.BRANCHES:
-                self._add_jumps(code, [instr])
         if latch:
             code.add(moves.in_parallel(latch))
-        self._add_jumps(code, late)
-        self._fall_through(code, position)
+        if late:
+            self._add_jumps(code, late)
+        if not (block.instrs and is_barrier(block.instrs[-1].opcode)):
+            self._fall_through(code, position)
         return code
 
-    def _start(self, code: Code) -> set[Instr]:
+    def _rejoin(self, code: Code) -> set[Instr]:
         """Bring back the lanes that wait for this block. Gives the instructions that are done."""
         early: set[Instr] = set()
         instrs = code.block.instrs
@@ -157,9 +176,9 @@ class _Loader:
             if instr.opcode == "SI_ELSE":
                 code.add(control.rejoin_for_else(self.d, instr), instr)
             elif instr.opcode == "SI_END_CF" and not _is_written(instr.reg(0), instrs[:index]):
-                code.add(self._instr(instr), instr)
+                decode_one = self._decode_in_extents if self._has_extents else decode
+                code.add(decode_one(self.d, instr), instr)
                 early.add(instr)
-        self._commit(code)
         return early
 
     def _commit(self, code: Code) -> None:
@@ -168,28 +187,30 @@ class _Loader:
 
     def _add_jumps(self, code: Code, branches: list[Instr]) -> None:
         for instr in branches:
-            targets = instr.targets()
-            if len(targets) != 1 or targets[0] not in self.places:
-                raise OperandError(instr, f"{instr.opcode} must name one block of the function")
-            code.add(self._jump(targets[0], control.condition_of(self.d, instr)), instr)
+            self._add_jump(code, instr)
         branches.clear()
 
+    def _add_jump(self, code: Code, instr: Instr) -> None:
+        targets = instr.targets()
+        if len(targets) != 1 or targets[0] not in self.places:
+            raise OperandError(instr, f"{instr.opcode} must name one block of the function")
+        code.add(self._jump(targets[0], control.condition_of(self.d, instr)), instr)
+
     def _jump(self, target: int, condition: control.Condition) -> Op:
-        place, phis = self.places[target], self._edges.get((self.d.block, target))
-        take_edge = moves.in_parallel(phis) if phis else None
+        place = self.places[target]
+        if not (phis := self._edges.get((self.d.block, target))):
+            return _plain_jump(place, condition)
+        take_edge = moves.in_parallel(phis)
 
         def run(m: Machine) -> None:
             if waves := condition(m) & m.group:
-                if take_edge:
-                    m.run_in(waves, take_edge)
+                m.run_in(waves, take_edge)
                 m.jump(place, waves)
 
         return run
 
     def _fall_through(self, code: Code, position: int) -> None:
         blocks = self.d.fn.blocks
-        if code.block.instrs and is_barrier(code.block.instrs[-1].opcode):
-            return
         if code.block.successors and position + 1 < len(blocks):
             code.add(self._jump(blocks[position + 1].number, control.always))
             return
@@ -197,16 +218,14 @@ class _Loader:
             code.add(edges.observe_end(self.d))
         code.add(effects.fall_off)
 
-    def _instr(self, instr: Instr) -> Op:
-        d, found = self.d, self._extents
-        if not self._has_extents:
-            return _decode(d, instr)
+    def _decode_in_extents(self, d: Decoder, instr: Instr) -> Op:
+        found = self._extents
         d.in_whole_wave = instr in found.whole_wave
         d.in_strict_expression = d.in_whole_wave or instr in found.strict_quads
         d.may_lack_helpers = self._helpers_vary and not (
             d.in_strict_expression or instr in found.with_helpers
         )
-        op = _decode(d, instr)
+        op = decode(d, instr)
         if d.in_strict_expression and self._widens(instr):
             return self._strictly(instr, op)
         return effects.in_order(op, self._blurs[instr]) if instr in self._blurs else op
@@ -241,17 +260,13 @@ class _Loader:
         return run
 
 
-def _decode(d: Decoder, instr: Instr) -> Op:
-    try:
-        op = decode(d, instr)
-    except OperandError:
-        raise
-    except (IndexError, ValueError) as error:
-        raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
-    first = instr.operands[0] if instr.operands else None
-    if type(first) is Reg and first.sub and first.flags & _STARTS_ANEW == _STARTS_ANEW:
-        return effects.in_order(op, moves.forget_other_parts(d, first))
-    return op
+@lru_cache(maxsize=1024)
+def _plain_jump(place: int, condition: control.Condition) -> Op:
+    def run(m: Machine) -> None:
+        if waves := condition(m) & m.group:
+            m.jump(place, waves)
+
+    return run
 
 
 def _is_written(mask: Reg, instrs: list[Instr]) -> bool:

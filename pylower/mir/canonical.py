@@ -32,7 +32,15 @@ _NUMBERED: Final = {
 
 
 def prints_alike(document_a: str, document_b: str) -> bool:
-    return canonical_body(document_a) == canonical_body(document_b)
+    a, b = _body(document_a), _body(document_b)
+    if a == b:
+        return True
+    a, b = _without_flags(a), _without_flags(b)
+    if a == b:
+        return True
+    if a.count(" = ") != b.count(" = ") and "/*" not in a and "/*" not in b:
+        return False
+    return _canonical(a) == _canonical(b)
 
 
 def canonical_body(document: str, keep_flags: bool = False) -> str:
@@ -41,9 +49,16 @@ def canonical_body(document: str, keep_flags: bool = False) -> str:
     `document` is a function's document, or only its body. `keep_flags` makes kill and dead flags
     count too.
     """
-    text = repair_wave32(_PROBABILITY.sub("", _body(document)))
-    if not keep_flags:
-        text = text.replace(" killed ", " ").replace(" dead ", " ")
+    text = _body(document)
+    return _canonical(text if keep_flags else _without_flags(text))
+
+
+def _without_flags(text: str) -> str:
+    return text.replace(" killed ", " ").replace(" dead ", " ")
+
+
+def _canonical(body: str) -> str:
+    text = repair_wave32(_PROBABILITY.sub("", body))
     if "/*" in text:
         text = _COMMENT.sub("", text)
     text = _LIST.sub(_sorted_list, _number_blocks(text))

@@ -43,8 +43,11 @@ def normalised(weights: Sequence[int]) -> list[int]:
 
 
 def probabilities(block: Block) -> list[int]:
-    """Each successor's probability. Unknown ones share what the known ones leave."""
-    known = [block.weights.get(number) for number in block.successors]
+    return fill_in([block.weights.get(number) for number in block.successors])
+
+
+def fill_in(known: Sequence[int | None]) -> list[int]:
+    """Unknown probabilities share what the known ones leave."""
     unknown = known.count(None)
     share = max(CERTAIN - sum(filter(None, known)), 0) // unknown if unknown else 0
     return [share if weight is None else weight for weight in known]

@@ -6,8 +6,11 @@ compare by identity. Whatever pylower does not interpret is kept as text and pri
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from operator import attrgetter
 from typing import Final, NamedTuple
 
 from pylower.mir.target import Target
@@ -38,31 +41,56 @@ FLAG_WORDS: Final = {
 """How MIR spells the flags, in the order that llc prints them."""
 
 
-class Reg(NamedTuple):
-    """A register operand. Its class, if it is virtual, is in `Function.classes`."""
+class Reg:
+    """A register operand. Its class, if it is virtual, is in `Function.classes`.
+
+    Equal operands are one object, so they compare and hash by identity, which is fast.
+    """
+
+    __slots__ = ("flags", "is_def", "is_implicit", "is_virtual", "name", "sub", "suffix")
 
     name: str
     """With its sigil: `%5`, `%mask`, `$exec_lo`, `$noreg`."""
-    flags: int = 0
-    sub: str = ""
+    flags: int
+    sub: str
     """Subregister index, such as `sub0_sub1`."""
-    suffix: str = ""
+    suffix: str
     """A tie or a generic type, as written: `(tied-def 0)`, `(s32)`."""
+    is_virtual: bool
+    is_def: bool
+    is_implicit: bool
 
-    @property
-    def is_virtual(self) -> bool:
-        return self.name[0] == "%"
+    def __new__(cls, name: str, flags: int = 0, sub: str = "", suffix: str = "") -> Reg:
+        key = name, flags, sub, suffix
+        if (reg := _REGS.get(key)) is not None:
+            return reg
+        reg = object.__new__(cls)
+        reg.name, reg.flags, reg.sub, reg.suffix = sys.intern(name), flags, sub, suffix
+        reg.is_virtual = name[0] == "%"
+        reg.is_def, reg.is_implicit = bool(flags & DEF), bool(flags & IMPLICIT)
+        return _REGS.setdefault(key, reg)
 
-    @property
-    def is_def(self) -> bool:
-        return bool(self.flags & DEF)
+    def __reduce__(self) -> tuple[type[Reg], tuple[str, int, str, str]]:
+        return Reg, (self.name, self.flags, self.sub, self.suffix)
 
-    @property
-    def is_implicit(self) -> bool:
-        return bool(self.flags & IMPLICIT)
+    def __repr__(self) -> str:
+        return f"Reg{self.name, self.flags, self.sub, self.suffix}"
 
     def with_flags(self, add: int = 0, remove: int = 0) -> Reg:
         return Reg(self.name, self.flags & ~remove | add, self.sub, self.suffix)
+
+    def _replace(
+        self, *, name: str | None = None, sub: str | None = None, suffix: str | None = None
+    ) -> Reg:
+        return Reg(
+            name or self.name,
+            self.flags,
+            self.sub if sub is None else sub,
+            self.suffix if suffix is None else suffix,
+        )
+
+
+_REGS: Final[dict[tuple[str, int, str, str], Reg]] = {}
 
 
 class Label(NamedTuple):
@@ -78,6 +106,10 @@ class Opaque(NamedTuple):
 
 
 Operand = Reg | int | Label | Opaque
+
+_INSTRS: Final = attrgetter("instrs")
+_OPCODE: Final = attrgetter("opcode")
+_OPERANDS: Final = attrgetter("operands")
 
 
 @dataclass(slots=True, eq=False)
@@ -104,14 +136,14 @@ class Instr:
 
     def defs(self) -> list[Reg]:
         """Explicit and implicit definitions."""
-        return [op for op in self.operands if type(op) is Reg and op.flags & DEF]
+        return [op for op in self.operands if type(op) is Reg and op.is_def]
 
     def uses(self) -> list[Reg]:
         """Explicit and implicit uses, `undef` ones included."""
-        return [op for op in self.operands if type(op) is Reg and not op.flags & DEF]
+        return [op for op in self.operands if type(op) is Reg and not op.is_def]
 
     def explicit(self) -> list[Operand]:
-        return [op for op in self.operands if type(op) is not Reg or not op.flags & IMPLICIT]
+        return [op for op in self.operands if type(op) is not Reg or not op.is_implicit]
 
     def targets(self) -> list[int]:
         """Numbers of the blocks that it names."""
@@ -169,7 +201,7 @@ class Block:
     def copy(self) -> Block:
         return Block(
             self.number,
-            [instr.copy() for instr in self.instrs],
+            list(map(Instr.copy, self.instrs)),
             self.successors.copy(),
             self.weights.copy(),
             self.live_ins.copy(),
@@ -207,8 +239,13 @@ class Function:
         return self.name or f"@{self.ir_name}"
 
     def instrs(self) -> Iterator[Instr]:
-        for block in self.blocks:
-            yield from block.instrs
+        return chain.from_iterable(map(_INSTRS, self.blocks))
+
+    def opcodes(self) -> set[str]:
+        return set(map(_OPCODE, self.instrs()))
+
+    def operands(self) -> Iterator[Operand]:
+        return chain.from_iterable(map(_OPERANDS, self.instrs()))
 
     def by_number(self) -> dict[int, Block]:
         return {block.number: block for block in self.blocks}

@@ -7,8 +7,8 @@ that is no identifier. These become `$vcc` and no name, unless `rereadable` is f
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Set
+from functools import cache, lru_cache
 from typing import Final
 
 from pylower.mir import edges, fields
@@ -17,7 +17,6 @@ from pylower.mir.model import (
     DEBUG_USE,
     DEF,
     FLAG_WORDS,
-    IMPLICIT,
     Block,
     Function,
     Instr,
@@ -25,6 +24,7 @@ from pylower.mir.model import (
     LiveIn,
     Module,
     Opaque,
+    Operand,
     Reg,
 )
 
@@ -49,12 +49,10 @@ def print_function(fn: Function, *, rereadable: bool = True) -> str:
 
 def print_body(fn: Function, *, rereadable: bool = True) -> str:
     """The blocks, indented as they stand under `body:`."""
-    defined = _explicitly_defined(fn)
-    rows: list[str] = []
-    for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
-        rows += _block_header(block, following, rereadable)
-        _add_instrs(rows, block, fn.classes, defined)
-        rows.append("" if following is None else _BLANK)
+    defined: set[str] = set()
+    rows = _rows(fn, rereadable, defined, frozenset())
+    if len(defined) < len(fn.classes) and (undefined := _without_definition(fn, defined)):
+        rows = _rows(fn, rereadable, defined, undefined)
     text = "\n".join(rows)
     return repair_wave32(text) if rereadable and fn.target.wave_size == 32 else text
 
@@ -62,7 +60,7 @@ def print_body(fn: Function, *, rereadable: bool = True) -> str:
 def print_instr(instr: Instr, fn: Function | None = None) -> str:
     """One instruction. Given `fn`, its results carry their register classes."""
     classes = fn.classes if fn else {}
-    return _instr(instr, classes, classes)
+    return _instr(instr, classes, set(), frozenset())
 
 
 def _field_value(fn: Function, key: str) -> str:
@@ -71,7 +69,7 @@ def _field_value(fn: Function, key: str) -> str:
         return fields.format_registers(fn.classes, fn.fields[key])
     if key == "isSSA" and fn.has(key) and not is_ssa(fn):
         return "false"
-    if key == "noPhis" and fn.has(key) and any(instr.opcode == "PHI" for instr in fn.instrs()):
+    if key == "noPhis" and fn.has(key) and "PHI" in fn.opcodes():
         return "false"
     if key == "noVRegs" and fn.classes:
         return "false"
@@ -84,20 +82,36 @@ def is_ssa(fn: Function) -> bool:
     return len({reg.name for reg in defs if not reg.sub}) == len(defs)
 
 
-def _explicitly_defined(fn: Function) -> set[str]:
-    """The registers whose class stands on a definition. Any other shows it on each operand."""
-    names = set()
-    for block in fn.blocks:
-        for instr in block.instrs:
-            for op in instr.operands:
-                if type(op) is not Reg or op.flags & (DEF | IMPLICIT) != DEF:
-                    break
-                names.add(op.name)
+def _without_definition(fn: Function, defined: set[str]) -> Set[str]:
+    """The registers that show their class on each operand, as it stands on no definition."""
+    names = fn.classes.keys() - defined
+    regs = [op for op in set(fn.operands()) if type(op) is Reg and op.name in names]
+    undefined = {reg.name for reg in regs}
     if "registers" in fn.fields:  # The list gives the class of one defined further right.
-        names.update(
-            reg.name for instr in fn.instrs() for reg in instr.defs() if reg.name[1].isdigit()
-        )
-    return names
+        undefined -= {reg.name for reg in regs if reg.is_def and reg.name[1].isdigit()}
+    return undefined
+
+
+def _rows(fn: Function, rereadable: bool, defined: set[str], undefined: Set[str]) -> list[str]:
+    """Adds to `defined` each virtual register that stands left of an `=`."""
+    classes = fn.classes
+    rows: list[str] = []
+    for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
+        rows += _block_header(block, following, rereadable)
+        in_bundle = False
+        for instr in block.instrs:
+            if instr.bundled != in_bundle:
+                in_bundle = instr.bundled
+                if in_bundle:
+                    rows[-1] += " {"
+                else:
+                    rows.append("    }")
+            text = _instr(instr, classes, defined, undefined)
+            rows.append(("      " if in_bundle else "    ") + text)
+        if in_bundle:
+            rows.append("    }")
+        rows.append("" if following is None else _BLANK)
+    return rows
 
 
 def _block_header(block: Block, following: Block | None, rereadable: bool) -> list[str]:
@@ -107,8 +121,8 @@ def _block_header(block: Block, following: Block | None, rereadable: bool) -> li
     attributes = f" ({block.attributes})" if block.attributes else ""
     rows = [f"  bb.{block.number}{name}{attributes}:"]
     if block.successors:
-        weighted = zip(block.successors, edges.probabilities(block), strict=True)
-        rows.append("    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in weighted]))
+        successors = tuple(block.successors)
+        rows.append(_successors(successors, tuple(map(block.weights.get, successors))))
     elif edges.implied_successors(block, following):
         rows.append("    successors:")
     if block.live_ins:
@@ -118,27 +132,18 @@ def _block_header(block: Block, following: Block | None, rereadable: bool) -> li
     return rows
 
 
+@lru_cache(maxsize=1024)
+def _successors(numbers: tuple[int, ...], weights: tuple[int | None, ...]) -> str:
+    weighted = zip(numbers, edges.fill_in(weights), strict=True)
+    return "    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in weighted])
+
+
+@lru_cache(maxsize=1024)
 def _live_in(live_in: LiveIn) -> str:
     return live_in.name if live_in.lanes is None else f"{live_in.name}:0x{live_in.lanes:016X}"
 
 
-def _add_instrs(
-    rows: list[str], block: Block, classes: Mapping[str, str], defined: Container[str]
-) -> None:
-    in_bundle = False
-    for instr in block.instrs:
-        if instr.bundled != in_bundle:
-            in_bundle = instr.bundled
-            if in_bundle:
-                rows[-1] += " {"
-            else:
-                rows.append("    }")
-        rows.append(("      " if in_bundle else "    ") + _instr(instr, classes, defined))
-    if in_bundle:
-        rows.append("    }")
-
-
-@lru_cache(maxsize=1 << 14)
+@cache
 def _register(reg: Reg, register_class: str | None, implied: int) -> str:
     """`implied` are the flags that the operand's place says. The opcode says `debug-use`."""
     flags = reg.flags & ~(implied | DEBUG_USE)
@@ -151,22 +156,31 @@ def _register(reg: Reg, register_class: str | None, implied: int) -> str:
     return f"{text}:{register_class}{reg.suffix}" if register_class else text + reg.suffix
 
 
-def _instr(instr: Instr, classes: Mapping[str, str], defined: Container[str]) -> str:
+@lru_cache(maxsize=1 << 14)
+def _operand(op: Operand) -> str:
+    if isinstance(op, Reg):
+        return _register(op, None, 0)
+    if isinstance(op, Label):
+        return f"%bb.{op.block}"
+    return op.text if isinstance(op, Opaque) else str(op)
+
+
+def _instr(instr: Instr, classes: Mapping[str, str], defined: set[str], undefined: Set[str]) -> str:
+    operands = instr.operands
     results: list[str] = []
-    rest: list[str] = []
-    for op in instr.operands:
-        if type(op) is Reg:
-            name = op.name
-            if not rest and op.flags & (DEF | IMPLICIT) == DEF:
-                results.append(_register(op, classes.get(name), DEF))
-            else:
-                rest.append(_register(op, None if name in defined else classes.get(name), 0))
-        elif type(op) is Label:
-            rest.append(f"%bb.{op.block}")
-        elif type(op) is Opaque:
-            rest.append(op.text)
-        else:
-            rest.append(str(op))
+    for op in operands:
+        if type(op) is not Reg or not op.is_def or op.is_implicit:
+            break
+        if register_class := classes.get(op.name):
+            defined.add(op.name)
+        results.append(_register(op, register_class, DEF))
+    if results:
+        operands = operands[len(results) :]
+    rest = list(map(_operand, operands))
+    if undefined:
+        for index, op in enumerate(operands):
+            if type(op) is Reg and op.name in undefined:
+                rest[index] = _register(op, classes[op.name], 0)
     for index, comment in instr.comments:
         if 0 <= index - len(results) < len(rest):
             rest[index - len(results)] += " " + comment

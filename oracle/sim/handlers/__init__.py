@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Final
 
-from oracle.sim.decoder import PLAIN, Decoder, handlers_of
+from oracle.sim.decoder import PLAIN, Candidates, Decoder, handlers_of
 from oracle.sim.handlers import (
     compares,
     control,
@@ -18,7 +18,7 @@ from oracle.sim.handlers import (
     vector_alu,
 )
 from oracle.sim.machine import Op
-from pylower.mir.model import Instr, Opaque, Reg
+from pylower.mir.model import DEF, UNDEF, Instr, Opaque, OperandError, Reg
 
 __all__ = [
     "compares",
@@ -34,27 +34,48 @@ __all__ = [
 ]
 
 
-_MOST_SHARED: Final = 8192
+_STARTS_ANEW: Final = DEF | UNDEF
+_MOST_SHARED: Final = 4096
 _shared: dict[Hashable, Op] = {}
 
 
 def decode(d: Decoder, instr: Instr) -> Op:
-    """An output repeats most of its input's instructions, so plain ones are decoded once."""
-    candidates = handlers_of(instr.opcode)
-    key = _identity(d, instr) if candidates and candidates[0][0] in PLAIN else None
-    if key in _shared:
-        return _shared[key]
+    """An output repeats most of its input's instructions, and these are decoded once.
+
+    Raises `OperandError` for an instruction of the wrong shape.
+    """
+    opcode, operands, classes = instr.opcode, instr.operands, d.classes
+    key: list[Hashable] = [opcode, d.size, *operands]
+    if classes:
+        for operand in operands:
+            if type(operand) is Reg and operand.is_virtual:
+                key.append(classes.get(operand.name))
+    if not (candidates := handlers_of(opcode)):
+        key += (d.block, d.meaning.filtered, d.meaning.wide, d.in_strict_expression)
+        key += (instr.memory, instr.flags, instr.notes)
+    if (op := _shared.get(identity := tuple(key))) is not None:
+        return op
+    try:
+        op, is_plain = _by_handler(d, instr, candidates)
+    except OperandError:
+        raise
+    except (IndexError, ValueError) as error:
+        raise OperandError(instr, f"{opcode} has the wrong operands") from error
+    first = operands[0] if operands else None
+    if type(first) is Reg and first.sub and first.flags & _STARTS_ANEW == _STARTS_ANEW:
+        op = effects.in_order(op, moves.forget_other_parts(d, first))
+    if is_plain and Opaque not in map(type, operands):
+        if len(_shared) >= _MOST_SHARED:
+            _shared.clear()
+        _shared[identity] = op
+    return op
+
+
+def _by_handler(d: Decoder, instr: Instr, candidates: Candidates) -> tuple[Op, bool]:
+    """The operation, and whether it depends on nothing but what `decode` tells instructions by."""
+    is_plain = True
     for handler, match in candidates:
+        is_plain = is_plain and handler in PLAIN
         if (op := handler(d, instr, match)) is not None:
-            if key and handler in PLAIN and Opaque not in map(type, instr.operands):
-                if len(_shared) >= _MOST_SHARED:
-                    _shared.clear()
-                _shared[key] = op
-            return op
-    return effects.memory_or_hash(d, instr)
-
-
-def _identity(d: Decoder, instr: Instr) -> Hashable:
-    class_of = d.fn.classes.get
-    classes = [class_of(op.name) for op in instr.operands if type(op) is Reg]
-    return (instr.opcode, d.size, *instr.operands, *classes)
+            return op, is_plain
+    return effects.memory_or_hash(d, instr), not candidates
