@@ -36,6 +36,7 @@ class Side(StrEnum):
 BOTH: Final = (Side.LLVM, Side.PYLOWER)
 NOT_ASKED: Final = Judgement(Verdict.INCONCLUSIVE, "this side was not run")
 
+_ALL_OK: Final = frozenset({Verdict.OK})
 _DEFAULT_OPTIONS: Final = Options()
 # A campaign sends one in this many of the outputs that print like LLVM's to the verifier. They
 # can still differ in kill and dead flags, which only the verifier reads.
@@ -75,11 +76,14 @@ def compare(
     options: Options = _DEFAULT_OPTIONS,
     thorough: bool = True,
     sides: Collection[str] = BOTH,
+    generated: bool = False,
 ) -> list[Comparison]:
     """Run `passes` on each function in LLVM and in Python, and judge both outputs.
 
     Without `thorough`, fewer waves run, and outputs that print like LLVM's are only sampled for
     the verifier. A side that is not in `sides` is `NOT_ASKED`; the input is verified either way.
+    Functions that are `generated` meet the preconditions by construction, so these are checked
+    only before a verdict other than `ok` is given.
     """
     lowered: dict[Function, Lowering] = {}
     if Side.LLVM in sides:
@@ -97,7 +101,7 @@ def compare(
         )
     else:
         outcomes = [_as_input_check(outcome) for outcome in batch.verify(llvm, functions, ir=ir)]
-    judging = _Judging(tuple(passes), llvm, options, thorough, sides, lowered)
+    judging = _Judging(tuple(passes), llvm, options, thorough, sides, lowered, generated)
     return judging.all(functions, outcomes, ir)
 
 
@@ -130,6 +134,7 @@ class _Judging:
     sides: Collection[str]
     lowered: Mapping[Function, Lowering]
     """What the Python passes made of some of the functions."""
+    generated: bool = False
 
     def all(
         self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None
@@ -150,7 +155,11 @@ class _Judging:
     def _one(self, function: Function, outcome: Outcome) -> tuple[Comparison, Function | None]:
         """The comparison, and pylower's output if it gave one."""
         try:
-            return self._three_way(function, outcome)
+            found, lowered = self._three_way(function, outcome)
+            is_suspect = self.generated and {found.llvm.verdict, found.pylower.verdict} != _ALL_OK
+            if is_suspect and (reason := violation(function, *self.passes)):
+                return self._invalid(function, reason), None
+            return found, lowered
         except Exception as error:
             # A fault in the judge is pylower's own. It must fail the run, and say nothing of LLVM.
             fault = Judgement(
@@ -166,7 +175,9 @@ class _Judging:
             # A broken precondition says more than LLVM does, such as which stage the MIR is from.
             reason = violation(function, *self.passes) or outcome.message
             return self._invalid(function, reason), None
-        reference = Reference(function, self.passes, thorough=self.thorough)
+        reference = Reference(
+            function, self.passes, thorough=self.thorough, assume_valid=self.generated
+        )
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:
             return self._invalid(function, reference.problem.detail), None
         lowered, ours, departures = None, NOT_ASKED, None

@@ -49,10 +49,12 @@ class Reference:
         thorough: bool = True,
         *,
         output: Function | None = None,
+        assume_valid: bool = False,
     ) -> None:
         """Unless `thorough`, one round of waves is enough if it runs some of the change.
 
-        Where `passes` are not known, an `output` helps to tell them.
+        Where `passes` are not known, an `output` helps to tell them. With `assume_valid`, the
+        preconditions are the caller's to check.
         """
         self._before = before
         self._rounds: list[tuple[Entry, Run]] = []
@@ -61,7 +63,9 @@ class Reference:
         self._least = _THOROUGH_ROUNDS if thorough else 1
         self.problem: Judgement | None = None
         """Why no output of this input can be judged."""
-        if reason := violation(before, *passes) if passes else unstated_wave32(before):
+        if not assume_valid and (
+            reason := violation(before, *passes) if passes else unstated_wave32(before)
+        ):
             self.problem = Judgement(Verdict.INVALID_INPUT, reason)
             return
         try:

@@ -76,7 +76,8 @@ def _run_mir(unit: Unit, llvm: Llvm) -> list[Trial]:
 def _judge(
     functions: Sequence[Function], origins: Sequence[Origin], passes: Chain, llvm: Llvm
 ) -> list[Trial]:
-    comparisons = compare(functions, passes, llvm, thorough=False)
+    generated = all(origin.case for origin in origins)
+    comparisons = compare(functions, passes, llvm, thorough=False, generated=generated)
     return [
         Trial([comparison], sight(comparison, llvm, origin))
         for origin, comparison in zip(origins, comparisons, strict=True)

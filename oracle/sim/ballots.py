@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import cache
 from typing import Final
 
 from oracle.sim import packed
-from oracle.sim.decoder import Decoder, split
+from oracle.sim.decoder import Decoder
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.logic import OPERATIONS
 from oracle.sim.machine import SCC, Machine, Op
@@ -24,19 +25,23 @@ _ALGEBRA: Final = re.compile(
     "(_term)?"
 )
 _STEERS: Final = CONTROL_FLOW_PSEUDOS | KILLS | {"SI_DEMOTE_I1"}
+_EXEC: Final = frozenset({"$exec", "$exec_lo", "$exec_hi"})
 _TAKES_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB")
 
 
+@cache
+def _may_be_algebra(opcode: str) -> bool:
+    return bool(_ALGEBRA.fullmatch(opcode))
+
+
 def _is_algebra(d: Decoder, instr: Instr) -> bool:
-    return bool(_ALGEBRA.fullmatch(instr.opcode)) and d.bank(instr.reg(0)) is Bank.SCALAR
+    return _may_be_algebra(instr.opcode) and d.bank(instr.reg(0)) is Bank.SCALAR
 
 
-def _sources(instr: Instr) -> list[Reg]:
-    return [op for op in split(instr)[1] if type(op) is Reg]
-
-
-def _reads_exec(instr: Instr) -> bool:
-    return "SAVEEXEC" in instr.opcode or any("$exec" in reg.name for reg in _sources(instr))
+def _sources(instr: Instr) -> list[str]:
+    return [
+        op.name for op in instr.operands if type(op) is Reg and not (op.is_def or op.is_implicit)
+    ]
 
 
 def _used_as_data(d: Decoder) -> set[str]:
@@ -45,14 +50,18 @@ def _used_as_data(d: Decoder) -> set[str]:
     for instr in d.fn.instrs():
         if _is_algebra(d, instr):
             name = instr.reg(0).name
-            made_from[name] += [reg.name for reg in _sources(instr)]
+            made_from[name] += _sources(instr)
             is_vote = instr.opcode.startswith("S_WQM")  # it spreads a helper's bit to live lanes
             if not name.startswith("$exec") and (is_vote or not name.startswith(("%", "$vcc"))):
                 todo.append(name)
         elif instr.opcode not in _STEERS and not is_debug(instr.opcode):
-            regs = [reg for reg in instr.uses() if reg.is_virtual]
+            names = [
+                op.name
+                for op in instr.operands
+                if type(op) is Reg and op.is_virtual and not op.is_def
+            ]
             steers = instr.opcode.startswith(_TAKES_MASK) and "e64" in instr.opcode
-            todo += [reg.name for reg in (regs[:-1] if steers else regs)]
+            todo += names[:-1] if steers else names
     data: set[str] = set()
     while todo:
         if (name := todo.pop()) not in data and not name.startswith("$exec"):
@@ -103,11 +112,10 @@ def blurs(d: Decoder) -> dict[Instr, Op]:
         first = instr.operands[0] if instr.operands else None
         if type(first) is not Reg or not first.is_def or instr.opcode in _STEERS:
             continue
-        is_algebra = _is_algebra(d, instr)
         if first.name in data and instr.opcode.startswith("V_CMP"):
             result[instr] = _blur(d, instr)
-        elif _reads_exec(instr):
-            if first.name in data or not is_algebra:
+        elif "SAVEEXEC" in instr.opcode or not _EXEC.isdisjoint(_sources(instr)):
+            if first.name in data or not _is_algebra(d, instr):
                 result[instr] = _blur(d, instr)
             elif "SAVEEXEC" not in instr.opcode and any(
                 reg.name == SCC and not reg.flags & DEAD for reg in instr.defs()

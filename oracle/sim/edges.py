@@ -36,7 +36,11 @@ def _live_parts(live_ins: tuple[LiveIn, ...]) -> list[Reg]:
 
 def correspond(before: Function, after: Function) -> bool:
     """Whether both have the same edges and live-ins, so that what crosses them can be compared."""
-    return _outline(before) == _outline(after)
+    return _as_written(before) == _as_written(after) or _outline(before) == _outline(after)
+
+
+def _as_written(fn: Function) -> list[tuple[int, list[int], list[LiveIn]]]:
+    return [(block.number, block.successors, block.live_ins) for block in fn.blocks]
 
 
 def _outline(fn: Function) -> list[tuple[set[int], list[Reg]]]:

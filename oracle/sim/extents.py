@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Final
 
 from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
@@ -31,6 +32,17 @@ class Extents:
     """What a sample or a WQM marker consumes, so that it may read helper lanes."""
 
 
+@cache
+def _parts(reg: Reg, register_class: str) -> list[_Part]:
+    if reg.name.startswith(("$exec", "$mode")):
+        return []
+    if not reg.is_virtual:
+        return [(part, 0) for part in registers.parts(reg.name)]
+    bits = registers.class_bits(register_class) or 64
+    words = registers.subregister_parts(reg.sub) if reg.sub else range((bits + 31) // 32)
+    return [(reg.name, word) for word in words]
+
+
 class _Definitions:
     """Finds the definitions that reach a use, by walking backwards."""
 
@@ -45,18 +57,13 @@ class _Definitions:
                 self._predecessors[successor].append(block.number)
             for index, instr in enumerate(block.instrs):
                 self._place[instr] = block.number, index
-                for reg in instr.defs():
-                    for part in self._parts(reg):
-                        self._defs[part].setdefault(block.number, []).append((index, instr))
+                for op in instr.operands:
+                    if type(op) is Reg and op.is_def:
+                        for part in self._parts(op):
+                            self._defs[part].setdefault(block.number, []).append((index, instr))
 
     def _parts(self, reg: Reg) -> list[_Part]:
-        if reg.name.startswith(("$exec", "$mode")):
-            return []
-        if not reg.is_virtual:
-            return [(part, 0) for part in registers.parts(reg.name)]
-        bits = registers.class_bits(self._fn.classes.get(reg.name, "")) or 64
-        words = registers.subregister_parts(reg.sub) if reg.sub else range((bits + 31) // 32)
-        return [(reg.name, word) for word in words]
+        return _parts(reg, self._fn.classes.get(reg.name, ""))
 
     def feeding(self, instr: Instr) -> Iterator[list[Instr]]:
         """For each word that the instruction reads, the definitions that may have written it."""

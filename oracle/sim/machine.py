@@ -42,14 +42,16 @@ class _Scalars(dict[str, Scalar]):
     waves: Waves
 
     def __missing__(self, name: str) -> Scalar:
-        return self.waves.scalar(name) if name[0] == "$" else packed.junk_scalar(name)
+        value = self[name] = self.waves.scalar(name) if name[0] == "$" else packed.junk_scalar(name)
+        return value
 
 
 class _Vectors(dict[str, Vector]):
     waves: Waves
 
     def __missing__(self, name: str) -> Vector:
-        return self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name)
+        value = self[name] = self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name)
+        return value
 
 
 class Machine:
@@ -151,7 +153,8 @@ class Machine:
         """Send some waves of the group to a block."""
         self.waiting[place] = self.waiting.get(place, 0) | waves
         self.alone = False
-        self.select(self.group ^ waves)
+        self.group ^= waves
+        self.on = self.exec & self.group
 
     def run_in(self, waves: int, op: Op) -> None:
         """Run an operation in a part of the group."""

@@ -21,6 +21,7 @@ from pylower.mir.opcodes import EARLY_CLOBBERS
 
 _CACHE_SIZE: Final = 1 << 14
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
+_PLAIN_LIVE_INS: Final = re.compile(r"liveins: \$[a-z]\w*(?:, \$[a-z]\w*)*", re.ASCII)
 _LONGEST_CACHED: Final = 2000
 _REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
 _EXPECTATIONS: Final = (
@@ -293,6 +294,8 @@ def parse_successors(text: str) -> tuple[tuple[int, int], ...]:
 @lru_cache(maxsize=_CACHE_SIZE)
 def parse_live_ins(text: str) -> tuple[LiveIn, ...]:
     _check_limits(text)
+    if _PLAIN_LIVE_INS.fullmatch(text):
+        return tuple(map(LiveIn, text.removeprefix("liveins: ").split(", ")))
     return tuple(_parse(text, "live_ins"))
 
 

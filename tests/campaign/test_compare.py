@@ -141,3 +141,16 @@ def test_an_error_in_the_judge_is_loud_and_blames_only_pylower(llvm):
     (comparison,) = judge_outcomes(functions(), [unreadable], [PASS], None)
     assert verdicts(comparison) == (Verdict.INCONCLUSIVE, Verdict.CRASH)
     assert "internal error" in comparison.pylower.detail
+
+
+def test_an_llvm_that_lowers_nothing_is_not_ok(llvm):
+    (unchanged,) = run_passes(llvm, functions(), [])
+    (comparison,) = judge_outcomes(functions(), [unchanged], [PASS], llvm)
+    assert verdicts(comparison) == (Verdict.VERIFIER, Verdict.OK)
+    assert "SI_IF" in comparison.llvm.detail
+
+
+def test_a_generated_case_that_breaks_a_precondition_raises_no_alarm(llvm):
+    (bad,) = functions(IF.replace("%1, 4, 0", "%1, 4, 0, implicit %3"))
+    (comparison,) = compare([bad], ["si-optimize-exec-masking"], llvm, thorough=False)
+    assert "wrong stage" in comparison.llvm.detail
