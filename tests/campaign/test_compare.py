@@ -150,7 +150,10 @@ def test_an_llvm_that_lowers_nothing_is_not_ok(llvm):
     assert "SI_IF" in comparison.llvm.detail
 
 
-def test_a_generated_case_that_breaks_a_precondition_raises_no_alarm(llvm):
-    (bad,) = functions(IF.replace("%1, 4, 0", "%1, 4, 0, implicit %3"))
-    (comparison,) = compare([bad], ["si-optimize-exec-masking"], llvm, thorough=False)
-    assert "wrong stage" in comparison.llvm.detail
+def test_a_generated_case_that_breaks_a_precondition_raises_no_alarm(llvm, monkeypatch):
+    monkeypatch.setitem(PASSES, PASS, lambda fn, options: None)
+    inputs = functions() + functions(IF.replace("S_ENDPGM 0", "S_ENDPGM 0, implicit %3"))
+    valid, invalid = compare(inputs, [PASS], llvm, thorough=False, generated=True)
+    assert verdicts(valid) == (Verdict.OK, Verdict.VERIFIER)
+    assert verdicts(invalid) == (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)
+    assert "only pseudos may read" in invalid.pylower.detail
