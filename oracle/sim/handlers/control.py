@@ -10,7 +10,7 @@ from re import Match
 from typing import Final
 
 from oracle.sim import logic, packed
-from oracle.sim.decoder import Decoder, handles, nothing
+from oracle.sim.decoder import Decoder, handles
 from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.packed import ALL, SLOT
 from pylower.mir.model import UNDEF, Instr
@@ -93,14 +93,6 @@ def _loop_or_end(d: Decoder, instr: Instr, match: Match[str]) -> Op:
         m.clobber_scc()
 
     return run
-
-
-@handles(
-    r"S_BRANCH|S_CBRANCH_(EXEC|VCC)N?Z|S_CBRANCH_SCC[01]|SI_(WATERFALL_LOOP|MASK_BRANCH|BR_UNDEF)",
-    plain=True,
-)
-def _plain_branch(d: Decoder, instr: Instr, _: Match[str]) -> Op:
-    return nothing
 
 
 def always(m: Machine) -> int:
