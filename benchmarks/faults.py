@@ -13,12 +13,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.machinery import PathFinder, SourceFileLoader
 from itertools import islice
 from pathlib import Path
 
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
+from cosmic_ray.operators.operator import Operator
 from cosmic_ray.operators.provider import OperatorProvider
 
 import pylower.passes
@@ -35,8 +37,13 @@ class Fault:
     """It stays the same until the fault's line, or the name of its function, is edited."""
     path: Path
     line: int
-    source: str
-    """The whole mutated file."""
+    operator: Operator
+    occurrence: int
+
+    @cached_property
+    def source(self) -> str:
+        """The whole mutated file."""
+        return mutate_code(self.path.read_text(), self.operator, self.occurrence)
 
     def __str__(self) -> str:
         changes = difflib.unified_diff(
@@ -78,8 +85,7 @@ def _shuffled_faults(seed: int) -> Iterator[Fault]:
         if choices and not _is_declaration(node):
             operator, offset, line = random.Random(digest).choice(choices)
             earlier = sum(1 for n in nodes[path][:index] for _ in operator.mutation_positions(n))
-            source = mutate_code(path.read_text(), operator, earlier + offset)
-            yield Fault(digest[-5:], path, line, source)
+            yield Fault(digest[-5:], path, line, operator, earlier + offset)
 
 
 def _keys(path: Path, nodes: list) -> Iterator[str]:
