@@ -12,7 +12,6 @@ Without `--llvm` the spellings are those of LLVM 22 and 19, and nothing is judge
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import linecache
 import sys
@@ -49,13 +48,14 @@ def batches(names: list[str], seed: int, count: int, releases: list[int]) -> Ite
 
 def trace(coverage: Coverage, todo: Iterator[Batch]) -> list[Batch]:
     """Run the batches. Returns those that did something new."""
-    with coverage.collect():
-        run_passes = importlib.import_module("pylower.passes").run_passes
+    with coverage.collect():  # Importing the passes takes branches too.
+        from fuzz.lowering import lower
+        from pylower.passes import Options
     novel, known = [], 0
     for batch in todo:
         with coverage.collect():
             for function in batch.functions:
-                run_passes(function, batch.passes)
+                lower(function, batch.passes, Options())
         data = coverage.get_data()
         arcs = sum(len(data.arcs(file) or ()) for file in data.measured_files())
         if arcs > known:

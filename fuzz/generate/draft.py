@@ -7,7 +7,7 @@ from typing import Final
 
 from fuzz.generate import schedule
 from fuzz.generate.choices import Choices
-from fuzz.generate.finish import link_blocks, mark_liveness, renumber
+from fuzz.generate.finish import link_blocks, mark_liveness, renumber, virtual
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import Spelling
@@ -34,11 +34,6 @@ LAYOUT_FEATURES: Final = {
     "live-scc-defs": 0.15,
     "plain-mask-class": 0.4,
 }
-
-
-@cache
-def _virtual(number: int) -> Reg:
-    return Reg(f"%{number}")
 
 
 @cache
@@ -78,7 +73,7 @@ class Draft:
         return feature in self.features and self.choices.chance(probability)
 
     def register(self, register_class: str) -> Reg:
-        reg = _virtual(len(self.classes))
+        reg = virtual(len(self.classes))
         self.classes[reg.name] = register_class
         return reg
 

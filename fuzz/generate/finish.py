@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Final
 
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -20,6 +21,7 @@ from pylower.mir.model import (
     Instr,
     Label,
     LiveIn,
+    Operand,
     Reg,
 )
 from pylower.mir.registers import parts
@@ -34,7 +36,18 @@ _PARTS: Final = (
 )
 _PHYSICAL: Final = (1 << len(_PARTS)) - 1
 
+_UNCHANGED: Final[dict[Operand, Operand]] = {
+    op: op for op in (*range(-1, 16), EXEC_USE, EXEC_DEF, SCC_USE, SCC_DEF)
+}
+"""The commonest operands that renumbering leaves alone."""
+
 _reg = cache(Reg)
+_live_in = cache(LiveIn)
+
+
+@cache
+def virtual(number: int) -> Reg:
+    return Reg(f"%{number}")
 
 
 def link_blocks(layout: Sequence[Block], follows: Mapping[int, int], always_branch: bool) -> None:
@@ -47,82 +60,105 @@ def link_blocks(layout: Sequence[Block], follows: Mapping[int, int], always_bran
             block.instrs.append(Instr("S_BRANCH", [Label(successor)]))
 
 
+class _Renaming(dict[Operand, Operand]):
+    """The new spelling of each operand. A virtual register is numbered when it is first met."""
+
+    def __init__(self, places: Mapping[int, int]) -> None:
+        super().__init__(_UNCHANGED)
+        self.places = places
+        self.names: dict[str, str] = {}
+
+    def __missing__(self, op: Operand) -> Operand:
+        new = op
+        if type(op) is Reg and op.is_virtual:
+            names = self.names
+            name = names.get(op.name) or names.setdefault(op.name, virtual(len(names)).name)
+            new = _reg(name, op.flags, op.sub)
+        elif type(op) is Label:
+            new = Label(self.places[op.block])
+        self[op] = new
+        return new
+
+
 def renumber(function: Function) -> None:
     """Number blocks and registers in order of appearance, as llc does when it reads them."""
     places = {block.number: place for place, block in enumerate(function.blocks)}
-    names: dict[str, str] = {}
+    renaming = _Renaming(places)
+    rename = renaming.__getitem__
     for block in function.blocks:
         block.number = places[block.number]
         block.successors = [places[successor] for successor in block.successors]
         for instr in block.instrs:
-            operands = instr.operands
-            for index, op in enumerate(operands):
-                if type(op) is Reg:
-                    old, flags, sub = op.name, op.flags, op.sub
-                    if old[0] == "%":
-                        name = names.get(old) or names.setdefault(old, f"%{len(names)}")
-                        operands[index] = _reg(name, flags, sub)
-                elif type(op) is Label:
-                    operands[index] = Label(places[op.block])
-    function.classes = {new: function.classes[old] for old, new in names.items()}
+            instr.operands = [*map(rename, instr.operands)]
+    function.classes = {new: function.classes[old] for old, new in renaming.names.items()}
 
 
 def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -> None:
     """Set the live-ins of a renumbered function, and the flags asked for: `KILLED`, `DEAD`."""
-    bits = _Bits()
-    if virtual_flags:
-        bits.update({name: 1 << n for n, name in enumerate(function.classes, len(_PARTS))})
-    else:
-        bits.update(dict.fromkeys(function.classes, 0))
-    accesses = [_accesses(block, bits) for block in function.blocks]
-    live_in, live_out = _solve(function.blocks, accesses, bits)
-    tuples = sorted((n for n in bits if n[0] == "$"), key=lambda name: -bits[name].bit_count())
+    roles = _ALL_ROLES if virtual_flags else _PHYSICAL_ROLES
+    accesses = [_accesses(block, roles) for block in function.blocks]
+    live_in, live_out = _solve(function.blocks, accesses, roles)
+    mentioned = {
+        op.name: mask for each in accesses for _, _, op, mask, _ in each if mask & _PHYSICAL
+    }
+    tuples = sorted(mentioned.items(), key=lambda item: -item[1].bit_count())
     for block, block_accesses in zip(function.blocks, accesses, strict=True):
         _set_flags(block_accesses, live_out[block.number], physical_flags, virtual_flags)
         if live := live_in[block.number] & _PHYSICAL:
-            block.live_ins = _live_ins(live, tuples, bits)
+            block.live_ins = _live_ins(live, tuples)
 
 
-class _Bits(dict[str, int]):
-    """The bits that stand for each register in a live set; none for one that is not tracked."""
+class _Roles(dict[Operand, tuple[int, bool] | None]):
+    """For each operand, its register's bits in a live set and whether it ends that register's
+    life; None if it does not count. A write to a subregister ends nothing: it reads the rest."""
 
-    def __missing__(self, name: str) -> int:
-        self[name] = bits = _physical_bits(name)
-        return bits
+    def __init__(self, tracks_virtual: bool) -> None:
+        self.tracks_virtual = tracks_virtual
+
+    def __missing__(self, op: Operand) -> tuple[int, bool] | None:
+        role = None
+        if type(op) is Reg and (op.is_def or not op.flags & UNDEF) and (mask := self._bits(op)):
+            role = mask, op.is_def and (not op.sub or op.flags & UNDEF != 0)
+        self[op] = role
+        return role
+
+    def _bits(self, reg: Reg) -> int:
+        if reg.is_virtual:
+            return self.tracks_virtual << len(_PARTS) + int(reg.name[1:])
+        if reg.name.startswith(_RESERVED):
+            return 0
+        return sum(1 << _PARTS.index(part) for part in parts(reg.name))
 
 
-@cache
-def _physical_bits(name: str) -> int:
-    if name.startswith(_RESERVED):
-        return 0
-    return sum(1 << _PARTS.index(part) for part in parts(name))
+_ALL_ROLES: Final = _Roles(tracks_virtual=True)
+_PHYSICAL_ROLES: Final = _Roles(tracks_virtual=False)
 
-
-# An instruction, the index of an operand, that operand, its register's bits, and whether it ends
-# the register's life. A write to a subregister does not: it reads the rest.
+# An instruction, the index of an operand, that operand, and its role.
 _Access = tuple[Instr, int, Reg, int, bool]
 
 
-def _accesses(block: Block, bits: _Bits) -> list[_Access]:
+def _accesses(block: Block, roles: _Roles) -> list[_Access]:
     """The block's reads and writes, last first. A PHI's reads belong to its predecessors."""
     found: list[_Access] = []
+    role_of = roles.__getitem__
     for instr in reversed(block.instrs):
+        if not any(map(role_of, instr.operands)):
+            continue
         first = len(found)
         for index, op in enumerate(instr.operands):
-            if type(op) is Reg and (mask := bits[op.name]):
-                if op.flags & DEF:
-                    overwrites = not op.sub or op.flags & UNDEF != 0
-                    found.insert(first, (instr, index, op, mask, overwrites))
-                elif not op.flags & UNDEF and instr.opcode not in ("PHI", "DBG_VALUE"):
-                    found.append((instr, index, op, mask, False))
+            if type(op) is Reg and (role := roles[op]):
+                if op.is_def:
+                    found.insert(first, (instr, index, op, *role))
+                elif instr.opcode not in ("PHI", "DBG_VALUE"):
+                    found.append((instr, index, op, *role))
     return found
 
 
 def _solve(
-    blocks: Sequence[Block], accesses: Sequence[list[_Access]], bits: _Bits
+    blocks: Sequence[Block], accesses: Sequence[list[_Access]], roles: _Roles
 ) -> tuple[list[int], list[int]]:
     live_in, written = [0] * len(blocks), [0] * len(blocks)
-    live_out = _phi_inputs(blocks, bits)
+    live_out = _phi_inputs(blocks, roles)
     for number, block_accesses in enumerate(accesses):
         for _, _, _, mask, overwrites in block_accesses:
             if overwrites:
@@ -143,14 +179,15 @@ def _solve(
     return live_in, live_out
 
 
-def _phi_inputs(blocks: Sequence[Block], bits: _Bits) -> list[int]:
+def _phi_inputs(blocks: Sequence[Block], roles: _Roles) -> list[int]:
     inputs = [0] * len(blocks)
     for block in blocks:
         for instr in block.instrs:
             if instr.opcode != "PHI":
                 break
             for reg, predecessor in zip(instr.uses(), instr.targets(), strict=True):
-                inputs[predecessor] |= bits[reg.name]
+                if role := roles[reg]:
+                    inputs[predecessor] |= role[0]
     return inputs
 
 
@@ -163,13 +200,13 @@ def _set_flags(accesses: list[_Access], live: int, physical_flags: int, virtual_
         live = live & ~mask if overwrites else live | mask
 
 
-def _live_ins(live: int, tuples: Sequence[str], bits: _Bits) -> list[LiveIn]:
+def _live_ins(live: int, tuples: Sequence[tuple[str, int]]) -> list[LiveIn]:
     """Names for the live parts: the widest registers that the function itself mentions."""
     names = []
-    for name in tuples:
-        if (mask := bits[name]) and live & mask == mask:
+    for name, mask in tuples:
+        if live & mask == mask:
             names.append(name)
             live &= ~mask
     if live:
         names += [part for place, part in enumerate(_PARTS) if live >> place & 1]
-    return [LiveIn(name) for name in names]
+    return [*map(_live_in, names)]

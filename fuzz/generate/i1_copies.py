@@ -41,6 +41,11 @@ _FEATURES: Final = {
 _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 
 
+def _number(b: Builder) -> Reg:
+    """A VGPR that is zero in some lanes, and in the others neither one nor all ones."""
+    return b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
+
+
 def _source(b: Builder, loose: bool) -> Reg:
     """What a boolean that may reach a PHI is copied from."""
     if loose and b.choices.chance(0.4):
@@ -51,6 +56,8 @@ def _source(b: Builder, loose: bool) -> Reg:
     if b.sometimes("constant-booleans", 0.35):
         mask = masks.constant_mask(b)
         return b.define(Kind.MASK, "COPY", mask) if b.sometimes("boolean-copies", 0.3) else mask
+    if "boolean-copies" in b.features and b.sometimes("vector-booleans", 0.1):
+        return b.define(Kind.BOOLEAN, "COPY", _number(b))
     if b.has(Kind.BOOLEAN) and b.sometimes("boolean-copies", 0.3):
         return b.pick(Kind.BOOLEAN)
     return masks.any_mask(b, reuse=0.3)
@@ -108,7 +115,7 @@ def offer_boolean(b: Builder) -> None:
     if b.sometimes("odd-booleans", 0.2):
         source = _odd_source(b)
     elif b.sometimes("vector-booleans", 0.5):
-        source = b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
+        source = _number(b)
     else:
         source = _source(b, loose=False)
     reg = b.define(Kind.BOOLEAN, "COPY", source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from fuzz.generate import flow, masks, regions
+from fuzz.generate import flow, masks, regions, values
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
@@ -66,7 +66,8 @@ def demote(b: Builder) -> None:
     if _may_kill(b):
         _mask_kill(b, "SI_DEMOTE_I1")
         b.whole_quads &= b.context.depth == 0
-        b.gap()
+        if b.sometimes("debug-runs", 0.5):
+            values.debug_value(b)
 
 
 def in_region(b: Builder) -> None:

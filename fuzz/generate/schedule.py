@@ -6,7 +6,7 @@ puts any instruction first in its block, last in it, or in the middle of another
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from fuzz.generate.choices import Choices
@@ -27,6 +27,7 @@ def _cells(name: str) -> tuple[str, ...]:
     return (name,) if name[0] == "%" else parts(name)
 
 
+@lru_cache(maxsize=128)  # No instruction changes while its function is being reordered.
 def _footprint(instr: Instr) -> _Footprint | None:
     """None for an instruction that stays where it is, and that nothing may cross."""
     if instr.bundled or instr.opcode in ("PHI", "BUNDLE") or is_terminator(instr.opcode):

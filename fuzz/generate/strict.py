@@ -39,7 +39,7 @@ def _set_inactive(b: Builder, inactive: Operand) -> Reg:
     result = b.fresh(Kind.VECTOR)
     if b.spelling.set_inactive_is_tied:
         active = b.define(result, "COPY", active)
-    elif b.sometimes("odd-markers", 0.2):
+    elif b.choices.chance(0.05):
         active = b.number()
     if not b.spelling.set_inactive_selects:
         b.release_scc()

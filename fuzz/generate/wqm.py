@@ -126,6 +126,8 @@ def _quad_kind(b: Builder, kind: Kind) -> Kind:
 
 
 def _coordinate(b: Builder) -> tuple[Kind, Reg]:
+    if b.sometimes("undefined", 0.04):
+        return Kind.LOOSE, b.define(Kind.LOOSE, "IMPLICIT_DEF")
     return b.pick_word() if b.choices.chance(0.3) else (Kind.VECTOR, b.pick(Kind.VECTOR))
 
 
@@ -231,6 +233,7 @@ _CHAINED: Final = Recipe(
         *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
         Statement(10, kills.in_region, Reach.BRANCHING, "kills-in-regions"),
         Statement(2, strict.odd_marker, Reach.STRAIGHT, "odd-markers"),
+        Statement(1.5, strict.odd_marker, Reach.STRAIGHT, "physical-operands"),
         Statement(1, strict.short_marker, Reach.STRAIGHT, "short-markers"),
         Statement(4, strict.unmarked_quads, Reach.STRAIGHT, "quad-loads"),
         Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),

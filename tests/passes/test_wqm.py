@@ -129,10 +129,10 @@ def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
 OTHER_FORMS = {
     "wqm-kill-immediate-mask": (
         "liveins: $vgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
         f"SI_KILL_I1_TERMINATOR 1, 1, {KILL}",
         "bb.1:",
-        "liveins: $vgpr0",
-        "EXP 0, $vgpr0, $vgpr0, $vgpr0, $vgpr0, 0, 0, 15, implicit $exec",
+        "EXP 0, %0, %0, %0, %0, 0, 0, 15, implicit $exec",
         "S_ENDPGM 0",
     ),
     "wqm-query-unused": (
