@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from fuzz.campaign.display import describe
 from fuzz.campaign.errors import CampaignError
 from fuzz.campaign.folder import Folder
 from fuzz.campaign.merge import merge_folders
@@ -96,6 +97,13 @@ def test_findings_without_their_campaign_are_refused(folder):
     (folder.path / "campaign.json").unlink()
     with pytest.raises(CampaignError, match=r"no campaign\.json"), folder.locked():
         pass
+
+
+def test_a_finding_that_was_left_whole_is_listed(folder):
+    summary = summarize(folder)
+    assert "not reduced" not in describe(summary)
+    summary.findings[0].reduced = False
+    assert summary.findings[0].id in describe(summary).partition("not reduced")[2]
 
 
 def test_a_merge_overwrites_no_campaign(folder):
