@@ -95,7 +95,8 @@ def _slots(recipe: Recipe, features: frozenset[str], reach: Reach) -> tuple[Stat
         if statement.reach <= reach and (not statement.feature or statement.feature in features)
     ]
     ends = list(accumulate(statement.weight for statement in allowed))
-    return tuple(allowed[bisect(ends, byte * ends[-1] / 256)] for byte in range(256))
+    step = ends[-1] / 256
+    return tuple([allowed[bisect(ends, byte * step)] for byte in range(256)])
 
 
 SMALL_NUMBERS: Final = (1, 0, 2, 3, 5, 7, 8, 13, 21, 32, 47, 63, -1)
@@ -109,7 +110,7 @@ class Builder(Draft):
         super().__init__(choices, settings, ssa=recipe.form is Form.SSA)
         self.recipe = recipe
         self.context = Context()
-        self.limit = round(0.75 * settings.size * (choices.byte() / 200) ** 0.4)
+        self.limit = round(0.73 * settings.size * (choices.byte() / 200) ** 0.4)
         """Where the present sequence stops. Closing and observing add about a third more."""
         self.arm_start = Scope()
         self.unread: set[Reg] = set()

@@ -10,7 +10,7 @@ from fuzz.generate.choices import Choices
 from fuzz.generate.finish import link_blocks, mark_liveness, renumber, virtual
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import Spelling
+from fuzz.generate.spelling import spelling_for
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -49,7 +49,7 @@ class Draft:
         self.choices = choices
         self.features = settings.features
         self.target = settings.target
-        self.spelling = Spelling(settings.target, settings.release)
+        self.spelling = spelling_for(settings.target, settings.release)
         self.ssa = ssa
         self.exec = Reg(self.target.exec)
         self.vcc = Reg(self.target.vcc)
@@ -93,7 +93,11 @@ class Draft:
 
     def define(self, result: Reg | Kind, opcode: str, *operands: Operand) -> Reg:
         """Emit an instruction that writes `result`, or a new register of that kind."""
-        reg = result if isinstance(result, Reg) else self.fresh(result)
+        if isinstance(result, Reg):
+            reg = result
+        else:  # As `fresh` does, without its calls: this is the hottest path.
+            reg = virtual(len(self.classes))
+            self.classes[reg.name] = self._class_of_kind[result]
         self.block.instrs.append(Instr(opcode, [written(reg), *operands]))
         self.length += 1
         return reg

@@ -72,7 +72,9 @@ class _Renaming(dict[Operand, Operand]):
         new = op
         if type(op) is Reg and op.is_virtual:
             names = self.names
-            name = names.get(op.name) or names.setdefault(op.name, virtual(len(names)).name)
+            if not (name := names.get(op.name)):
+                use = self[_reg(op.name)] = virtual(len(names))
+                name = names[op.name] = use.name
             new = _reg(name, op.flags, op.sub)
         elif type(op) is Label:
             new = Label(self.places[op.block])
@@ -102,10 +104,13 @@ def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -
         op.name: mask for each in accesses for _, _, op, mask, _ in each if mask & _PHYSICAL
     }
     tuples = sorted(mentioned.items(), key=lambda item: -item[1].bit_count())
+    named: dict[int, list[LiveIn]] = {}
     for block, block_accesses in zip(function.blocks, accesses, strict=True):
         _set_flags(block_accesses, live_out[block.number], physical_flags, virtual_flags)
         if live := live_in[block.number] & _PHYSICAL:
-            block.live_ins = _live_ins(live, tuples)
+            if live not in named:
+                named[live] = _live_ins(live, tuples)
+            block.live_ins = named[live].copy()
 
 
 class _Roles(dict[Operand, tuple[int, bool] | None]):
@@ -140,17 +145,15 @@ _Access = tuple[Instr, int, Reg, int, bool]
 def _accesses(block: Block, roles: _Roles) -> list[_Access]:
     """The block's reads and writes, last first. A PHI's reads belong to its predecessors."""
     found: list[_Access] = []
-    role_of = roles.__getitem__
     for instr in reversed(block.instrs):
-        if not any(map(role_of, instr.operands)):
-            continue
         first = len(found)
         for index, op in enumerate(instr.operands):
-            if type(op) is Reg and (role := roles[op]):
+            if (role := roles[op]) and type(op) is Reg:
+                mask, overwrites = role
                 if op.is_def:
-                    found.insert(first, (instr, index, op, *role))
+                    found.insert(first, (instr, index, op, mask, overwrites))
                 elif instr.opcode not in ("PHI", "DBG_VALUE"):
-                    found.append((instr, index, op, *role))
+                    found.append((instr, index, op, mask, overwrites))
     return found
 
 

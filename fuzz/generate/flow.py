@@ -285,7 +285,7 @@ def _may_loop(b: Builder) -> bool:
     return has_room(b) and b.context.loops < _MAX_LOOPS + b.sometimes("deep-loops", 0.5)
 
 
-def divergent_loop(b: Builder) -> None:
+def divergent_loop(b: Builder, first: Hook | None = None) -> None:
     if not _may_loop(b):
         return
     depth = b.context.depth
@@ -296,7 +296,7 @@ def divergent_loop(b: Builder) -> None:
     context = loop.context(latch, divergent=True, own=(counter, broken))
     context.break_mask = broken
     b.scope.values[Kind.VECTOR].append(b.scope.variables[counter])
-    _arm(b, context)
+    _arm(b, context, first)
     if latch.edges:
         _leave(b, latch)
         b.enter(latch)
@@ -327,6 +327,16 @@ def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None
     b.go(loop.exit)
     loop.close((counter, broken), divergent=True)
     regions.end_region(b, mask)
+
+
+def loop_nest(b: Builder) -> None:
+    """Two loops, with room for statements in the inner one."""
+
+    def inner(b: Builder) -> None:
+        b.limit = b.length + 12
+        divergent_loop(b)
+
+    divergent_loop(b, inner)
 
 
 def divergent_region(b: Builder) -> None:

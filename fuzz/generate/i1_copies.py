@@ -21,7 +21,7 @@ _FEATURES: Final = {
     "variables": 0.35,
     "loops": 0.8,
     "scc-across-blocks": 0.2,
-    "kill-flags": 0.04,
+    "kill-flags": 0.025,
     "undefined": 0.3,
     "shuffled-phis": 0.5,
     "open-loops": 0.35,
@@ -31,12 +31,13 @@ _FEATURES: Final = {
     "booleans-to-vectors": 0.2,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
-    "odd-booleans": 0.04,
+    "odd-booleans": 0.025,
     "flow-phis": 0.5,
     "redundant-phis": 0.15,
-    "undef-phi-inputs": 0.03,
+    "undef-phi-inputs": 0.015,
+    "loop-nests": 0.3,
     "retired-variables": 0.4,
-    "undef-booleans": 0.03,
+    "undef-booleans": 0.015,
 }
 _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 
@@ -171,7 +172,7 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
     b = Builder(choices, settings, _RECIPE)
     for _ in range(0 if choices.chance(0.02) else choices.between(1, 3)):
         declare_boolean(b)
-    flow.program(b, flow.divergent_region)
+    flow.program(b, flow.loop_nest if b.sometimes("loop-nests", 0.6) else flow.divergent_region)
     return b.finish(name)
 
 

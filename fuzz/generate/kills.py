@@ -120,7 +120,7 @@ def init_exec(b: Builder) -> None:
     if shape >= 3:
         count, first = _lane_count(b)
         instr = Instr("SI_INIT_EXEC_FROM_INPUT", [count, b.choices.pick((0, 8, 16)), EXEC_DEF])
-    elif shape == 2 and b.spelling.has_init_whole_wave:
+    elif shape == 2 and "init-whole-wave" in b.features and b.spelling.has_init_whole_wave:
         launched = b.fresh(Kind.MASK)
         instr = Instr("SI_INIT_WHOLE_WAVE", [written(launched), EXEC_DEF, EXEC_USE])
         b.block.instrs[-1].operands.append(launched.with_flags(IMPLICIT))  # The return reads it.

@@ -59,8 +59,7 @@ class Scope:
     vcc: Flag | None = None
 
     def copy(self) -> Scope:
-        values = list(map(list.copy, self.values))
-        return Scope(values, self.variables.copy(), self.scc, self.vcc)
+        return Scope([*map(list.copy, self.values)], self.variables.copy(), self.scc, self.vcc)
 
     def forget_since(self, earlier: Scope, kinds: Sequence[Kind]) -> None:
         """Drop the values of these kinds, and the variables, that `earlier` did not have."""

@@ -6,7 +6,7 @@ All such differences are here, so a new release or CPU touches no generator.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Final, NamedTuple
 
 from pylower.mir.model import DEF, IMPLICIT, Instr, Operand, Reg
@@ -68,20 +68,23 @@ class Spelling:
     target: Target
     release: int
 
-    @property
+    @cached_property
     def mask_class(self) -> str:
         return f"sreg_{self.target.wave_size}"
 
-    @property
+    @cached_property
     def condition_class(self) -> str:
         """The class of a mask that a vector instruction or a kill reads: never EXEC itself."""
         return "sreg_64_xexec" if self.target.wave_size == 64 else "sreg_32_xm0_xexec"
 
     def vector_class(self, words: int) -> str:
-        aligned = "_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else ""
-        return "vgpr_32" if words == 1 else f"vreg_{32 * words}{aligned}"
+        return "vgpr_32" if words == 1 else f"vreg_{32 * words}{self._alignment}"
 
-    @property
+    @cached_property
+    def _alignment(self) -> str:
+        return "_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else ""
+
+    @cached_property
     def has_graphics(self) -> bool:
         """Whether the CPU has samples and exports. The generic one and those for compute do not."""
         cpu = self.target.cpu
@@ -94,51 +97,51 @@ class Spelling:
             return form.modifiers == ("O",)
         return form.words <= (3 if generation >= 120 else 5)
 
-    @property
+    @cached_property
     def has_dpp(self) -> bool:
         return self.target.generation >= 80
 
-    @property
+    @cached_property
     def has_accumulators(self) -> bool:
         return self.target.cpu.startswith(("gfx908", "gfx90a", "gfx94", "gfx95"))
 
-    @property
+    @cached_property
     def has_quad_loads(self) -> bool:
         """Whether attributes are loaded a quad at a time, and colours exported for two sources."""
         return self.target.generation >= 110 and self.has_graphics
 
-    @property
+    @cached_property
     def has_init_whole_wave(self) -> bool:
         return self.release >= 20
 
-    @property
+    @cached_property
     def has_float_kill(self) -> bool:
         """From gfx12, selection turns a kill on a float into a compare and a kill on its mask."""
         return self.target.generation < 120
 
-    @property
+    @cached_property
     def has_saveexec_terminator(self) -> bool:
         return self.release >= 17
 
-    @property
+    @cached_property
     def init_exec_pass(self) -> str:
         """The pass that lowers SI_INIT_EXEC and SI_INIT_EXEC_FROM_INPUT."""
         return "si-wqm" if self.release >= 19 else "si-lower-control-flow"
 
-    @property
+    @cached_property
     def set_inactive_is_tied(self) -> bool:
         return self.release <= 14
 
-    @property
+    @cached_property
     def set_inactive_selects(self) -> bool:
         """Whether V_SET_INACTIVE has source modifiers and a mask, and leaves SCC alone."""
         return self.release >= 20
 
-    @property
+    @cached_property
     def has_scalar_stores(self) -> bool:
         return 80 <= self.target.generation <= 100
 
-    @property
+    @cached_property
     def has_half_operands(self) -> bool:
         """Whether a 16-bit compare can name a half of a VGPR; it then takes `op_sel` as well."""
         return self.target.generation >= 110 and self.release >= 20
@@ -195,7 +198,7 @@ class Spelling:
         operands: list[Operand] = [data, address, image, 1, *modes, EXEC_USE]
         return Instr("IMAGE_STORE_V1_V1" + self._image_suffix, operands, memory="(store (s32))")
 
-    @property
+    @cached_property
     def _image_suffix(self) -> str:
         generation = self.target.generation
         return f"_gfx{generation // 10}" if generation >= 100 else ""
@@ -211,4 +214,5 @@ class Spelling:
         return Instr("V_SET_INACTIVE_B32", [result, active, inactive, SCC_DEF, EXEC_USE])
 
 
+spelling_for: Final = cache(Spelling)
 _FLAT_SCRATCH_USE: Final = Reg("$flat_scr", IMPLICIT)

@@ -15,7 +15,7 @@ from fuzz.generate.choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES, written
 from fuzz.generate.scope import Kind
 from fuzz.generate.settings import Generator, Settings
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, Sample, Spelling
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, Sample, spelling_for
 from pylower.mir.model import UNDEF, Function, Reg
 
 _FEATURES: Final = {
@@ -47,6 +47,7 @@ _FEATURES: Final = {
     "constant-kills": 0.35,
     "init-exec": 0.2,
     "late-init-exec": 0.2,
+    "init-whole-wave": 0.3,
     "wqm-outputs": 0.15,
     "exact-effects": 0.88,
     "interleaved-effects": 0.2,
@@ -66,6 +67,8 @@ _FEATURES: Final = {
     "epilog-returns": 0.15,
 }
 _LOWERED_FEATURES: Final = {"branchless-ifs": 0.1, "exec-copies": 0.12, "other-lowerings": 0.25}
+_IMAGE: Final = "$" + "_".join(f"sgpr{number}" for number in range(8, 16))
+_BUFFER: Final = "$sgpr16_sgpr17_sgpr18_sgpr19"
 _PIXEL_ONLY: Final = kills.SWITCHES | {
     "samples",
     "live-queries",
@@ -80,18 +83,12 @@ _OTHER_MODES: Final = frozenset(
 """What keeps a shader from being in WQM throughout, for which the pass has a way of its own."""
 
 
-def _scalars(b: Builder, first: int, count: int) -> Reg:
-    """A descriptor, from `count` live-in SGPRs."""
-    name = "$" + "_".join(f"sgpr{number}" for number in range(first, first + count))
-    return b.argument(name, f"sgpr_{32 * count}")
-
-
 def _image(b: Builder) -> Reg:
-    return _scalars(b, 8, 8)
+    return b.argument(_IMAGE, "sgpr_256")
 
 
 def _buffer(b: Builder) -> Reg:
-    return _scalars(b, 16, 4)
+    return b.argument(_BUFFER, "sgpr_128")
 
 
 def _index(b: Builder) -> Reg:
@@ -249,14 +246,14 @@ _ALONE: Final = replace(
     form=Form.LOWERED,
     statements=(
         *_CHAINED.statements,
-        Statement(8, copy_exec, Reach.QUIET, "exec-copies"),
+        Statement(14, copy_exec, Reach.QUIET, "exec-copies"),
         Statement(4, flow.branchless_if, Reach.BRANCHING, "branchless-ifs"),
     ),
 )
 
 
 def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> Function:
-    spelling = Spelling(settings.target, settings.release)
+    spelling = spelling_for(settings.target, settings.release)
     compute = "compute" in settings.features or not spelling.has_graphics
     if "all-wqm" in settings.features:
         settings = replace(settings, features=settings.features - _OTHER_MODES | {"wqm"})

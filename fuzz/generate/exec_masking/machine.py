@@ -7,7 +7,7 @@ from typing import Final
 
 from fuzz.generate.choices import Choices
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, Spelling
+from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, spelling_for
 from pylower.mir.model import DEF, Instr, Operand, Reg
 from pylower.mir.registers import parts
 
@@ -80,7 +80,7 @@ class Machine:
         self.choices = choices
         self.features = settings.features
         self.target = settings.target
-        self.spelling = Spelling(settings.target, settings.release)
+        self.spelling = spelling_for(settings.target, settings.release)
         self.exec = self.target.exec
         self.words = words = self.target.wave_size // 32
         self.temporaries = (
