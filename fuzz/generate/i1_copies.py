@@ -28,7 +28,7 @@ _FEATURES: Final = {
     "deep-loops": 0.15,
     "constant-booleans": 0.7,
     "vector-booleans": 0.4,
-    "booleans-to-vectors": 0.2,
+    "booleans-to-vectors": 0.15,
     "boolean-copies": 0.4,
     "unused-booleans": 0.25,
     "odd-booleans": 0.025,

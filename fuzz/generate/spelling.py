@@ -138,6 +138,11 @@ class Spelling:
         return self.release >= 20
 
     @cached_property
+    def frees_vcc_hi(self) -> bool:
+        """Whether the half of VCC that wave32 does not need is a register like any other."""
+        return self.target.wave_size == 32 and self.release >= 19
+
+    @cached_property
     def has_scalar_stores(self) -> bool:
         return 80 <= self.target.generation <= 100
 

@@ -86,7 +86,7 @@ class Machine:
         self.temporaries = (
             *(tuple_of("sgpr", _TEMPORARIES + at, words) for at in range(0, 4 * words, words)),
             self.target.vcc,
-            *(("$vcc_hi",) if words == 1 and "upper-vcc" in self.features else ()),
+            *(("$vcc_hi",) if "upper-vcc" in self.features and self.spelling.frees_vcc_hi else ()),
         )
         self.inputs = tuple(tuple_of("sgpr", _INPUTS + at, words) for at in (0, 2))
         self.sinks: dict[str, None] = {}
