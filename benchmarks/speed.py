@@ -25,6 +25,8 @@ import typer
 
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
+from fuzz.lowering import lower
+from fuzz.process import tune
 from oracle.judge import Reference
 from oracle.llvm import Llvm, open_llvm
 from oracle.llvm.batch import run_passes as run_in_llc
@@ -33,7 +35,7 @@ from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
-from pylower.passes import PASSES, run_passes
+from pylower.passes import PASSES, Options
 
 PYLOWER: Final = [sys.executable, "-c", "from fuzz.cli import main; main()"]
 SEED: Final = 1
@@ -111,10 +113,12 @@ def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> 
     for unit in Plan(((name,),), SEED, cases=cases).units():
         with charged(account, "generating"):
             inputs = [case.function for case in mir_cases(unit.batch, llvm.major)]
-        with charged(account, "llc"):
-            outcomes = run_in_llc(llvm, inputs, [name])
         with charged(account, "the pass"):
-            ours = [run_passes(function, [name]) for function in inputs]
+            lowered = [lower(function, [name], Options()) for function in inputs]
+        ours = [lowering.result for lowering in lowered]
+        suspects = {fn for fn, each in zip(inputs, lowered, strict=True) if each.departures}
+        with charged(account, "llc, with its input and verifier"):
+            outcomes = run_in_llc(llvm, inputs, [name], suspects=suspects)
         with charged(account, "printing"):
             printed = [print_function(function) for function in ours]
         with charged(account, "comparing text"):
@@ -127,7 +131,7 @@ def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> 
             theirs = {i: parse_function(outcomes[i].text, inputs[i]) for i in different}
         with charged(account, "simulating"):
             for index, function in enumerate(inputs):
-                reference = Reference(function, [name], thorough=False)
+                reference = Reference(function, [name], thorough=False, assume_valid=True)
                 reference.judge(ours[index])
                 if index in theirs:
                     reference.judge(theirs[index])
@@ -158,6 +162,7 @@ def llc_seconds_a_case(llc: str, name: str, functions: Sequence[Function], size:
 @app.command()
 def floor(cases: Cases = 4000, llc: Llc = "llc-22", passes: Passes = None) -> None:
     """For each pass: llc alone, a whole campaign, one llc for each case, and where time goes."""
+    tune()
     for name in passes or PASSES:
         stages: Counter[str] = Counter()
         with open_llvm(llc) as llvm:
@@ -166,7 +171,6 @@ def floor(cases: Cases = 4000, llc: Llc = "llc-22", passes: Passes = None) -> No
         one_by_one = llc_seconds_a_case(llc, name, functions[:: max(cases // 40, 1)], 1)
         campaign = run_campaign([name], cases, llc).cpu / cases
         median = statistics.median(sum(1 for _ in fn.instrs()) for fn in functions)
-        stages["llc, with its input and verifier"] = stages.pop("llc")
         stages["the rest, such as start-up"] = campaign * cases - stages.total()
 
         print(f"{name}: {cases} cases, median {median:.0f} instructions; CPU ms a case")
