@@ -37,7 +37,7 @@ from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.passes import PASSES, Options
 
-PYLOWER: Final = [sys.executable, "-c", "from fuzz.cli import main; main()"]
+PYLOWER: Final = [sys.executable, "-m", "fuzz.cli"]
 SEED: Final = 1
 FLOOR_BATCH: Final = 250
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
-from pylower.mir.model import Block, Function
+from pylower.mir.model import Block, Function, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 _WQM_PSEUDOS: Final = KILLS | {
@@ -41,9 +41,9 @@ def left_unlowered(
 def _booleans(fn: Function, _release: int | None) -> Iterator[str]:
     """A `vreg_1` with no definition is only ever read as `undef`, and may stay."""
     if "vreg_1" in fn.classes.values() and not fn.has("selected"):
-        for instr in fn.instrs():
-            if any(fn.classes.get(reg.name) == "vreg_1" for reg in instr.defs()):
-                yield f"{instr.opcode} to a vreg_1"
+        defs = [op for op in set(fn.operands()) if type(op) is Reg and op.is_def]
+        if left := {reg for reg in defs if fn.classes.get(reg.name) == "vreg_1"}:
+            yield from (f"{i.opcode} to a vreg_1" for i in fn.instrs() if left & set(i.operands))
 
 
 def _control_flow(fn: Function, _release: int | None) -> Iterator[str]:

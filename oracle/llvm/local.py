@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from subprocess import PIPE, Popen
+from typing import Final
 
 from oracle.llvm.protocol import (
     ENVIRONMENT,
@@ -23,6 +24,13 @@ from oracle.llvm.protocol import (
     patience,
     probe_version,
     shell_limits,
+)
+
+_WRAPPERS: Final = (
+    # llc dies when we do, and not only at its time limit.
+    ("setpriv", "--pdeathsig", "KILL"),
+    # With the same addresses each time, a bug that reads stray memory fails in the same way.
+    ("setarch", "-R"),
 )
 
 
@@ -41,7 +49,7 @@ class LocalLlc(Llvm):
 
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         script = f'{{ {shell_limits(seconds)}; }} 2>/dev/null; exec "$@"'
-        command = [*_tied_to_parent(), "/bin/sh", "-c", script, "sh", self.path, *args]
+        command = [*_wrappers(), "/bin/sh", "-c", script, "sh", self.path, *args]
         with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment) as llc:
             try:
                 out, err = llc.communicate(source, patience(seconds))
@@ -65,11 +73,13 @@ def _kill_with_descendants(pid: int) -> None:
 
 
 @cache
-def _tied_to_parent() -> list[str]:
-    """A command prefix by which llc dies when we do. Without it, llc ends at its time limit."""
-    setpriv = shutil.which("setpriv")
-    if setpriv is None:
+def _wrappers() -> list[str]:
+    """A command prefix of those in `_WRAPPERS` that work here."""
+    return [word for wrapper in _WRAPPERS for word in _if_working(*wrapper)]
+
+
+def _if_working(program: str, *args: str) -> list[str]:
+    if (path := shutil.which(program)) is None:
         return []
-    prefix = [setpriv, "--pdeathsig", "KILL"]
-    trial = subprocess.run([*prefix, "/bin/sh", "-c", ":"], capture_output=True)
-    return prefix if trial.returncode == 0 else []
+    trial = subprocess.run([path, *args, "/bin/sh", "-c", ":"], capture_output=True)
+    return [path, *args] if trial.returncode == 0 else []

@@ -107,6 +107,7 @@ def _compile(args: Sequence[str], source: bytes) -> str:
             chosen[option[1]] = option[2]
         elif arg not in ("-o", "-"):
             llvm.set_option("llc", arg)
+    chosen["mattr"] = re.sub(r"(?<![^,])(?=\w)", "+", chosen["mattr"])  # as llc does
     module = llvm.parse_bitcode(source) if is_bitcode(source) else None
     triple = chosen["mtriple"] or (module and module.triple) or DEFAULT_TRIPLE
     machine = llvm.Target.from_triple(triple).create_target_machine(

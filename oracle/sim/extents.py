@@ -6,8 +6,9 @@ where EXEC switches: an instruction belongs to an expression if its value reache
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Final
@@ -70,12 +71,12 @@ class _Definitions:
         block, index = self._place[instr]
         for reg in instr.uses():
             for part in [] if reg.flags & UNDEF else self._parts(reg):
-                earlier = [d for at, d in self._defs[part].get(block, ()) if at < index]
-                yield earlier[-1:] or self._reaching_entry(part, block)
+                earlier = _last_before(self._defs[part].get(block, ()), index)
+                yield earlier or self._reaching_entry(part, block)
         for reg in instr.defs():  # a write to one half keeps the other
             if registers.half_of(reg.sub) is not None and not reg.flags & UNDEF:
                 defs = self._defs[self._parts(reg)[0]].get(block, ())
-                yield [d for at, d in defs if at < index][-1:]
+                yield _last_before(defs, index)
 
     def _reaching_entry(self, part: _Part, block: int) -> list[Instr]:
         defs = self._defs[part]
@@ -106,6 +107,11 @@ class _Definitions:
                         if not (strict and instr.opcode.startswith("V_SET_INACTIVE")):
                             todo.append(instr)
         return found
+
+
+def _last_before(defs: Sequence[tuple[int, Instr]], index: int) -> list[Instr]:
+    count = bisect_left(defs, index, key=lambda placed: placed[0])
+    return [defs[count - 1][1]] if count else []
 
 
 def _is_strict_quad_root(fn: Function, instr: Instr) -> bool:

@@ -15,6 +15,7 @@ from pylower.mir.model import Instr
 EXEC: Final = "$exec"
 SCC: Final = "$scc"
 
+_JUNK_SCC: Final = packed.junk_scalar(SCC)[0] & ONES
 _NO_EFFECTS: Final = np.zeros(packed.LANES, np.uint32)
 
 
@@ -130,7 +131,7 @@ class Machine:
         self.put(SCC, packed.nonzero(bits), unknown)
 
     def clobber_scc(self) -> None:
-        self.put(SCC, packed.junk_scalar(SCC)[0] & ONES, ONES)
+        self.put(SCC, _JUNK_SCC, ONES)
 
     def branch_on(self, unknown: int) -> None:
         """Control flow is about to depend on these bits."""

@@ -140,11 +140,15 @@ def noise(seed: str, count: int = LANES) -> Array:
     return result
 
 
+_JUNK: Final = noise("junk", 4 * LANES)
+
+
 @lru_cache(maxsize=1024)
 def junk_vector(name: str) -> Vector:
-    return noise(name), ALL
+    start = digest(name) % (3 * LANES)
+    return _JUNK[start : start + LANES], ALL
 
 
 @lru_cache(maxsize=1024)
 def junk_scalar(name: str) -> Scalar:
-    return int.from_bytes(noise(name, 2 * WAVES).tobytes(), "little"), ALL
+    return int.from_bytes(junk_vector(name)[0][: 2 * WAVES].tobytes(), "little"), ALL

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Final
 
 from oracle.sim import ballots, cells, edges, extents, packed, schedule
@@ -30,6 +30,7 @@ from pylower.mir.opcodes import is_barrier, is_terminator
 from pylower.mir.registers import Bank
 
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
+_AT_JOINS: Final = frozenset({"PHI", "SI_ELSE", "SI_END_CF"})
 _ONLY_JUMPS: Final = control.BRANCHES.difference(_JUMPS_LATE)
 
 
@@ -87,13 +88,16 @@ class _Loader:
         self._latches: dict[int, list[Move]] = defaultdict(list)
         self._commits: dict[int, list[Move]] = defaultdict(list)
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
-        self._rejoins = "SI_ELSE" in opcodes or "SI_END_CF" in opcodes
-        self._steering = {"PHI", "SI_END_CF", *filter(is_terminator, opcodes)}
+        self._rejoins: set[Block] = set()
+        self._steering = {*_AT_JOINS, *filter(is_terminator, opcodes)}
         """The opcodes that do more than act where they stand."""
-        for block in fn.blocks if "PHI" in opcodes else ():
+        for block in fn.blocks if opcodes & _AT_JOINS else ():
             for instr in block.instrs:
-                if instr.opcode == "PHI":
-                    self._add_phi(block.number, instr)
+                if instr.opcode in _AT_JOINS:
+                    if instr.opcode == "PHI":
+                        self._add_phi(block.number, instr)
+                    else:
+                        self._rejoins.add(block)
 
     def _add_phi(self, block: int, phi: Instr) -> None:
         d, result = self.d, phi.reg(0)
@@ -116,12 +120,14 @@ class _Loader:
 
     def _whole(self, value: Operand, boolean: cells.Boolean) -> cells.Cell:
         """A `vreg_1` that a scalar PHI reads is uniform, so its bits count in every lane."""
-        for instr in self.d.fn.instrs():
-            if instr.opcode == "COPY" and type(value) is Reg and instr.reg(0).name == value.name:
-                source = instr.reg(1)
-                if source.is_virtual and self.d.bank(source) is Bank.SCALAR:
-                    return self.d.mask(source)
+        source = self._copied.get(value.name) if type(value) is Reg else None
+        if source and source.is_virtual and self.d.bank(source) is Bank.SCALAR:
+            return self.d.mask(source)
         return boolean.stored(self.d.size)
+
+    @cached_property
+    def _copied(self) -> dict[str, Reg]:
+        return {i.reg(0).name: i.reg(1) for i in self.d.fn.instrs() if i.opcode == "COPY"}
 
     def block(self, position: int) -> Code:
         d = self.d
@@ -131,7 +137,7 @@ class _Loader:
         revivals = edges.revivals(d, block) if d.meaning.edges else {}
         if d.meaning.edges and position:
             code.add(edges.observe_entry(d, block, position))
-        early = self._rejoin(code) if self._rejoins else set()
+        early = self._rejoin(code) if block in self._rejoins else ()
         self._commit(code)
         latch = self._latches.get(block.number)
         late: list[Instr] = []

@@ -33,15 +33,23 @@ def _loop_depths(postorder: list[int], successors: dict[int, list[int]]) -> Coun
     for block in postorder:
         for successor in successors[block]:
             predecessors[successor].append(block)
-    depths: Counter[int] = Counter()
+    headers: set[int] = set()
+    around: dict[int, int] = {}
+    folded: dict[int, int] = {}  # A loop that has been walked counts as its header from then on.
     for header in postorder:
         if todo := [block for block in predecessors[header] if rank[block] <= rank[header]]:
-            body = {header}
-            while todo:
-                if (block := todo.pop()) not in body and rank[block] < rank[header]:
-                    body.add(block)
-                    todo += predecessors[block]
-            depths.update(body)
+            headers.add(header)
+        while todo:
+            block = todo.pop()
+            while block in folded:
+                folded[block] = folded.get(folded[block], folded[block])
+                block = folded[block]
+            if rank[block] < rank[header]:
+                around[block] = folded[block] = header
+                todo += predecessors[block]
+    depths: Counter[int] = Counter()
+    for block in reversed(postorder):
+        depths[block] = depths[around.get(block, -1)] + (block in headers)
     return depths
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from pylower.analysis.places import index_near
-from pylower.mir.model import DEF, KILLED, Block, Function, Instr, Operand, Reg
+from pylower.mir.model import KILLED, Block, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import is_debug
 
 
@@ -51,14 +51,14 @@ class DefUse:
         for instr in instrs:
             block_of[instr] = block
             for op in instr.operands:
-                if type(op) is Reg and op.name[0] == "%":
-                    (defs if op.flags & DEF else uses)[op.name][instr] = None
+                if type(op) is Reg and op.is_virtual:
+                    (defs if op.is_def else uses)[op.name][instr] = None
 
     def forget(self, instr: Instr) -> Block:
         """Drop an instruction that the caller takes out of its block, and return that block."""
         for op in instr.operands:
-            if type(op) is Reg and op.name[0] == "%":
-                (self._defs if op.flags & DEF else self._uses)[op.name].pop(instr, None)
+            if type(op) is Reg and op.is_virtual:
+                (self._defs if op.is_def else self._uses)[op.name].pop(instr, None)
         return self.block_of.pop(instr)
 
     def insert(self, block: Block, position: int, *instrs: Instr) -> None:

@@ -18,7 +18,7 @@ def immediate_dominators(postorder: Sequence[Block], predecessors: Edges) -> dic
     while changed:
         changed = False
         for block in postorder[-2::-1]:
-            common, *others = (before for before in predecessors[block] if before in parent)
+            common, *others = filter(parent.__contains__, predecessors[block])
             for other in others:
                 while other is not common:
                     if rank[other] < rank[common]:

@@ -151,10 +151,12 @@ class Instr:
 
     def reg(self, index: int) -> Reg:
         """Operand `index`, which must be a register."""
-        op = self.operands[index] if index < len(self.operands) else None
-        if type(op) is not Reg:
-            raise OperandError(self, f"operand {index} of {self.opcode} must be a register")
-        return op
+        try:
+            if type(op := self.operands[index]) is Reg:
+                return op
+        except IndexError:
+            pass
+        raise OperandError(self, f"operand {index} of {self.opcode} must be a register")
 
     def copy(self) -> Instr:
         return Instr(

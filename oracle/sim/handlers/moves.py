@@ -31,16 +31,21 @@ def pair_up(d: Decoder, to: tuple[Cell, ...], source: Operand) -> list[Move]:
     return list(zip(to, words, strict=False))
 
 
+def _is_lanewise(to: Cell, source: Cell) -> bool:
+    return to.bank is Bank.VECTOR or (to.bank is Bank.BOOLEAN and source.bank is Bank.VECTOR)
+
+
 def in_parallel(moves: Sequence[Move]) -> Op:
     """Read every source, then write every destination."""
-    lanewise = [move for move in moves if Bank.VECTOR in (move[0].bank, move[1].bank)]
-    lanewise = [move for move in lanewise if move[0].bank is not Bank.SCALAR]
     if len(moves) == 1:
         to, source = moves[0]
-        if lanewise:
+        if _is_lanewise(to, source):
             return lambda m: to.put_vector(m, *source.vector(m))
         return lambda m: to.put_scalar(m, *source.scalar(m))
-    whole = [move for move in moves if move not in lanewise] if len(lanewise) < len(moves) else []
+    lanewise: list[Move] = []
+    whole: list[Move] = []
+    for move in moves:
+        (lanewise if _is_lanewise(*move) else whole).append(move)
 
     def run(m: Machine) -> None:
         vectors = [(to, source.vector(m)) for to, source in lanewise]

@@ -9,7 +9,8 @@ from pylower.passes.i1_copies.booleans import Booleans
 
 def repair_flags(booleans: Booleans) -> None:
     index = booleans.index
-    for name in booleans.prolonged:
+    regs = (op for op in set(booleans.fn.operands()) if type(op) is Reg)
+    for name in booleans.prolonged & {reg.name for reg in regs if reg.flags & (KILLED | DEAD)}:
         ends = [instr for instr in (*index.defs(name), *index.uses(name)) if _ends(instr, name)]
         if not ends:
             continue
