@@ -15,14 +15,16 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Annotated, Final
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Final, NamedTuple
 
 import psutil
 import typer
 
+from fuzz.campaign.folder import Folder
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
 from fuzz.lowering import lower
@@ -35,9 +37,9 @@ from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
+from pylower.mir.target import Target
 from pylower.passes import PASSES, Options
 
-PYLOWER: Final = [sys.executable, "-m", "fuzz.cli"]
 SEED: Final = 1
 FLOOR_BATCH: Final = 250
 
@@ -60,51 +62,53 @@ def charged(account: Counter[str], stage: str) -> Iterator[None]:
     account[stage] += cpu_seconds() - start
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     cpu: float
     clock: float
-    peak_bytes: int
-    """The largest total of resident memory in pylower's own processes, where it was watched."""
-    output: str
-
-
-def run_pylower(*args: str, watch_memory: bool = False) -> Cost:
-    cpu, clock, peak = cpu_seconds(), time.monotonic(), 0
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = psutil.Popen([*PYLOWER, *args], stdout=output, stderr=errors)
-        while watch_memory and process.poll() is None:
-            peak = max(peak, resident_bytes(process))
-            time.sleep(0.2)
-        status = process.wait()
-        output.seek(0)
-        errors.seek(0)
-        if status not in (0, 1):
-            sys.exit(f"pylower {' '.join(args)} ended with status {status}:\n{errors.read()}")
-        return Cost(cpu_seconds() - cpu, time.monotonic() - clock, peak, output.read())
-
-
-def resident_bytes(root: psutil.Process) -> int:
-    try:
-        family = [root, *root.children()]
-        return sum(each.memory_info().rss for each in family if each.exe() == root.exe())
-    except psutil.Error:  # One of them has just ended.
-        return 0
 
 
 def run_campaign(
-    passes: Sequence[str], cases: int, llvm: str, jobs: int = 1, watch_memory: bool = False
+    passes: Sequence[str],
+    cases: int,
+    llvm: str,
+    jobs: int = 1,
+    out: Path | None = None,
+    meanwhile: Callable[[psutil.Process], None] | None = None,
 ) -> Cost:
-    with tempfile.TemporaryDirectory() as out:
-        cost = run_pylower(
-            *("fuzz", "--seed", str(SEED), "--cases", str(cases), "--llvm", llvm, "--out", out),
-            *("--jobs", str(jobs), "--no-reduce", "--json", *(f"--pass={name}" for name in passes)),
-            watch_memory=watch_memory,
-        )
-    result = json.loads(cost.output)
+    """`meanwhile` is called over and over until the campaign ends."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-m", "fuzz.cli", "fuzz", "--seed", str(SEED), "--json"]
+        command += ["--cases", str(cases), "--llvm", llvm, "--jobs", str(jobs), "--no-reduce"]
+        command += ["--out", str(out or Path(scratch, "out")), *(f"--pass={p}" for p in passes)]
+        report, errors = Path(scratch, "report"), Path(scratch, "errors")
+        start = time.monotonic()
+        with report.open("w") as stdout, errors.open("w") as stderr:
+            process = psutil.Popen(command, stdout=stdout, stderr=stderr)
+        while meanwhile and process.status() != psutil.STATUS_ZOMBIE:
+            with suppress(psutil.Error):  # One of its processes has just ended.
+                meanwhile(process)
+        before = cpu_seconds()
+        status = process.wait()
+        cost = Cost(cpu_seconds() - before, time.monotonic() - start)
+        if status not in (0, 1):
+            sys.exit(f"the campaign ended with status {status}:\n{errors.read_text()}")
+        result = json.loads(report.read_text())
     if result["cases"] != cases or result["faults"]:
         sys.exit(f"the campaign did not run its {cases} cases: {result['faults']}")
     return cost
+
+
+@contextmanager
+def paused(root: psutil.Process) -> Iterator[None]:
+    family = [root, *root.children(recursive=True)]
+    try:
+        for each in family:
+            each.suspend()
+        yield
+    finally:
+        for each in family:
+            with suppress(psutil.Error):
+                each.resume()
 
 
 def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> list[Function]:
@@ -140,23 +144,44 @@ def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> 
     return survivors
 
 
-def llc_seconds_a_case(llc: str, name: str, functions: Sequence[Function], size: int) -> float:
-    """llc alone, without the verifier, on files of `size` functions that are written beforehand.
+class LlcAlone:
+    """llc without the verifier, on files of `size` functions that are written beforehand."""
 
-    A file holds one target. Shorter files would raise the floor, so only the longest count.
-    """
-    seconds_by_length: defaultdict[int, list[float]] = defaultdict(list)
-    for target in {function.target for function in functions}:
-        group = [function for function in functions if function.target == target]
-        command = [llc, *target.llc_args(), f"-run-pass={name}", "-x", "mir", "-o", "-"]
-        for start in range(0, len(group), size):
-            members = [Member(f, n, None, True) for n, f in enumerate(group[start : start + size])]
-            source = Bundle(members, None).text.encode()
-            before = cpu_seconds()
-            subprocess.run(command, input=source, stdout=subprocess.DEVNULL, check=True)
-            seconds_by_length[len(members)].append(cpu_seconds() - before)
-    longest = max(seconds_by_length)
-    return statistics.mean(seconds_by_length[longest]) / longest
+    def __init__(self, llc: str, name: str, functions: Sequence[Function], size: int) -> None:
+        groups: defaultdict[Target, list[Function]] = defaultdict(list)
+        for function in functions:
+            groups[function.target].append(function)
+        # A file holds one target. Shorter files would raise the floor, so only the longest count.
+        self._size = size = min(size, max(map(len, groups.values())))
+        options = [f"-run-pass={name}", "-x", "mir", "-o", "-"]
+        self._runs = [
+            ([llc, *target.llc_args(), *options], as_file(group[end - size : end]))
+            for target, group in groups.items()
+            for end in range(size, len(group) + 1, size)
+        ]
+        self._seconds: list[float] = []
+
+    def run_next(self) -> None:
+        command, source = self._runs[len(self._seconds) % len(self._runs)]
+        before = cpu_seconds()
+        subprocess.run(command, input=source, stdout=subprocess.DEVNULL, check=True)
+        self._seconds.append(cpu_seconds() - before)
+
+    def seconds_a_case(self) -> float:
+        while len(self._seconds) < len(self._runs):
+            self.run_next()
+        return statistics.mean(self._seconds) / self._size
+
+
+def as_file(functions: Sequence[Function]) -> bytes:
+    return Bundle([Member(f, n, None, True) for n, f in enumerate(functions)], None).text.encode()
+
+
+def take_turns(alone: LlcAlone, campaign: psutil.Process) -> None:
+    """A shared machine's speed drifts, so the floor is measured all through the campaign."""
+    time.sleep(2)
+    with paused(campaign):
+        alone.run_next()
 
 
 @app.command()
@@ -167,16 +192,21 @@ def floor(cases: Cases = 4000, llc: Llc = "llc-22", passes: Passes = None) -> No
         stages: Counter[str] = Counter()
         with open_llvm(llc) as llvm:
             functions = split_our_time(name, cases, llvm, stages)
-        alone = llc_seconds_a_case(llc, name, functions, FLOOR_BATCH)
-        one_by_one = llc_seconds_a_case(llc, name, functions[:: max(cases // 40, 1)], 1)
-        campaign = run_campaign([name], cases, llc).cpu / cases
+        batches = LlcAlone(llc, name, functions, FLOOR_BATCH)
+        campaign = run_campaign([name], cases, llc, meanwhile=partial(take_turns, batches)).cpu
+        alone = batches.seconds_a_case()
+        one_by_one = LlcAlone(llc, name, functions[:: max(cases // 40, 1)], 1).seconds_a_case()
         median = statistics.median(sum(1 for _ in fn.instrs()) for fn in functions)
-        stages["the rest, such as start-up"] = campaign * cases - stages.total()
+        stages["the rest, such as start-up"] = campaign - stages.total()
 
         print(f"{name}: {cases} cases, median {median:.0f} instructions; CPU ms a case")
-        print(f"  {'llc alone, in batches':36}{alone * 1000:7.2f}")
-        print(f"  {'one llc for each case':36}{one_by_one * 1000:7.2f}  {one_by_one / alone:5.1f}x")
-        print(f"  {'a whole campaign':36}{campaign * 1000:7.2f}  {campaign / alone:5.1f}x")
+        rows = {
+            "llc alone, in batches": alone,
+            "one llc for each case": one_by_one,
+            "a whole campaign": campaign / cases,
+        }
+        for what, seconds in rows.items():
+            print(f"  {what:36}{seconds * 1000:7.2f}  {seconds / alone:5.1f}x")
         for stage, seconds in stages.items():
             print(f"    {stage:34}{seconds / cases * 1000:7.2f}", flush=True)
 
@@ -198,13 +228,29 @@ def jobs(cases: Cases = 8000, llc: Llc = "llc-22", count: int = 2) -> None:
 
 
 @app.command()
-def memory(cases: Cases = 20_000, times: int = 10, llc: Llc = "llc-22") -> None:
-    """The peak memory of a campaign and of a longer one."""
-    short, long = (
-        run_campaign(list(PASSES), n, llc, watch_memory=True).peak_bytes / 2**20
-        for n in (cases, cases * times)
-    )
+def memory(
+    cases: Cases = 20_000,
+    times: int = 10,
+    llc: Llc = "llc-22",
+    jobs: int = 1,
+    out: Annotated[Path | None, typer.Option(help="A new folder, to keep the findings.")] = None,
+) -> None:
+    """The peak memory of pylower's own processes after some cases, and after many more."""
+    peaks = {cases: 0, cases * times: 0}
+
+    def watch(root: psutil.Process) -> None:
+        time.sleep(0.5)
+        family = [each for each in (root, *root.children()) if each.exe() == root.exe()]
+        resident = sum(each.memory_info().rss for each in family)
+        done = sum(progress.tally.total.cases for progress in folder.read())
+        peaks.update({n: max(peak, resident) for n, peak in peaks.items() if done <= n})
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Folder(out or Path(scratch))
+        cost = run_campaign(list(PASSES), cases * times, llc, jobs, folder.path, watch)
+    short, long = (peak / 2**20 for peak in peaks.values())
     print(f"{cases} cases {short:.0f} MB, {cases * times} cases {long:.0f} MB: {long / short:.2f}x")
+    print(f"{cost.cpu / 60:.0f} CPU minutes")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Final
 
 # Functions are many small objects that stay alive together and form no cycles. At the default
@@ -13,3 +15,13 @@ def tune() -> None:
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin at start-up
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that frees nearly all that it allocates before it ends."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

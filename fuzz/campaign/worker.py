@@ -20,7 +20,7 @@ from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Unit
 from fuzz.campaign.unit import UnitResult, run_unit
-from fuzz.process import tune
+from fuzz.process import collector_paused, tune
 
 _CLEAN_UP_SECONDS: Final = 5
 
@@ -46,7 +46,9 @@ def _serve(units: queue.SimpleQueue[Unit], results: BinaryIO) -> None:
     while True:
         answer: UnitResult | Exception
         try:
-            answer = run_unit(units.get())
+            unit = units.get()
+            with collector_paused():
+                answer = run_unit(unit)
         except (CampaignError, UnitInterruptedError) as error:
             answer = error
         pickle.dump(answer, results)
