@@ -4,8 +4,8 @@
 
 Runs the first cases of a campaign's batches through the passes, for every generator, and prints
 coverage.py's share of branches taken and each one that is missed. One batch in ten is spelt for
-each `--llvm` after the first. Every batch that took a new branch is then judged, and the exit
-status is 1 if one of its cases could not be, since the figure might then rest on invalid input.
+each `--llvm` after the first. The batches that took a new branch then go through that llc,
+and only their cases with a verdict on both sides count.
 Without `--llvm` the spellings are those of LLVM 22 and 19, and nothing is judged.
 """
 
@@ -15,7 +15,7 @@ import argparse
 import json
 import linecache
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
@@ -24,6 +24,7 @@ from typing import NamedTuple
 
 from coverage import Coverage
 
+from fuzz.compare import compare
 from fuzz.generate import GENERATORS, cases
 from oracle.llvm import Llvm, open_llvm
 from pylower.mir.model import Function
@@ -46,9 +47,12 @@ def batches(names: list[str], seed: int, count: int, releases: list[int]) -> Ite
         yield Batch(passes, release, [case.function for case in batch])
 
 
-def trace(coverage: Coverage, todo: Iterator[Batch]) -> list[Batch]:
+def trace(coverage: Coverage, todo: Iterable[Batch]) -> list[Batch]:
     """Run the batches. Returns those that did something new."""
-    with coverage.collect():  # Importing the passes takes branches too.
+    # Importing the passes and filling their caches take branches too, so both start afresh.
+    for name in [n for n in sys.modules if n.startswith(("pylower.passes", "fuzz.lowering"))]:
+        del sys.modules[name]
+    with coverage.collect():
         from fuzz.lowering import lower
         from pylower.passes import Options
     novel, known = [], 0
@@ -76,22 +80,15 @@ def report(coverage: Coverage) -> None:
     print(f"branches taken: {taken} of {total}, {taken / total:.1%}")
 
 
-def all_judged(novel: list[Batch], llvms: dict[int, Llvm]) -> bool:
-    from fuzz.compare import compare  # It imports the passes, which `trace` must do first.
-
-    unjudged = [
-        f"{comparison.function.name} of {','.join(batch.passes)}: {side.verdict}: {side.detail}"
-        for batch in novel
-        for comparison in compare(batch.functions, batch.passes, llvms[batch.release], False)
-        for side in (comparison.llvm, comparison.pylower)
-        if not side.verdict.is_judged
+def judged_part(batch: Batch, llvm: Llvm) -> Batch:
+    results = compare(batch.functions, batch.passes, llvm, thorough=False)
+    judged = [
+        r.function for r in results if r.llvm.verdict.is_judged and r.pylower.verdict.is_judged
     ]
-    print(f"{len(novel)} batches took a new branch; {len(unjudged)} verdicts on them are open")
-    sys.stdout.writelines(f"  {line}\n" for line in unjudged)
-    return not unjudged
+    return batch._replace(functions=judged)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pass", dest="names", action="append", choices=GENERATORS)
     parser.add_argument("--llvm", action="append", default=[])
@@ -104,9 +101,16 @@ def main() -> int:
         todo = batches(args.names or [*GENERATORS], args.seed, args.cases, [*llvms] or [22, 19])
         coverage = Coverage(data_file=None, branch=True, source=[str(PASSES)], config_file=False)
         novel = trace(coverage, todo)
+        if llvms:
+            judged = [judged_part(batch, llvms[batch.release]) for batch in novel]
+            count = sum(len(batch.functions) for batch in judged)
+            print(
+                f"{count} of the {BATCH * len(novel)} cases in batches with a new branch are judged"
+            )
+            coverage.erase()
+            trace(coverage, judged)
         report(coverage)
-        return 0 if not llvms or all_judged(novel, llvms) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
