@@ -47,7 +47,7 @@ class Reg:
     Equal operands are one object, so they compare and hash by identity, which is fast.
     """
 
-    __slots__ = ("flags", "is_def", "is_implicit", "is_virtual", "name", "sub", "suffix")
+    __slots__ = ("name", "flags", "sub", "suffix", "is_virtual", "is_def", "is_implicit")  # noqa: RUF023
 
     name: str
     """With its sigil: `%5`, `%mask`, `$exec_lo`, `$noreg`."""
@@ -65,10 +65,13 @@ class Reg:
         if (reg := _REGS.get(key)) is not None:
             return reg
         reg = object.__new__(cls)
-        reg.name, reg.flags, reg.sub, reg.suffix = sys.intern(name), flags, sub, suffix
-        reg.is_virtual = name[0] == "%"
-        reg.is_def, reg.is_implicit = bool(flags & DEF), bool(flags & IMPLICIT)
+        derived = name[0] == "%", bool(flags & DEF), bool(flags & IMPLICIT)
+        for slot, value in zip(cls.__slots__, (sys.intern(name), *key[1:], *derived), strict=True):
+            object.__setattr__(reg, slot, value)
         return _REGS.setdefault(key, reg)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Reg is shared, and so cannot be changed")
 
     def __reduce__(self) -> tuple[type[Reg], tuple[str, int, str, str]]:
         return Reg, (self.name, self.flags, self.sub, self.suffix)

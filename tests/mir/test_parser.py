@@ -1,6 +1,7 @@
 """The reader: what it makes of good text, and what it says about bad text."""
 
 import io
+import pickle
 import textwrap
 
 import pytest
@@ -271,3 +272,11 @@ def test_damaged_text_is_read_or_refused(start, length, insert):
     printed = print_module(module)
     target = module.functions[0].target if module.functions else None
     assert print_module(parse_module(printed, target)) == printed
+
+
+def test_equal_registers_are_one_object_that_cannot_change():
+    reg = parse_instr("S_NOP 0, implicit killed %7.sub1").operands[1]
+    assert reg is Reg("%7", IMPLICIT | KILLED, "sub1") is pickle.loads(pickle.dumps(reg))
+    assert reg is not reg.with_flags(remove=KILLED)
+    with pytest.raises(AttributeError):
+        reg.flags = 0

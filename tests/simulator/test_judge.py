@@ -300,3 +300,19 @@ def test_whole_wave_starts_with_all_lanes_and_knows_which_it_came_with(function,
     pseudo = f"%m:sreg_64 = SI_INIT_WHOLE_WAVE implicit-def $exec, {E}"
     before, after = (function(f"{start}\n{rest}", head=head) for start in (pseudo, lowering))
     assert judge(before, after, ["si-wqm"]).verdict is verdict
+
+
+def test_the_same_store_in_two_blocks_is_reported_where_it_goes_wrong(function):
+    after = LOWERED.replace(f"$exec = S_OR_B64 $exec, %m, {SCC}", "")
+    assert judge(function(IF), function(after), LCF).counterexample.what.endswith("in bb.2")
+
+
+def test_the_same_text_means_more_with_a_wider_register(function):
+    def copying(register_class, value):
+        copy = f"%a:{register_class} = {value}\n%b:{register_class} = COPY %a"
+        return function(f"{copy}\nS_ENDPGM 0, implicit %b")
+
+    narrow = copying("vgpr_32", "COPY %v"), copying("vgpr_32", "COPY $vgpr2")
+    assert judge(*narrow).verdict is Verdict.OK
+    wrong = copying("vreg_64", "REG_SEQUENCE $vgpr0, %subreg.sub0, %v, %subreg.sub1")
+    assert "word 1 of %b" in judge(copying("vreg_64", "COPY %out"), wrong).counterexample.what

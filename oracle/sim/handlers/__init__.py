@@ -78,4 +78,5 @@ def _by_handler(d: Decoder, instr: Instr, candidates: Candidates) -> tuple[Op, b
         is_plain = is_plain and handler in PLAIN
         if (op := handler(d, instr, match)) is not None:
             return op, is_plain
-    return effects.memory_or_hash(d, instr), not candidates
+    # A shared effect keeps its instruction for counterexamples, so it gets one that nobody edits.
+    return effects.memory_or_hash(d, instr.copy()), not candidates
