@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 CASE_BYTES: Final = 1024
+_CROWDED_CASES: Final = 0.03
+_CROWDED_SHARE: Final = 0.4
+"""Rare switches would all but never meet. So a few cases get this share of all switches on top."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +68,16 @@ def cases(
     examples and does not keep a seed's meaning from one version to the next.
     """
     passes = tuple(passes)
-    build = generator_for(passes).build
-    settings = batch_settings(passes, seed, batch_index, target, release)
+    generator = generator_for(passes)
+    shared = batch_settings(passes, seed, batch_index, target, release)
     rng = random.Random(f"cases {','.join(passes)} {seed} {batch_index}")
     batch = []
     for index in range(count):
-        data = rng.randbytes(CASE_BYTES)
-        function = build(Choices(data), settings, f"case_{batch_index}_{index}")
+        data, settings = rng.randbytes(CASE_BYTES), shared
+        if rng.random() < _CROWDED_CASES:
+            more = {name for name in sorted(generator.features) if rng.random() < _CROWDED_SHARE}
+            settings = replace(shared, features=shared.features | more)
+        function = generator.build(Choices(data), settings, f"case_{batch_index}_{index}")
         batch.append(Case(function, data, settings, passes))
     return batch
 

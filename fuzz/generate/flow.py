@@ -110,7 +110,8 @@ def _tail_region(b: Builder) -> None:
     b.limit = b.length + 4
     divergent_region(b)
     while b.choices.chance(0.3):
-        b.choices.pick((values.idle, values.idle, masks.flip_mask, split_block, split_block))(b)
+        lone = b.choices.pick((values.idle, masks.flip_mask, values.assign_vector))
+        b.choices.pick((values.idle, lone, lone, split_block, split_block))(b)
 
 
 def _leave(b: Builder, join: Join) -> None:
@@ -122,7 +123,8 @@ def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
     """With `each_arm` there are two arms, and it writes the start of both."""
     if not has_room(b):
         return
-    condition, join = masks.condition(b), b.new_join()
+    condition = chosen_mask(b) if b.sometimes("mask-variables", 0.1) else masks.condition(b)
+    join = b.new_join()
     has_else = each_arm is not None or b.sometimes("else", 0.4)
     save_all = b.recipe.form is Form.LOWERED and not has_else and b.choices.chance(0.4)
     saved = regions.begin_if(b, condition, join, save_all)
@@ -175,23 +177,36 @@ def _uniform_branch(b: Builder, join: Join) -> None:
     b.start_block()
 
 
-def uniform_if(b: Builder) -> None:
+def uniform_if(b: Builder, each_arm: Hook | None = None) -> None:
+    """With `each_arm` there are two arms, and it writes the start of both."""
     if not has_room(b):
         return
     join = b.new_join()
-    other = b.new_join() if b.sometimes("else", 0.4) else join
+    other = b.new_join() if each_arm or b.sometimes("else", 0.4) else join
     _uniform_branch(b, other)
-    _arm(b, _inside(b, join, divergent=False, bypassed=other is join))
+    _arm(b, _inside(b, join, divergent=False, bypassed=other is join), each_arm)
     masks.leave_with_scc(b)
     b.go(join)
     if other is not join:
         b.enter(other)
-        _arm(b, _inside(b, join, divergent=False))
+        _arm(b, _inside(b, join, divergent=False), each_arm)
         masks.leave_with_scc(b)
         b.go(join)
     b.enter(join)
     if b.scope.scc is None and all(scope.scc for _, scope in join.edges):
         b.scope.scc = Flag(join.edges[0][0])
+
+
+def chosen_mask(b: Builder) -> Reg:
+    """A mask that each arm of a uniform branch makes in its own way. There must be room."""
+    variable = b.declare(Variable(Kind.MASK, b.context.depth, private=True), b.fresh(Kind.MASK))
+
+    def assign(b: Builder) -> None:
+        value = masks.any_mask(b, reuse=0.6)
+        b.define(b.assigned(variable), "COPY", value)
+
+    uniform_if(b, assign)
+    return b.scope.variables.pop(variable)
 
 
 def uniform_exit(b: Builder) -> None:

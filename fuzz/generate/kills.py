@@ -47,24 +47,24 @@ def _victims(b: Builder) -> tuple[Operand, int]:
     return b.as_condition(mask), killing
 
 
-def _mask_kill(b: Builder, opcode: str) -> None:
-    condition, killing = _victims(b)
+def _mask_kill(b: Builder, opcode: str, victims: Reg | None) -> None:
+    condition, killing = (b.as_condition(victims), -1) if victims else _victims(b)
     b.release_scc()
     if is_terminator(opcode):
         regions.early_terminator(b)
     b.emit(opcode, condition, killing, EXEC_DEF, SCC_DEF, EXEC_USE)
 
 
-def kill(b: Builder) -> None:
+def kill(b: Builder, victims: Reg | None = None) -> None:
     if _may_kill(b):
-        _mask_kill(b, "SI_KILL_I1_TERMINATOR")
+        _mask_kill(b, "SI_KILL_I1_TERMINATOR", victims)
         b.whole_quads = False
         b.start_block()
 
 
-def demote(b: Builder) -> None:
+def demote(b: Builder, victims: Reg | None = None) -> None:
     if _may_kill(b):
-        _mask_kill(b, "SI_DEMOTE_I1")
+        _mask_kill(b, "SI_DEMOTE_I1", victims)
         b.whole_quads &= b.context.depth == 0
         if b.sometimes("debug-runs", 0.5):
             values.debug_value(b)
@@ -73,7 +73,8 @@ def demote(b: Builder) -> None:
 def in_region(b: Builder) -> None:
     """A kill or a demote while other lanes wait."""
     if b.context.depth:
-        b.choices.pick((kill, demote))(b)
+        is_chosen = b.choices.chance(0.3) and flow.has_room(b) and _may_kill(b)
+        b.choices.pick((kill, demote))(b, flow.chosen_mask(b) if is_chosen else None)
     else:
         masks.declare_mask(b)
 

@@ -79,17 +79,30 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
 
 
 def _narrow_in_place(b: Builder, condition: Reg, save_all: bool) -> Reg:
-    """The other ways to open a region: EXEC is an operand and the result of one operation."""
-    shape = b.choices.below(4)
+    """The other ways to open a region: EXEC is the result of one operation."""
+    shape = b.choices.below(6)
     if save_all or shape == 0:
         saved = narrow(b, condition)
         return saved if save_all else b.mask_op(Kind.MASK, "S_XOR", b.exec, saved)
+    if shape >= 4:
+        return _narrow_to_combination(b, condition)
     waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, condition)
     if shape == 1:
         _terminator(b, b.exec, "S_ANDN2", b.exec, waiting)
     else:
         stem, mask = ("S_AND", condition) if shape == 2 else ("S_XOR", waiting)
         _terminator(b, b.exec, stem, *b.choices.shuffled((b.exec, mask)))
+    return waiting
+
+
+def _narrow_to_combination(b: Builder, condition: Reg) -> Reg:
+    """Set EXEC from two masks that lie within it, without reading it."""
+    stem = b.choices.pick(("S_OR", "S_AND", "S_XOR", "S_ANDN2"))
+    within = b.choices.shuffled(
+        (b.mask_op(Kind.MASK, "S_AND", b.exec, condition), masks.compare(b))
+    )
+    waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, b.mask_op(Kind.MASK, stem, *within))
+    _terminator(b, b.exec, stem, *within)
     return waiting
 
 

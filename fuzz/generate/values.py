@@ -256,7 +256,7 @@ STATEMENTS: Final = (
     Statement(2, debug_value, Reach.QUIET, "debug"),
     Statement(3, debug_value, Reach.QUIET, "debug-runs"),
     Statement(4, uniform_vector, Reach.QUIET, "uniform-vectors"),
-    Statement(1.5, padding, Reach.QUIET, "long-blocks"),
+    Statement(4, padding, Reach.QUIET, "long-blocks"),
     Statement(1, undefined, Reach.QUIET, "undefined"),
     Statement(3, masks.scalar_compare, Reach.STRAIGHT, "live-scc"),
     Statement(12, masks.scalar_compare, Reach.STRAIGHT, "dense-scc"),

@@ -62,7 +62,7 @@ _FEATURES: Final = {
     "physical-operands": 0.02,
     "gathered-modes": 0.25,
     "all-wqm": 0.07,
-    "kills-in-regions": 0.15,
+    "kills-in-regions": 0.22,
     "late-arguments": 0.25,
     "epilog-returns": 0.15,
 }
@@ -212,6 +212,26 @@ def _change_mode_in_branch(b: Builder) -> None:
     _change_mode(b)
 
 
+def _uniform_across_modes(b: Builder) -> None:
+    """A VGPR that all lanes agree on is written in one mode, and speaks for the wave in another.
+
+    An instruction that needs no mode takes that of its neighbours, so each gets two alike.
+    """
+    if b.context.depth:
+        return  # EXEC may be empty, and then no lane speaks.
+    writing, reading = b.choices.shuffled((values.effect, _change_mode))
+    writing(b)
+    word = b.as_vector(Kind.SCALAR, b.pick(Kind.SCALAR))
+    writing(b)
+    reading(b)
+    if b.choices.chance(0.5):
+        b.offer(Kind.SCALAR, b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word, EXEC_USE))
+    else:
+        b.mask_op(Kind.MASK, "S_AND", b.exec, masks.uniform_compare(b, word))
+        b.hold_scc()
+    reading(b)
+
+
 def copy_exec(b: Builder) -> None:
     """With the implicit definition that only holds a scheduler back, as SI_IF leaves it."""
     b.offer(Kind.MASK, b.define(Kind.MASK, "COPY", b.exec, b.exec.with_flags(EXEC_DEF.flags)))
@@ -234,6 +254,7 @@ _CHAINED: Final = Recipe(
         Statement(1, strict.short_marker, Reach.STRAIGHT, "short-markers"),
         Statement(4, strict.unmarked_quads, Reach.STRAIGHT, "quad-loads"),
         Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),
+        Statement(2, _uniform_across_modes, Reach.BRANCHING, "uniform-vectors"),
         Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
         Statement(2, flow.divergent_if, Reach.BRANCHING),

@@ -110,3 +110,10 @@ def test_the_strategy_shrinks_to_a_small_program():
         return any(instr.opcode == "SI_ELSE" for instr in function.instrs())
 
     assert length(find(functions("si-lower-control-flow"), has_else)) <= 20
+
+
+def test_a_few_cases_have_more_switches_than_their_batch():
+    shared = batch_settings(["si-wqm"], 0, 0).features
+    own = [case.settings.features for case in cases(["si-wqm"], 0, 0, 200)]
+    assert all(features >= shared for features in own)
+    assert 0 < sum(features != shared for features in own) < 20

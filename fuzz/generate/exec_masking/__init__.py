@@ -38,6 +38,7 @@ _FEATURES: Final = {
     "writes": 0.5,
     "later-reads": 0.25,
     "parts": 0.45,
+    "neighbours": 0.12,
     "exec-noise": 0.4,
     "scc-noise": 0.18,
     "mode-noise": 0.15,

@@ -19,7 +19,7 @@ from fuzz.generate.exec_masking.machine import (
     use,
 )
 from fuzz.generate.exec_masking.patterns import Pattern
-from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE
+from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE, VCC_DEF
 from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
 from pylower.mir.registers import parts
 
@@ -28,7 +28,14 @@ _Source = Callable[[Machine, Pattern], list[Instr]]
 # Runs that put the two ends of a pattern on either side of each of the pass's search limits.
 _PADDING: Final = (2, 3, 4, 5, 7, 8, 9, 10, 17, 18, 19, 20, 21, 22, 23, 24)
 _READS_OF_SCC: Final = ("scc-noise", "all-branches")
-_READS_OF_MASKS: Final = ("later-reads", "parts", "stray-operands", "all-branches", "bundles")
+_READS_OF_MASKS: Final = (
+    "later-reads",
+    "neighbours",
+    "parts",
+    "stray-operands",
+    "all-branches",
+    "bundles",
+)
 _MODE_DEF: Final = Reg("$mode", IMPLICIT | DEF)
 
 
@@ -64,9 +71,10 @@ def _sources(features: frozenset[str], is_after: bool) -> tuple[_Source, ...]:
         ("reads", 3, _read_source),
         ("writes", 3, _write_mask),
         ("writes", 2, _write_source),
+        ("neighbours", 6, _write_beside_mask),
         ("exec-noise", 3, _touch_exec),
         ("scc-noise", 2, _touch_scc),
-        ("mode-noise", 1, _write_mode),
+        ("mode-noise", 3, _write_mode),
         ("bare-copies", 1, _bare_copy),
         ("debug", 4, _debug),
         ("padding", 2, _padding),
@@ -120,6 +128,19 @@ def _write_mask(machine: Machine, pattern: Pattern) -> list[Instr]:
     if len(parts(name)) == machine.words and name != "$vcc_hi" and machine.choices.chance(0.2):
         return [compare(machine, name, pattern.masks)]
     return _write(machine, name)
+
+
+def _write_beside_mask(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Overwrite a part of a mask or the other half of its pair, then read what is left."""
+    mask = machine.choices.pick(pattern.masks)
+    if mask == "$vcc_hi":  # In wave32 this writes only the low half, though it names the pair.
+        operands: list[Operand] = [machine.choices.pick(INLINE_CONSTANTS), use(VECTORS[0])]
+        write = [Instr("V_CMP_LT_U32_e32", [*operands, VCC_DEF, EXEC_USE])]
+    elif others := [word for word in parts(enclosing(mask, 2)) if word != mask]:
+        write = _write(machine, machine.choices.pick(others))
+    else:
+        write = []
+    return write + _read(machine, mask)
 
 
 def _write_source(machine: Machine, pattern: Pattern) -> list[Instr]:
