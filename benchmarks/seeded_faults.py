@@ -25,6 +25,7 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -219,16 +220,17 @@ def summary(trials: Sequence[Trial]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--faults", type=int, default=150)
-    parser.add_argument("--seed", type=int, default=1, help="of the sample of faults")
+    parser.add_argument("--seed", type=int, nargs="+", default=[1], help="a sample of faults each")
     parser.add_argument("--only", nargs="+", help="names from an earlier run")
     parser.add_argument("--case-seed", type=int, nargs="+", default=[1])
     parser.add_argument("--cases", type=int, default=3000, help="for each pass and case seed")
     parser.add_argument("--judged", type=int, default=300, help="most changed outputs of a fault")
     parser.add_argument("--llvm", help="cases are spelt for its release")
     args = parser.parse_args()
-    faults = sample_faults(args.faults, args.seed)
+    samples = {seed: sample_faults(args.faults, seed) for seed in args.seed}
+    faults = [fault for sample in samples.values() for fault in sample]
     if unknown := set(args.only or ()) - {fault.name for fault in faults}:
-        parser.error(f"not in this sample: {' '.join(sorted(unknown))}")
+        parser.error(f"in no sample: {' '.join(sorted(unknown))}")
     faults = [fault for fault in faults if not args.only or fault.name in args.only]
     trials = {seed: [Trial(fault) for fault in faults] for seed in args.case_seed}
     with open_llvm(args.llvm) as llvm:
@@ -238,8 +240,9 @@ def main() -> None:
                 Hunt(name, seed, llvm, args.judged).run(concerned, args.cases)
     for fault, *fates in zip(faults, *trials.values(), strict=True):
         print(f"{fault.name}  {'; '.join(map(str, fates))}  {fault}")
-    for seed, of_seed in trials.items():
-        print(f"case seed {seed}, {summary(of_seed)}")
+    for (seed, sample), (case_seed, of_seed) in product(samples.items(), trials.items()):
+        chosen = [trial for trial in of_seed if trial.fault in sample]
+        print(f"seed {seed}, case seed {case_seed}, {summary(chosen)}")
 
 
 if __name__ == "__main__":
