@@ -36,6 +36,8 @@ LLVM_BUGS = sorted(
     for path in (ROOT / folder).glob("*.mir")
     if path.name.startswith(("lcf-", "i1-")) and path.stem not in FIXED_IN_22
 )
+OTHER_FORMS = sorted(HERE.glob("i1_copies/other_forms/*.mir"))
+"""Further ways to meet a listed bug, whose name is the file's up to the first dot."""
 
 
 @pytest.fixture(scope="module")
@@ -95,12 +97,12 @@ def test_llvms_own_tests_print_alike_live_ins_included(name, functions, shared, 
     assert (count, unlike) == (functions, [])
 
 
-@pytest.mark.parametrize("path", LLVM_BUGS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", LLVM_BUGS + OTHER_FORMS, ids=lambda path: path.stem)
 def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
     function, passes, ir = load(path)
     with recording() as departures:
         run_passes(function, passes)
-    assert departures == {path.stem}
+    assert departures == {path.name.partition(".")[0]}
     (comparison,) = compare([function], passes, llvm, ir=ir)
     assert comparison.pylower.verdict is Verdict.OK, comparison.pylower.detail
     assert comparison.llvm.verdict.is_wrong

@@ -13,6 +13,7 @@ import pytest
 
 from fuzz.compare import compare
 from fuzz.generate import cases
+from fuzz.pipeline.check import check_ir
 from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.model import OperandError
@@ -146,6 +147,16 @@ OTHER_FORMS = {
         "bb.1:",
         "S_ENDPGM 0, implicit %0",
     ),
+    "wqm-debug-instrs-crash": (
+        "liveins: $vgpr0",
+        "%0:vgpr_32 = COPY $vgpr0",
+        "%1:vgpr_32 = WQM %0, implicit $exec",
+        "%2:sreg_64 = COPY $exec, implicit-def $exec",
+        "DBG_VALUE %2, $noreg",
+        "DBG_VALUE %2, $noreg",
+        "EXP 0, %1, %1, %1, %1, 0, 0, 15, implicit $exec",
+        "S_ENDPGM 0",
+    ),
     "wqm-scc-live-out-crash": (
         "liveins: $vgpr0, $sgpr0",
         "%0:vgpr_32 = COPY $vgpr0",
@@ -169,6 +180,16 @@ def test_another_form_of_a_bug_gets_its_name(name, llvm):
         (result,) = compare([shader(*OTHER_FORMS[name])], PASSES, llvm)
     assert (result.llvm.verdict.is_wrong, result.pylower.verdict) == (True, Verdict.OK)
     assert departures == {name}
+
+
+def test_a_range_of_vcc_that_only_the_pipeline_holds_gets_its_name(llvm):
+    path = Path(__file__).with_name("wqm") / "vcc-range-from-an-earlier-pass.ll"
+    target = Target("gfx1100", triple="amdgcn-amd-amdpal")
+    with recording() as departures:
+        (checked,) = check_ir(path, llvm, target, passes=PASSES)
+    result = checked.comparison
+    assert (result.llvm.verdict, result.pylower.verdict) == (Verdict.VERIFIER, Verdict.OK)
+    assert departures == {"wqm-kill-f32-stale-vcc"}
 
 
 def test_every_departure_has_a_reproducer():

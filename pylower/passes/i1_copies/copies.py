@@ -82,7 +82,8 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
         if was_renamed:
             depart("i1-renamed-not-lowered")
         _compare_with_zero(booleans, block, write)
-    write.operands[1] = write.reg(1).with_flags(remove=KILLED)
+    if not was_renamed:  # LLVM passes a renamed copy over, so its flag may go stale.
+        write.operands[1] = write.reg(1).with_flags(remove=KILLED)
     entries = _merge_entries(booleans, block, write, was_renamed)
     if entries is None:
         return

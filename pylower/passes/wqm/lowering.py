@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from pylower.analysis.cfg import Cfg
 from pylower.mir.model import Function, Instr
 from pylower.passes.departures import depart
@@ -53,8 +55,14 @@ def _lower(cfg: Cfg, survey: Survey, needs: Needs) -> set[Instr]:
             if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_wide):
                 return missed
             stop_leaks(fn, needs, mode_of, prologue, scc_live_out)
-    receives_vcc = any(live.name.startswith("$vcc") for live in fn.blocks[0].live_ins)
-    if (needs.followed_vcc or receives_vcc) and any(kill.opcode == FLOAT_KILL for kill in kills):
+    if any(kill.opcode == FLOAT_KILL for kill in kills) and _has_own_vcc(fn):
         depart("wqm-kill-f32-stale-vcc")
     KillLowering(cfg, prologue.live_mask, mode_of, divergence, scc_live_out).run(kills)
     return set()
+
+
+def _has_own_vcc(fn: Function) -> bool:
+    """Whether LLVM may hold a live range of VCC, from marking or from a pass before this one."""
+    arguments = (live.name for live in fn.blocks[0].live_ins)
+    operands = (op.name for i in fn.instrs() if i.opcode != FLOAT_KILL for op in i.regs())
+    return any(name.startswith("$vcc") for name in chain(arguments, operands))

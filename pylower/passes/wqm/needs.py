@@ -46,8 +46,6 @@ class Needs:
         """The V_SET_INACTIVEs that stay, and select between their operands inside a bracket."""
         self.for_exec_writes: set[Instr] = set()
         """What needs WQM only because a non-terminator writes EXEC. LLVM overlooks these."""
-        self.followed_vcc = False
-        """Whether a need spread through VCC. LLVM then keeps a range that float kills spoil."""
         self._cfg = cfg
         self._bundles = survey.bundles
         self._set_inactives = set(survey[Role.SET_INACTIVE])
@@ -101,7 +99,6 @@ class Needs:
             return
         if use.name[0] == "$" and is_reserved(self._cfg.fn, use.name):
             return
-        self.followed_vcc |= use.name.startswith("$vcc")
         for definition in self._walks[mode].reaching(instr, use):
             self._require(definition, mode)
 

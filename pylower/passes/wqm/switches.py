@@ -197,6 +197,8 @@ class _BlockSwitcher:
         if widen:
             switch.append(self._widen())
         if narrow:
+            if self._terminators < len(self.instrs):
+                self._past_debug(position, last)  # LLVM asks if that place is behind a terminator.
             switch.append(self._narrow(returns and not self._can_rebuild_wqm(last)))
             if not keep_scc and (position == len(self.instrs) or position > self._terminators):
                 emit.as_terminator(switch[-1])
