@@ -3,8 +3,9 @@
     python benchmarks/size.py [--pass P] [--shape NAME] [--instructions 2000] [--times 10]
 
 Each macro in `shapes/PASS.jinja` is a function that can be made as large as one likes. Times are
-CPU seconds. pylower's own are also given without its start-up, which hides growth, and apart from
-those of llc. The exit status is 1 if they grow by over 1.5 times as much as the function.
+CPU seconds. The exit status is 1 if those of `check` grow over 1.5 times as fast as the function.
+They are also split into llc's, and pylower's without its start-up. Start-up hides growth, but it
+varies from run to run, so the last ratio is rough.
 """
 
 from __future__ import annotations
@@ -104,9 +105,9 @@ def main() -> int:
                 check(name, function_text(name, shape, n), args.llc) for n in sizes
             )
             work = max(small.own - start.own, 0.01), large.own - start.own
-            steep |= work[1] / work[0] > LEEWAY * args.times
-            whole = growth(small.own + small.llc, large.own + large.llc)
-            columns = whole, growth(*work), growth(small.llc, large.llc), large.verdicts
+            whole = small.own + small.llc, large.own + large.llc
+            steep |= whole[1] / whole[0] > LEEWAY * args.times
+            columns = growth(*whole), growth(*work), growth(small.llc, large.llc), large.verdicts
             print(f"  {label:23}{'   '.join(columns)}", flush=True)
     return int(steep)
 

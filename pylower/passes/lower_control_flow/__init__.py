@@ -19,7 +19,7 @@ from __future__ import annotations
 from pylower.mir.model import Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.passes.departures import depart
-from pylower.passes.lower_control_flow.combine import combine_masks
+from pylower.passes.lower_control_flow.combine import Combiner
 from pylower.passes.lower_control_flow.pseudos import Lowering
 from pylower.passes.lower_control_flow.restores import remove_redundant_restores
 from pylower.passes.options import Options
@@ -31,13 +31,14 @@ def run(fn: Function, options: Options) -> None:
         return
     lowering = Lowering(fn)
     index = lowering.index
+    combiner = Combiner(fn, index)
     for pseudo in pseudos:
         block = index.block_of[pseudo]
-        position = block.instrs.index(pseudo)
+        position = index.position(pseudo)
         previous = block.instrs[position - 1] if position else None
         following = block.instrs[position + 1 : position + 2]
         lowering.lower(pseudo, block, position)
-        combine_masks(fn, index, block, block.instrs.index(previous) if previous else 0)
+        combiner.sweep(block, index.position(previous) if previous else 0, *following)
         if following and following[0] not in index.block_of:
             depart("lcf-combine-erases-next-instr")
     if options.opt_level > 0 and options.remove_redundant_endcf:

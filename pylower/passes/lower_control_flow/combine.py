@@ -34,38 +34,64 @@ def changes_exec(instr: Instr) -> bool:
     return instr.opcode == "SI_CALL" or writes(instr, "$exec")
 
 
-def combine_masks(fn: Function, index: DefUse, block: Block, start: int) -> None:
-    """Combine what can be combined from `start` to the end of the block."""
-    for outer in block.instrs[start:]:
-        if outer.opcode in _IDEMPOTENT and len(outer.explicit()) == 3:
-            _combine(fn, index, block, outer)
+class Combiner:
+    def __init__(self, fn: Function, index: DefUse) -> None:
+        self._fn, self._index = fn, index
+        self._settled: set[Block] = set()
+        """The blocks whose last sweep found no repeated operand beyond the new code."""
+
+    def sweep(self, block: Block, start: int, old: Instr | None = None) -> None:
+        """Combine from `start` to the end of the block. The code from `old` on is not new."""
+        index = self._index
+        end = index.position(old) if old and index.block_of[old] is block else len(block.instrs)
+        new = block.instrs[start:end]
+        is_settled = block in self._settled and not self._feeds_others(new)
+        rest = [] if is_settled else block.instrs[end:]
+        self._combine_each(block, new)
+        if self._combine_each(block, rest):
+            self._settled.discard(block)
+        else:
+            self._settled.add(block)
+
+    def _feeds_others(self, code: list[Instr]) -> bool:
+        users = (user for i in code for reg in i.defs() for user in self._index.uses(reg.name))
+        return any(user.opcode in _IDEMPOTENT and user not in code for user in users)
+
+    def _combine_each(self, block: Block, code: list[Instr]) -> int:
+        """Returns how many had a repeated operand, whether or not it could go."""
+        return sum(
+            _combine(self._fn, self._index, block, outer)
+            for outer in code
+            if outer.opcode in _IDEMPOTENT and len(outer.explicit()) == 3
+        )
 
 
-def _combine(fn: Function, index: DefUse, block: Block, outer: Instr) -> None:
+def _combine(fn: Function, index: DefUse, block: Block, outer: Instr) -> bool:
     left, right = _terms(fn, index, outer, 1), _terms(fn, index, outer, 2)
     if len(left) + len(right) != 3:
-        return
+        return False
     nested, (kept,), pair = (2, left, right) if len(left) == 1 else (1, right, left)
     choice = _choose(kept, pair)
     if choice is None:
-        return
+        return False
     survivor, dropped, twin = choice
     inner = survivor.reader
-    first = min(block.instrs.index(inner), block.instrs.index(kept.reader))
-    end = block.instrs.index(outer)
+    first = min(index.position(inner), index.position(kept.reader))
+    end = index.position(outer)
     if any(map(changes_exec, block.instrs[first:end])):
-        return
-    if not _is_sound(block, outer, survivor, dropped, twin):
-        return
+        return True
+    if not _is_sound(index, outer, survivor, dropped, twin):
+        return True
     if nested == 1:
         _note_wrong_choice(kept, pair)
     replaced = outer.reg(nested).name
     sources = [outer.operands[3 - nested], survivor.operand]
     index.set_operands(outer, [outer.operands[0], *sources, *outer.operands[3:]])
-    if not index.uses(replaced) and not _sets_live_scc(block, inner):
+    if not index.uses(replaced) and not _sets_live_scc(index, inner):
         index.erase(inner)
         end -= 1
     _extend_life(block.instrs[first:end], survivor.operand)
+    return True
 
 
 def _terms(fn: Function, index: DefUse, outer: Instr, position: int) -> list[_Term]:
@@ -102,9 +128,9 @@ def _choose(kept: _Term, pair: list[_Term]) -> tuple[_Term, _Term, _Term] | None
     return (a, b, a) if a.is_like(b) else None
 
 
-def _is_sound(block: Block, outer: Instr, survivor: _Term, dropped: _Term, twin: _Term) -> bool:
+def _is_sound(index: DefUse, outer: Instr, survivor: _Term, dropped: _Term, twin: _Term) -> bool:
     """Whether the twins hold one value, and the survivor still holds its own at `outer`."""
-    place = block.instrs.index
+    block, place = index.block_of[outer], index.position
     inner_at, twin_at, outer_at = place(survivor.reader), place(twin.reader), place(outer)
     if inner_at >= outer_at or twin_at > outer_at:
         depart("lcf-combine-later-def")
@@ -132,11 +158,11 @@ def _note_wrong_choice(kept: _Term, pair: list[_Term]) -> None:
         depart("lcf-combine-dup-operand" if a.is_like(b) else "lcf-combine-keeps-twin")
 
 
-def _sets_live_scc(block: Block, inner: Instr) -> bool:
+def _sets_live_scc(index: DefUse, inner: Instr) -> bool:
     if any(op.name == "$scc" and op.flags & DEAD for op in inner.defs()):
         return False
     # The outer operation sets SCC again, so the block's successors do not matter.
-    if is_scc_live(block, block.instrs.index(inner) + 1, ()):
+    if is_scc_live(index.block_of[inner], index.position(inner) + 1, ()):
         depart("lcf-combine-live-scc")
         return True
     return False

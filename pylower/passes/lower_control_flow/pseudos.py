@@ -146,7 +146,7 @@ class Lowering:
             return False
         if not source.opcode.startswith("V_"):
             return False
-        start = block.instrs.index(source)
+        start = self.index.position(source)
         if start > position or not _WRITES_LANE_MASK.match(source.opcode):
             depart("lcf-break-unmasked-valu")
             return False
