@@ -66,10 +66,10 @@ class _Definitions:
     def _parts(self, reg: Reg) -> list[_Part]:
         return _parts(reg, self._fn.classes.get(reg.name, ""))
 
-    def feeding(self, instr: Instr) -> Iterator[list[Instr]]:
+    def feeding(self, instr: Instr, only: list[Reg] | None = None) -> Iterator[list[Instr]]:
         """For each word that the instruction reads, the definitions that may have written it."""
         block, index = self._place[instr]
-        for reg in instr.uses():
+        for reg in instr.uses() if only is None else only:
             for part in [] if reg.flags & UNDEF else self._parts(reg):
                 earlier = _last_before(self._defs[part].get(block, ()), index)
                 yield earlier or self._reaching_entry(part, block)
@@ -98,15 +98,22 @@ class _Definitions:
         found: set[Instr] = set()
         todo = list(roots)
         while todo:
-            for defs in self.feeding(todo.pop()):
+            reader = todo.pop()
+            is_leaf = strict and reader.opcode.startswith("V_SET_INACTIVE")
+            for defs in self.feeding(reader, _filler(reader) if is_leaf else None):
                 if len(defs) > 1:
                     merged.update(defs)
                 for instr in defs:
                     if instr not in found and instr.opcode not in CONTROL_FLOW_PSEUDOS:
                         found.add(instr)
-                        if not (strict and instr.opcode.startswith("V_SET_INACTIVE")):
-                            todo.append(instr)
+                        todo.append(instr)
         return found
+
+
+def _filler(set_inactive: Instr) -> list[Reg]:
+    """The register, if any, that inactive lanes get. Only that is evaluated in them."""
+    operands = set_inactive.explicit()
+    return [op for op in (operands[4:5] or operands[2:3]) if type(op) is Reg]
 
 
 def _last_before(defs: Sequence[tuple[int, Instr]], index: int) -> list[Instr]:
