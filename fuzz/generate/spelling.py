@@ -182,7 +182,7 @@ class Spelling:
     def sample(self, form: Sample, result: Reg, address: Reg, image: Reg, sampler: Reg) -> Instr:
         words = [address]
         if form.words > 1 and self.target.generation >= 120:
-            words = [address._replace(sub=f"sub{place}") for place in range(form.words)]
+            words = [address.replace(sub=f"sub{place}") for place in range(form.words)]
         dimension = [form.dimensions - 1] if self.target.generation >= 100 else []
         stem = "_".join(("IMAGE", form.operation, *form.modifiers))
         opcode = f"{stem}_V{form.results}_V{form.words}{self._image_suffix}"

@@ -165,9 +165,9 @@ def short_marker(b: Builder) -> None:
         return
     marker = b.choices.pick(_MARKERS)
     flags = EARLY_CLOBBER if marker.startswith("STRICT") else 0
-    source = _in_any_lane(b)._replace(sub=b.choices.pick(_HALVES))
+    source = _in_any_lane(b).replace(sub=b.choices.pick(_HALVES))
     word = b.define(Kind.VECTOR, "COPY", b.pick(Kind.VECTOR))
-    half = word._replace(sub=b.choices.pick(_HALVES))
+    half = word.replace(sub=b.choices.pick(_HALVES))
     if b.choices.chance(0.5):
         short = b.register("vgpr_16")
         b.emit(marker, written(short, flags), source, EXEC_USE)

@@ -189,7 +189,7 @@ def _transplanted(
         raise NoSiteError
     names |= {name: m.fn.new_register(donor.classes[name]) for name in virtual(instr.defs())}
     copy.operands = [
-        op._replace(name=names[op.name]) if isinstance(op, Reg) and op.is_virtual else op
+        op.replace(name=names[op.name]) if isinstance(op, Reg) and op.is_virtual else op
         for op in instr.operands
     ]
     return copy

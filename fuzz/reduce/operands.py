@@ -107,7 +107,7 @@ def _bypass(line: int, other: str, fn: Function) -> None:
     fn.classes[other] = max(fn.classes[other], fn.classes[name], key=len)
     for user in fn.instrs():
         user.operands = [
-            op._replace(name=other) if isinstance(op, Reg) and op.name == name else op
+            op.replace(name=other) if isinstance(op, Reg) and op.name == name else op
             for op in user.operands
         ]
 

@@ -85,7 +85,7 @@ class DefUse:
             for instr in table.pop(old, ()):
                 table[new][instr] = None
                 instr.operands = [
-                    op._replace(name=new) if type(op) is Reg and op.name == old else op
+                    op.replace(name=new) if type(op) is Reg and op.name == old else op
                     for op in instr.operands
                 ]
 

@@ -95,7 +95,7 @@ def _in_wave32(instr: Instr) -> Instr:
     if instr.opcode.startswith("INLINEASM"):
         return instr
     operands = [
-        op._replace(name="$vcc_lo")
+        op.replace(name="$vcc_lo")
         if type(op) is Reg and op.name == "$vcc" and op.is_implicit
         else op
         for op in instr.operands

@@ -30,7 +30,7 @@ def _narrow_vcc(instr: Instr) -> None:
     if not instr.opcode.startswith("INLINEASM"):
         for index, op in enumerate(instr.operands):
             if type(op) is Reg and op.name == "$vcc" and op.flags & IMPLICIT:
-                instr.operands[index] = op._replace(name="$vcc_lo")
+                instr.operands[index] = op.replace(name="$vcc_lo")
 
 
 class BodyReader:

@@ -82,7 +82,7 @@ class Reg:
     def with_flags(self, add: int = 0, remove: int = 0) -> Reg:
         return Reg(self.name, self.flags & ~remove | add, self.sub, self.suffix)
 
-    def _replace(
+    def replace(
         self, *, name: str | None = None, sub: str | None = None, suffix: str | None = None
     ) -> Reg:
         return Reg(

@@ -147,7 +147,7 @@ def _part_of(d: Decoder, reg: Reg, index: Operand) -> tuple[Cell, ...]:
         raise UnsupportedError(f"no handler for the subregister index {index}; write %subreg.NAME")
     sub = d.symbol(index).removeprefix("%subreg.")
     if reg.is_virtual and not reg.sub:
-        return d.words(reg._replace(sub=sub))
+        return d.words(reg.replace(sub=sub))
     parts = registers.subregister_parts(sub)
     return d.words(reg)[parts.start : parts.stop]
 

@@ -141,7 +141,7 @@ def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
     for user, position, place in list(booleans.reads_of(name)):
         if flow.outermost_left(block, [place]):
             operands = user.operands.copy()
-            operands[position] = user.reg(position)._replace(name=keeper)
+            operands[position] = user.reg(position).replace(name=keeper)
             index.set_operands(user, operands)
     write = copy(keeper, Reg(name))
     index.insert(block, booleans.after_restores(block), write)

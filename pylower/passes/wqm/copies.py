@@ -67,7 +67,7 @@ def _lower_idle_set_inactive(fn: Function, instr: Instr) -> None:
         return
     active = operands.active
     if type(active) is Reg:
-        active = active._replace(suffix="")
+        active = active.replace(suffix="")
     instr.operands = [instr.reg(0), active, *instr.operands[len(instr.explicit()) :]]
     _make_copy(fn, instr)
 
