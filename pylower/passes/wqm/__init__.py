@@ -21,6 +21,7 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 - Every write to EXEC stays outside the brackets that save and restore it.
 - WQM is never rebuilt from an EXEC that lacks waiting lanes, nor entered ahead of an initialiser.
 - V_SET_INACTIVE, and strict WQM in divergent flow, are entered from WQM if helper lanes matter.
+- A parameter load gets its bracket even in a block that is otherwise all WQM.
 - The live mask is taken before anything needs it, and once, even if the entry block is a loop.
 - Nothing but a terminator follows a terminator, and no terminator runs in a strict mode.
 - IMAGE_GATHER4_B_CL_O gets helper lanes, like every other gather with a bias. Samples, exports

@@ -85,6 +85,8 @@ class _BlockSwitcher:
         """How many of the block's instructions are in `output`."""
 
     def run(self) -> None:
+        if self._hides_quad_loads():
+            depart("wqm-quad-load-unbracketed")
         start = self._start()
         plain_window = strict_window = start
         for position in range(start, len(self.instrs) + 1):
@@ -109,6 +111,19 @@ class _BlockSwitcher:
             depart("wqm-saved-mask-unused")
         if self.mode == WQM:
             self.owner.ending_wide.add(self.block)
+
+    def _hides_quad_loads(self) -> bool:
+        """Whether LLVM takes the block to be all WQM. It counts a load only if a need passes it."""
+        block = self.needs.blocks[self.block]
+        if self.is_entry or block.on_exit or block.inside != WQM | STRICT_WQM:
+            return False
+        return all(
+            facts.role(instr.opcode) is Role.QUAD_LOAD
+            and self.needs.modes[instr] == STRICT_WQM
+            and instr not in self.needs.wqm_follows
+            for instr in self.instrs
+            if self.needs.modes.get(instr, 0) & STRICT
+        )
 
     def _start(self) -> int:
         """The first position at which a switch may stand."""
