@@ -27,6 +27,7 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 - IMAGE_GATHER4_B_CL_O gets helper lanes, like every other gather with a bias. Samples, exports
   and protected stores count inside a bundle too.
 - Lowering to a copy loses no subregister or source modifier, and takes immediates and 16 bits.
+- The result of SI_INIT_WHOLE_WAVE keeps its register class.
 
 V_SET_INACTIVE in the spelling of LLVM 14 to 19 is left outside the strict bracket, as they do.
 """

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from pylower.analysis.cfg import CERTAIN, Cfg, first_non_phi
-from pylower.analysis.liveness import writes
+from pylower.analysis.liveness import reads, writes
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, OperandError, Reg
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
@@ -90,6 +90,8 @@ def _wants_live_mask(fn: Function, instr: Instr, needs: Needs) -> bool:
 
 def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[Instr]:
     if pseudo.opcode == "SI_INIT_WHOLE_WAVE":
+        if _needs_own_class(fn, pseudo.reg(0).name):
+            depart("wqm-whole-wave-result-class")
         opcode = fn.target.mask_opcode("S_OR_SAVEEXEC")
         return emit.located_at(pseudo, [emit.save_exec(opcode, pseudo.reg(0), -1)])
     value = next(reversed(pseudo.explicit()), None)
@@ -104,6 +106,13 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
         depart("wqm-init-exec-input-redefined")
     lowest = _enable_lowest_lanes(fn, Reg(source.name, 0, source.sub), value)
     return _hoisted_input(pseudo, ahead) + emit.located_at(pseudo, lowest)
+
+
+def _needs_own_class(fn: Function, name: str) -> bool:
+    """Whether a mask has a class without EXEC, and a vector instruction that may insist on it."""
+    return "xexec" in fn.classes.get(name, "") and any(
+        instr.opcode.startswith("V_") and reads(instr, name) for instr in fn.instrs()
+    )
 
 
 def _hoisted_input(pseudo: Instr, ahead: list[Instr]) -> list[Instr]:
