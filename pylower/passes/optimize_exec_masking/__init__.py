@@ -12,7 +12,7 @@ name of its reproducer:
   a value that is still needed. An immediate or `undef` operand is carried over as it is.
 - `andn2`: an `undef` operand stays `undef`.
 - `cmpx`: no V_CMPX is formed if SCC is live, the float mode changes after the compare, or the
-  compare has the short encoding.
+  compare has the short encoding or another result than the mask.
 - Everywhere: an instruction is not erased if it also defines another live register.
 """
 

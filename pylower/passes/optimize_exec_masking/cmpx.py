@@ -90,11 +90,10 @@ def _find_compare(view: BlockView, position: int) -> int | None:
 
 
 def _feeds_only(view: BlockView, start: int, position: int) -> bool:
-    """Whether the compare's result is the mask, and nothing else has a use for that register."""
-    mask = name_at(view.instrs[position], 1)
+    """Whether nothing but the S_AND_SAVEEXEC has a use for the compare's result."""
+    mask = name_at(view.instrs[start], 0)
     return not (
-        name_at(view.instrs[start], 0) != mask
-        or view.is_listed_live_out(mask)
+        view.is_listed_live_out(mask)
         or any(view.reads(instr, mask) for instr in view.instrs[start + 1 : position])
         or view.is_live_after(position, mask)
         or view.is_debugged_after(start, mask)
@@ -109,6 +108,8 @@ def _stay_put(view: BlockView, sources: list[str], start: int, position: int) ->
 
 
 def _hazards(view: BlockView, start: int, position: int) -> Iterator[str]:
+    if name_at(view.instrs[start], 0) != name_at(view.instrs[position], 1):
+        yield "oem-cmpx-other-result"
     if view.is_live_after(position, "$scc"):
         yield "oem-cmpx-live-scc"
     passed = view.instrs[start + 1 : position]
