@@ -245,7 +245,7 @@ def _physical_word(part: str, half: int | None) -> Cell:
     return Word("$scc" if part == "$src_scc" else part, 0)
 
 
-@cache
+@lru_cache(maxsize=8192)
 def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> tuple[Cell, ...]:
     bank = registers.class_bank(register_class)
     if bank is Bank.BOOLEAN:
@@ -260,7 +260,7 @@ def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> t
     return (HalfLanes(f"{name}.{parts[0]}", half),)
 
 
-@cache
+@lru_cache(maxsize=8192)
 def join(words: tuple[Cell, ...]) -> Cell:
     """The first two words as one 64-bit cell."""
     low, high = (*words, Cell())[:2]
@@ -271,7 +271,7 @@ def join(words: tuple[Cell, ...]) -> Cell:
     return Joined(low, high)
 
 
-@cache
+@lru_cache(maxsize=8192)
 def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell, ...]:
     """The cells of a register operand. Those of an `undef` use hold junk."""
     if reg.name in ("$src_execz", "$src_vccz"):
@@ -286,7 +286,7 @@ def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell,
     return tuple(Undefined(w.bank, field, f"undef {reg.name} {n}") for n, w in enumerate(words))
 
 
-@cache
+@lru_cache(maxsize=8192)
 def register(reg: Reg, register_class: str, wave_size: int, bits: int) -> Cell:
     """A register operand as one cell of 32 or 64 bits."""
     words = register_words(reg, register_class, wave_size)

@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import Final
 
 from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
@@ -33,7 +33,7 @@ class Extents:
     """What a sample or a WQM marker consumes, so that it may read helper lanes."""
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _parts(reg: Reg, register_class: str) -> list[_Part]:
     if reg.name.startswith(("$exec", "$mode")):
         return []

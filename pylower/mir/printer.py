@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Set
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Final
 
 from pylower.mir import edges, fields
@@ -143,7 +143,7 @@ def _live_in(live_in: LiveIn) -> str:
     return live_in.name if live_in.lanes is None else f"{live_in.name}:0x{live_in.lanes:016X}"
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _register(reg: Reg, register_class: str | None, implied: int) -> str:
     """`implied` are the flags that the operand's place says. The opcode says `debug-use`."""
     flags = reg.flags & ~(implied | DEBUG_USE)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Final
 
 from fuzz.generate.exec_masking.compares import compare
@@ -64,7 +64,7 @@ def stale_values(machine: Machine, pattern: Pattern) -> list[Instr]:
     return instrs
 
 
-@cache
+@lru_cache(maxsize=16)
 def _sources(features: frozenset[str], is_after: bool) -> tuple[_Source, ...]:
     weights: tuple[tuple[str, int, _Source], ...] = (
         ("later-reads", 2, _read_mask) if is_after else ("reads", 4, _read_mask),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from re import Match
 from typing import Final
 
@@ -31,7 +31,7 @@ _CALLER_SAVED_VECTORS: Final = [cells.Lanes(f"$vgpr{number}") for number in rang
 _Reader = Callable[[Machine], Scalar | Vector]
 
 
-@cache
+@lru_cache(maxsize=8192)
 def _observers(reg: Reg, register_class: str, size: int) -> tuple[list[str], list[_Reader]]:
     words = cells.register_words(reg, register_class, size)
     name = f"{reg.name}.{reg.sub}" if reg.sub else reg.name
