@@ -16,7 +16,8 @@ Deliberate differences, each where LLVM miscompiles, crashes or fails its verifi
 - The float kill's "ordered" and "unordered" codes are not swapped, and its value may be a
   scalar beside a literal.
 - A kill on true spares inactive lanes. Its condition may be any immediate or a physical register.
-- A mask that was taken in WQM does not bring helper lanes back into Exact code.
+- A mask that was taken in WQM does not bring helper lanes back into Exact code. Where there are
+  helper lanes, nor does a break mask bring killed lanes back.
 - Junk in helper lanes decides no uniform branch, SCC, readfirstlane or end of a loop.
 - Every write to EXEC stays outside the brackets that save and restore it.
 - WQM is never rebuilt from an EXEC that lacks waiting lanes, nor entered ahead of an initialiser.

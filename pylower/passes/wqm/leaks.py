@@ -1,17 +1,20 @@
 """Keeps helper lanes out of Exact code when control flow writes EXEC after the switch.
 
 A mask that was taken in WQM holds helper lanes. If it is moved or ORed into EXEC in Exact mode,
-they are on again. LLVM has nothing like this; here each such write is followed by another AND.
+they are on again. So are killed lanes, if a loop's break mask took them in ahead of the kill. LLVM
+has nothing like this; here each such write is followed by another AND.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 
+from pylower.analysis.cfg import Cfg
 from pylower.mir.model import Block, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import is_terminator
 from pylower.passes.departures import depart
 from pylower.passes.wqm import emit, facts, masks
+from pylower.passes.wqm.breaks import masks_with_killed_lanes
 from pylower.passes.wqm.modes import EXACT
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.prologue import Prologue
@@ -19,21 +22,27 @@ from pylower.passes.wqm.scc import SccRanges
 
 
 def stop_leaks(
-    fn: Function,
+    cfg: Cfg,
     needs: Needs,
     mode_of: dict[Instr, int],
     prologue: Prologue,
     scc_live_out: set[Block],
 ) -> None:
+    fn = cfg.fn
     writes = {block: _exact_writes(block, needs, mode_of, prologue) for block in fn.blocks}
     if not any(writes.values()):
         return
-    helpers = _HelperMasks(fn, mode_of)
+    helpers = _HelperMasks(fn, mode_of, set())
+    stale = masks_with_killed_lanes(cfg)
+    not_live = _HelperMasks(fn, mode_of, stale) if stale else helpers
     for block, positions in writes.items():
-        leaks = [n for n in positions if helpers.in_result(block.instrs[n])]
+        leaks = [n for n in positions if not_live.in_result(block.instrs[n])]
         if not leaks:
             continue
-        depart("wqm-helpers-back-in-exact")
+        if any(helpers.in_result(block.instrs[n]) for n in leaks):
+            depart("wqm-helpers-back-in-exact")
+        else:
+            depart("wqm-killed-lanes-back-after-loop")
         scc = SccRanges(block.instrs, block in scc_live_out)
         for position in leaks:
             repair = [emit.narrow_exec(fn, prologue.live_mask)]
@@ -65,9 +74,9 @@ def _exact_writes(
 class _HelperMasks:
     """The registers that may hold the bit of a helper lane, wherever they are read."""
 
-    def __init__(self, fn: Function, mode_of: dict[Instr, int]) -> None:
+    def __init__(self, fn: Function, mode_of: dict[Instr, int], given: set[str]) -> None:
         self._mode_of = mode_of
-        self._tainted: set[str] = set()
+        self._tainted = given.copy()
         readers: defaultdict[str, list[Instr]] = defaultdict(list)
         pending = [instr for instr in fn.instrs() if instr.opcode != "IMPLICIT_DEF"]
         for instr in pending:

@@ -54,7 +54,7 @@ def _lower(cfg: Cfg, survey: Survey, needs: Needs) -> set[Instr]:
         if survey.is_wide:
             if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_wide):
                 return missed
-            stop_leaks(fn, needs, mode_of, prologue, scc_live_out)
+            stop_leaks(cfg, needs, mode_of, prologue, scc_live_out)
     if any(kill.opcode == FLOAT_KILL for kill in kills) and _has_own_vcc(fn):
         depart("wqm-kill-f32-stale-vcc")
     KillLowering(cfg, prologue.live_mask, mode_of, divergence, scc_live_out).run(kills)
