@@ -95,7 +95,7 @@ def float_kill(b: Builder) -> None:
     # Computed values are seldom interesting floats, and would mostly kill all lanes or none.
     value: Operand = b.independent(kind) if b.choices.chance(0.75) else b.pick(kind)
     limit = b.choices.pick(_LIMITS)
-    if kind is Kind.VECTOR and b.choices.chance(0.15):
+    if b.choices.chance(0.15 if kind is Kind.VECTOR else 0.25):
         limit = b.choices.pick(_EDGES)
     elif b.sometimes("odd-kills", 0.5):
         limit = b.choices.pick((*_EDGES, limit))

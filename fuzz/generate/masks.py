@@ -27,7 +27,7 @@ _ALGEBRA: Final = (
     *("S_AND", "S_OR") * 4,
     *("S_XOR", "S_XOR", "S_ANDN2", "S_ORN2", "S_NAND", "S_NOR", "S_XNOR"),
 )
-_CONSTANTS: Final = (-1, 0, -1, 0, 1, 0x55555555, 0x0F0F0F0F, -16)
+_CONSTANTS: Final = (-1, 0, -1, 0, 1, 0x55555555, 0x0F0F0F0F, -16, -1, 0, -2)
 
 
 def lane_number(b: Builder) -> Reg:

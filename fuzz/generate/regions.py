@@ -9,16 +9,17 @@ from fuzz.generate.builder import Builder, Form
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Join, Kind
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
-from pylower.mir.model import Label, Reg
+from pylower.mir.model import Label, Operand, Reg
 
 _WRITES_EXEC: Final = (EXEC_DEF, SCC_DEF, EXEC_USE)
+_NARROWING: Final = ("S_AND", "S_OR", "S_OR", "S_ANDN2", "S_XOR")
 
 
 def _lowered(b: Builder) -> bool:
     return b.recipe.form is Form.LOWERED
 
 
-def _terminator(b: Builder, result: Reg | Kind, stem: str, *operands: Reg) -> Reg:
+def _terminator(b: Builder, result: Reg | Kind, stem: str, *operands: Operand) -> Reg:
     clobbers = () if stem == "S_MOV" else (SCC_DEF,)
     return b.define(result, b.target.mask_opcode(stem, "_term"), *operands, *clobbers)
 
@@ -68,6 +69,8 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
         if b.recipe.after_if:
             b.recipe.after_if(b)
         return saved
+    if not save_all and b.sometimes("written-exec", 0.7):
+        return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_freely(b, condition))
     if b.sometimes("other-lowerings", 0.6):
         return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_in_place(b, condition, save_all))
     saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
@@ -85,7 +88,7 @@ def _narrow_in_place(b: Builder, condition: Reg, save_all: bool) -> Reg:
         saved = narrow(b, condition)
         return saved if save_all else b.mask_op(Kind.MASK, "S_XOR", b.exec, saved)
     if shape >= 4:
-        return _narrow_to_combination(b, condition)
+        return _narrow_freely(b, condition)
     waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, condition)
     if shape == 1:
         _terminator(b, b.exec, "S_ANDN2", b.exec, waiting)
@@ -95,14 +98,24 @@ def _narrow_in_place(b: Builder, condition: Reg, save_all: bool) -> Reg:
     return waiting
 
 
-def _narrow_to_combination(b: Builder, condition: Reg) -> Reg:
-    """Set EXEC from two masks that lie within it, without reading it."""
-    stem = b.choices.pick(("S_OR", "S_AND", "S_XOR", "S_ANDN2"))
-    within = b.choices.shuffled(
-        (b.mask_op(Kind.MASK, "S_AND", b.exec, condition), masks.compare(b))
-    )
-    waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, b.mask_op(Kind.MASK, stem, *within))
-    _terminator(b, b.exec, stem, *within)
+def _narrow_freely(b: Builder, condition: Reg) -> Reg:
+    """Set EXEC by one or two operations on itself, zero, and masks that lie within it.
+
+    The same operations on a plain register tell beforehand which lanes will wait.
+    """
+    taken = b.mask_op(Kind.MASK, "S_AND", b.exec, condition)
+    others: tuple[Operand, ...] = (b.exec, b.exec, masks.compare(b), 0)
+    steps = [
+        (b.choices.pick(_NARROWING), b.choices.shuffled((taken, b.choices.pick(others))))
+        for _ in range(b.choices.between(1, 2))
+    ]
+    outcome = b.exec
+    for stem, operands in steps:
+        outcome = b.mask_op(Kind.MASK, stem, *(outcome if op is b.exec else op for op in operands))
+    waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, outcome)
+    for stem, operands in steps[:-1]:
+        b.mask_op(b.exec, stem, *operands)
+    _terminator(b, b.exec, steps[-1][0], *steps[-1][1])
     return waiting
 
 

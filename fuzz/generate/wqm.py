@@ -66,7 +66,12 @@ _FEATURES: Final = {
     "late-arguments": 0.25,
     "epilog-returns": 0.15,
 }
-_LOWERED_FEATURES: Final = {"branchless-ifs": 0.1, "exec-copies": 0.12, "other-lowerings": 0.25}
+_LOWERED_FEATURES: Final = {
+    "branchless-ifs": 0.1,
+    "exec-copies": 0.12,
+    "other-lowerings": 0.25,
+    "written-exec": 0.12,
+}
 _IMAGE: Final = "$" + "_".join(f"sgpr{number}" for number in range(8, 16))
 _BUFFER: Final = "$sgpr16_sgpr17_sgpr18_sgpr19"
 _PIXEL_ONLY: Final = kills.SWITCHES | {
@@ -278,6 +283,8 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     compute = "compute" in settings.features or not spelling.has_graphics
     if "all-wqm" in settings.features:
         settings = replace(settings, features=settings.features - _OTHER_MODES | {"wqm"})
+    if "written-exec" in settings.features:  # Kills are what makes si-wqm ask who waits.
+        settings = replace(settings, features=settings.features | {"kills-in-regions"})
     if compute:
         settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
     b = Builder(choices, settings, recipe)
