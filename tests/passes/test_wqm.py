@@ -174,6 +174,15 @@ OTHER_FORMS = {
         "EXP 1, %1, %1, %1, %1, 0, 0, 15, implicit $exec",
         "S_ENDPGM 0",
     ),
+    "wqm-late-init-exec": (
+        "liveins: $vgpr0, $sgpr0",
+        "S_CMP_EQ_U32 $sgpr0, 5, implicit-def $scc",
+        "SI_INIT_EXEC 1, implicit-def $exec",
+        "%0:vgpr_32 = WQM $vgpr0, implicit $exec",
+        "EXP 0, %0, %0, %0, %0, 0, 0, 15, implicit $exec",
+        "%1:sreg_32 = S_CSELECT_B32 8, 9, implicit $scc",
+        "S_ENDPGM 0, implicit %1",
+    ),
     "wqm-scc-live-out-crash": (
         "liveins: $vgpr0, $sgpr0",
         "%0:vgpr_32 = COPY $vgpr0",

@@ -201,6 +201,8 @@ class _BlockSwitcher:
             position, keep_scc = self._place(self.steered_until, last, late, allowed, clobbers)
         if allowed & STRICT and self.is_entry and first == self.owner.prologue.open_until:
             depart("wqm-strict-ahead-of-init-exec")
+        if widen and keep_scc and self._scc_gap_precedes_live_copy(first, position):
+            depart("wqm-late-init-exec")
         if allowed & STRICT and not self.mode & STRICT:
             self._check_exec_move_ahead(first, last, late, allowed)
         if opens_in_bracket and position == first:
@@ -230,6 +232,12 @@ class _BlockSwitcher:
             start -= 1
         if start < first and self._place(start, last, late, allowed, clobbers=True)[0] < first:
             depart("wqm-exec-move-in-bracket")
+
+    def _scc_gap_precedes_live_copy(self, first: int, position: int) -> bool:
+        """To spare SCC, LLVM enters WQM ahead of its definition, even if the live mask follows."""
+        if not first or self.instrs[first - 1] is not self.owner.prologue.live_copy:
+            return False
+        return self._scc.latest_gap(self._start(), position) < first
 
     def _needs_a_lane(self, first: int, last: int) -> bool:
         return any(facts.needs_a_lane(instr.opcode) for instr in self.instrs[first:last])
