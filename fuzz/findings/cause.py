@@ -26,6 +26,8 @@ from oracle.verdict import Verdict
 from pylower.passes.options import Options
 
 _DEPARTURE: Final = "departure:"
+_UNSEEN: Final = frozenset({"oem-cmpx-mode-changed"})
+"""Bugs that the simulator cannot show, and that so cause no failure."""
 _MOST_NAMES: Final = 3
 """In an id."""
 _OPERANDS: Final = "operands"
@@ -92,7 +94,7 @@ def describe(comparison: Comparison, side: Side, options: Options) -> Cause:
         taken = comparison.departures
         if taken is None:
             taken = departures_of(comparison.function, comparison.passes, options)
-        traits.update(_DEPARTURE + name for name in taken)
+        traits.update(_DEPARTURE + name for name in taken - _UNSEEN)
     if verdict is Verdict.MISCOMPILE:
         traits.update(_differences(comparison.llvm_text or "", comparison.pylower_text or ""))
     elif verdict is Verdict.VERIFIER:
