@@ -101,7 +101,7 @@ def describe(comparison: Comparison, side: Side, options: Options) -> Cause:
         culprit = _families(comparison.of(side).detail.partition(": ")[2])
         traits.update(f"at:{_LOGICAL.sub('S_LOGICAL', opcode)}" for opcode in culprit)
     elif side is Side.LLVM and "Assertion" not in message:
-        opcodes = {instr.opcode for instr in comparison.function.instrs()}
+        opcodes = comparison.function.opcodes()
         traits.update(f"input:{_family(op)}" for op in opcodes if op.startswith(_PSEUDO))
     return Cause(comparison.passes, side, verdict, frozenset(traits))
 

@@ -13,6 +13,7 @@ Most instructions act where they stand. The exceptions are all here:
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Final
@@ -141,7 +142,7 @@ class _Loader:
         self._commit(code)
         latch = self._latches.get(block.number)
         late: list[Instr] = []
-        decode_one = self._decode_in_extents if self._has_extents else decode
+        decode_one = self._decoder()
         for instr in block.instrs:
             if instr in revivals:
                 code.add(revivals[instr])
@@ -182,8 +183,7 @@ class _Loader:
             if instr.opcode == "SI_ELSE":
                 code.add(control.rejoin_for_else(self.d, instr), instr)
             elif instr.opcode == "SI_END_CF" and not _is_written(instr.reg(0), instrs[:index]):
-                decode_one = self._decode_in_extents if self._has_extents else decode
-                code.add(decode_one(self.d, instr), instr)
+                code.add(self._decoder()(self.d, instr), instr)
                 early.add(instr)
         return early
 
@@ -223,6 +223,9 @@ class _Loader:
         if self.d.meaning.edges:
             code.add(edges.observe_end(self.d))
         code.add(effects.fall_off)
+
+    def _decoder(self) -> Callable[[Decoder, Instr], Op]:
+        return self._decode_in_extents if self._has_extents else decode
 
     def _decode_in_extents(self, d: Decoder, instr: Instr) -> Op:
         found = self._extents

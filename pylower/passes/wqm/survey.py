@@ -29,9 +29,8 @@ _MODE_ASKED: Final = {
 
 def may_change(fn: Function) -> bool:
     """A quick test that spares most compute kernels the whole pass."""
-    opcodes = {instr.opcode for block in fn.blocks for instr in block.instrs}
     return _WQM_OUTPUTS in fn.attributes or any(
-        facts.role(opcode) not in (None, Role.EXACT) for opcode in opcodes
+        facts.role(opcode) not in (None, Role.EXACT) for opcode in fn.opcodes()
     )
 
 
