@@ -176,4 +176,6 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
     return b.finish(name)
 
 
-GENERATOR: Final = Generator(_build, _FEATURES)
+GENERATOR: Final = Generator(
+    _build, _FEATURES, frozenset({"kill-flags", "undef-booleans", "undef-phi-inputs"})
+)

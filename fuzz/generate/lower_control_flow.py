@@ -62,4 +62,4 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
     return b.finish(name, stage if kills.SWITCHES & b.features else "")
 
 
-GENERATOR: Final = Generator(_build, _FEATURES)
+GENERATOR: Final = Generator(_build, _FEATURES, frozenset({"early-terminators", "kill-flags"}))

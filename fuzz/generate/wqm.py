@@ -299,5 +299,9 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     return function
 
 
-GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES)
-CHAIN_GENERATOR: Final = Generator(partial(_build, _CHAINED), _FEATURES)
+_BRIEF: Final = frozenset(
+    "debug debug-runs early-terminators late-init-exec odd-kills physical-operands "
+    "scc-across-blocks short-markers".split()
+)
+GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES, _BRIEF)
+CHAIN_GENERATOR: Final = Generator(partial(_build, _CHAINED), _FEATURES, _BRIEF)

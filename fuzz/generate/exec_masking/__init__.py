@@ -54,4 +54,4 @@ _FEATURES: Final = {
     "regrouped-live-ins": 0.2,
 }
 
-GENERATOR: Final = Generator(build, _FEATURES)
+GENERATOR: Final = Generator(build, _FEATURES, frozenset({"short-compares"}))
