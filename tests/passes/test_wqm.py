@@ -348,3 +348,17 @@ def test_malformed_pseudos_are_refused_with_their_line(line, cause):
     with pytest.raises((PassError, OperandError), match=cause) as error:
         run_passes(shader(line, "S_ENDPGM 0"), PASSES)
     assert error.value.line == 9
+
+
+def test_a_mask_ored_with_itself_into_exec_restores_no_lane():
+    function = shader(
+        "liveins: $vgpr0, $sgpr0_sgpr1",
+        "%0:sreg_64_xexec = COPY $sgpr0_sgpr1",
+        "%1:sreg_64 = V_CMP_NE_U32_e64 1, $vgpr0, implicit $exec",
+        "$exec = S_OR_B64 %1, %1, implicit-def $scc",
+        f"SI_DEMOTE_I1 %0, -1, {KILL}",
+        "S_ENDPGM 0",
+    )
+    with recording() as departures:
+        run_passes(function, PASSES)
+    assert departures == {"wqm-kill-inactive-lanes"}

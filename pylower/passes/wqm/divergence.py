@@ -102,6 +102,7 @@ def _follow_waiting_lanes(
             divergent.add(instr)
         kind = masks.operation(instr.opcode)
         names = [op.name for op in masks.sources(instr) if type(op) is Reg] if kind else []
+        names = list(dict.fromkeys(names))  # `EXEC = m | m` is no restore.
         others = frozenset(names) - facts.EXEC_NAMES
         if facts.steers_lanes(instr):
             if kind == "MOV":
