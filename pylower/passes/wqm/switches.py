@@ -162,6 +162,9 @@ class _BlockSwitcher:
     def _may_be_strict(self, instr: Instr) -> bool:
         """A strict bracket cannot hold a terminator or another write to EXEC."""
         steers = is_terminator(instr.opcode) or facts.steers_lanes(instr)
+        if steers and not is_terminator(instr.opcode):
+            depart("wqm-strict-saveexec")
+            return False
         if instr in self.needs.wqm_follows:
             return not steers and not facts.is_vector_store(instr.opcode)
         if steers:
