@@ -84,6 +84,8 @@ class Context:
     may_kill: bool = True
     replaceable: set[Variable] = field(default_factory=set)
     """Variables whose present value gets round this arm, so a new one joins its live range."""
+    selectors: tuple[Reg, ...] = ()
+    """Results of writes to EXEC that a strict expression may read."""
 
 
 @lru_cache(maxsize=256)
@@ -122,6 +124,8 @@ class Builder(Draft):
         """Whether no kill so far can have left part of a quad running."""
         self._tests = 0
         self._in_place = choices.pick((0.3, 1.0)) if "physical-registers" in self.features else 0
+        if "bare-operands" in self.features:
+            self._in_place = 1.0
         self._statements = [_slots(recipe, self.features, reach) for reach in Reach]
         for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
             self.scope.values[Kind.VECTOR].append(self.argument(physical, "vgpr_32"))
@@ -145,6 +149,11 @@ class Builder(Draft):
         if byte:
             self._statements[reach][byte].write(self)
         return byte != 0
+
+    def switch_off(self, features: frozenset[str]) -> None:
+        """Write the rest of the program without these switches."""
+        self.features -= features
+        self._statements = [_slots(self.recipe, self.features, reach) for reach in Reach]
 
     def gap(self, reach: Reach = Reach.QUIET) -> None:
         """Now and then, put something between two instructions that belong together."""

@@ -1,8 +1,4 @@
-"""Control flow: divergent and uniform branches and loops, nested in any order.
-
-Every loop shifts a counter of at most three bits right until it is zero, so it ends within three
-rounds in every lane, whatever the input.
-"""
+"""Control flow: divergent and uniform branches and loops, nested in any order."""
 
 from __future__ import annotations
 
@@ -12,9 +8,10 @@ from typing import Final
 
 from fuzz.generate import masks, regions, values
 from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
-from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
+from fuzz.generate.loops import Loop
+from fuzz.generate.scope import KINDS, Flag, Join, Kind, Variable
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
-from pylower.mir.model import Instr, Reg
+from pylower.mir.model import Reg
 
 FEATURES: Final = {
     "else": 0.75,
@@ -28,11 +25,11 @@ FEATURES: Final = {
     "split-blocks": 0.4,
     "tail-regions": 0.6,
     "loop-entries": 0.15,
+    "shared-headers": 0.12,
 }
 
 _MAX_NESTING: Final = 4
 _MAX_LOOPS: Final = 2
-_WAVE_WIDE: Final = (Kind.SCALAR, Kind.MASK)
 
 ENTRY_COUNT: Final = Reg("$sgpr6")
 """The argument that counts the rounds of a loop round the entry block, or the initial lanes."""
@@ -69,7 +66,7 @@ def has_room(b: Builder) -> bool:
     return b.context.nesting < _MAX_NESTING
 
 
-def _inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> Context:
+def inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> Context:
     """The context of a construct's arm, which ends at `end`."""
     outer = b.context
     return Context(
@@ -85,7 +82,7 @@ def _inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> C
     )
 
 
-def _arm(b: Builder, context: Context, first: Hook | None = None) -> None:
+def arm(b: Builder, context: Context, first: Hook | None = None) -> None:
     """A nested sequence of statements. What it defines is observed before it ends."""
     outer, outer_start, outer_limit = b.context, b.arm_start, b.limit
     b.context, b.arm_start = context, b.scope.copy()
@@ -129,9 +126,9 @@ def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
     save_all = b.recipe.form is Form.LOWERED and not has_else and b.choices.chance(0.4)
     saved = regions.begin_if(b, condition, join, save_all)
     b.start_block()
-    context = _inside(b, join, divergent=True, bypassed=True)
+    context = inside(b, join, divergent=True, bypassed=True)
     context.may_kill &= not save_all
-    _arm(b, context, each_arm)
+    arm(b, context, each_arm)
     _leave(b, join)
     b.enter(join)
     if has_else:
@@ -139,7 +136,7 @@ def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
         b.gap(Reach.STRAIGHT)
         saved = regions.begin_else(b, saved, join)
         b.start_block()
-        _arm(b, _inside(b, join, divergent=True, bypassed=True), each_arm)
+        arm(b, inside(b, join, divergent=True, bypassed=True), each_arm)
         _leave(b, join)
         b.enter(join)
     regions.end_region(b, saved, save_all)
@@ -166,13 +163,24 @@ def _branch_on_mask(b: Builder, join: Join, taken_if: bool, mask: Reg) -> None:
     b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), b.vcc_use)
 
 
+def _decide(b: Builder) -> None:
+    """Leave in SCC what a branch is to test: a comparison, or a mask operation's side result."""
+    if b.sometimes("mask-tests", 0.4):
+        masks.scalar_test(b)
+    elif has_room(b) and b.sometimes("exec-tests", 0.6):
+        branchless_if(b, sets_scc=True)
+        b.hold_scc()
+    else:
+        masks.scalar_compare(b)
+
+
 def _uniform_branch(b: Builder, join: Join) -> None:
     scc, taken_if = b.scope.scc, b.choices.chance(0.5)
     if b.sometimes("uniform-vectors", 0.8) and (words := masks.uniform_vectors(b)):
         _branch_on_mask(b, join, taken_if, masks.uniform_compare(b, b.choices.recent(words)))
     else:
         if scc is None or scc.read or scc.block is not b.block or b.choices.chance(0.3):
-            masks.scalar_compare(b)
+            _decide(b)
         _branch_on_scc(b, join, taken_if, b.sometimes("vcc-branches", 0.4))
     b.start_block()
 
@@ -184,12 +192,12 @@ def uniform_if(b: Builder, each_arm: Hook | None = None) -> None:
     join = b.new_join()
     other = b.new_join() if each_arm or b.sometimes("else", 0.4) else join
     _uniform_branch(b, other)
-    _arm(b, _inside(b, join, divergent=False, bypassed=other is join), each_arm)
+    arm(b, inside(b, join, divergent=False, bypassed=other is join), each_arm)
     masks.leave_with_scc(b)
     b.go(join)
     if other is not join:
         b.enter(other)
-        _arm(b, _inside(b, join, divergent=False), each_arm)
+        arm(b, inside(b, join, divergent=False), each_arm)
         masks.leave_with_scc(b)
         b.go(join)
     b.enter(join)
@@ -236,92 +244,61 @@ def split_block(b: Builder) -> None:
     b.start_block()
 
 
-class _Loop:
-    """A loop's header and, in SSA, the PHIs that wait there for the back edges."""
-
-    def __init__(self, b: Builder) -> None:
-        self.b = b
-        self.header, self.exit = b.new_join(), b.new_join()
-        self.phis: dict[Variable, Instr] = {}
-        self.retired: list[Variable] = []
-        """Variables that are read at the top of each round, and not after the loop."""
-        if b.sometimes("loop-entries", 0.5):
-            _uniform_branch(b, self.header)
-            _arm(b, replace(_inside(b, self.header, divergent=False), exits=(), repeat=None))
-        b.release_scc()
-        b.release_vcc()
-        b.go(self.header)
-        b.move_to(self.header)
-        self.before: Scope = b.scope.copy()
-
-    def context(self, end: Join, divergent: bool, own: tuple[Variable, ...]) -> Context:
-        """Make the PHIs of the loop's own variables and of some others; freeze the rest."""
-        b = self.b
-        context = _inside(b, end, divergent)
-        context.loops += 1
-        if not b.ssa:
-            return context
-        for variable in b.scope.variables:
-            carried = not variable.private and variable not in context.frozen
-            needed = variable in own or self.header.disagrees_on(variable)
-            if needed or (carried and not b.choices.chance(0.25)):
-                b.scope.variables[variable] = b.define(variable.kind, "PHI")
-                self.phis[variable] = b.block.instrs[-1]
-        context.frozen = frozenset(b.scope.variables.keys() - self.phis.keys())
-        for variable in self.phis:
-            is_local = not variable.private and variable not in b.arm_start.variables
-            if is_local and b.sometimes("retired-variables", 0.6):
-                self.retired.append(variable)
-                b.observe(variable.kind, b.scope.variables[variable])
-        return context
-
-    def close(self, own: tuple[Variable, ...], divergent: bool) -> None:
-        """Go on after the loop. In SSA, values leave it through PHIs unless a switch says not."""
-        b = self.b
-        for variable, phi in self.phis.items():
-            b.fill_phi(phi, variable, self.header)
-        is_open = not b.ssa or b.sometimes("open-loops", 0.7)
-        for _, scope in self.exit.edges:
-            for variable in (*own, *self.retired):
-                del scope.variables[variable]
-            local = (_WAVE_WIDE if divergent else ()) if is_open else KINDS
-            scope.forget_since(self.before, local)
-            scope.vcc = None
-        b.enter(self.exit, frozenset(() if is_open else self.phis))
-        from_inside = b.scope.values[Kind.BOOLEAN][len(self.before.values[Kind.BOOLEAN]) :]
-        b.unread.update(reg for reg in from_inside if b.choices.chance(0.7))
-
-
-def _counter_bits(b: Builder) -> int:
-    return 7 if b.context.loops == 0 and b.choices.chance(0.3) else 3
-
-
 def _may_loop(b: Builder) -> bool:
     return has_room(b) and b.context.loops < _MAX_LOOPS + b.sometimes("deep-loops", 0.5)
 
 
+def _new_loop(b: Builder, divergent: bool) -> Loop:
+    """A loop that is about to be entered, perhaps with an inner one that shares its header."""
+    guest = None
+    if not b.context.loops and b.sometimes("shared-headers", 0.6):
+        guest = Loop(b, divergent=not divergent or b.choices.chance(0.5))
+    loop = Loop(b, divergent, guest)
+    if b.sometimes("loop-entries", 0.5):
+        _uniform_branch(b, loop.header)
+        arm(b, replace(inside(b, loop.header, divergent=False), exits=(), repeat=None))
+    return loop
+
+
+def _rounds(b: Builder, loop: Loop, context: Context, first: Hook | None = None) -> None:
+    """The statements of a loop. Its guest comes ahead of them."""
+
+    def start(b: Builder) -> None:
+        if loop.guest:
+            (_divergent_loop if loop.guest.divergent else _uniform_loop)(b, loop.guest)
+        if first:
+            first(b)
+
+    arm(b, context, start)
+
+
 def divergent_loop(b: Builder, first: Hook | None = None) -> None:
-    if not _may_loop(b):
-        return
-    depth = b.context.depth
-    start = b.define(Kind.VECTOR, "V_AND_B32_e32", _counter_bits(b), b.pick(Kind.VECTOR), EXEC_USE)
-    counter = b.declare(Variable(Kind.VECTOR, depth, private=True), start)
-    broken = b.declare(Variable(Kind.MASK, depth, private=True), masks.constant_mask(b, 0))
-    loop, latch = _Loop(b), b.new_join()
-    context = loop.context(latch, divergent=True, own=(counter, broken))
+    if _may_loop(b):
+        _divergent_loop(b, _new_loop(b, divergent=True), first)
+
+
+def _divergent_loop(b: Builder, loop: Loop, first: Hook | None = None) -> None:
+    counter, broken = loop.own
+    loop.enter()
+    latch = b.new_join()
+    context = inside(b, latch, divergent=True)
+    loop.carry(context)
     context.break_mask = broken
     b.scope.values[Kind.VECTOR].append(b.scope.variables[counter])
-    _arm(b, context, first)
+    _rounds(b, loop, context, first)
     if latch.edges:
         _leave(b, latch)
         b.enter(latch)
     context.break_mask = None
     outer, b.context = b.context, context
-    _latch(b, counter, broken, loop)
+    _latch(b, loop)
     b.context = outer
 
 
-def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None:
+def _latch(b: Builder, loop: Loop) -> None:
+    counter, broken = loop.own
+    if loop.guest:
+        loop.guest.start_counting()
     old = b.scope.variables[counter]
     count = b.define(b.assigned(counter), "V_LSHRREV_B32_e32", 1, old, EXEC_USE)
     done = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", 0, count, EXEC_USE)
@@ -340,7 +317,7 @@ def _latch(b: Builder, counter: Variable, broken: Variable, loop: _Loop) -> None
     b.gap(Reach.STRAIGHT)
     mask = regions.repeat(b, mask, loop.header)
     b.go(loop.exit)
-    loop.close((counter, broken), divergent=True)
+    loop.close()
     regions.end_region(b, mask)
 
 
@@ -358,7 +335,7 @@ def divergent_region(b: Builder) -> None:
     (divergent_loop if b.sometimes("loops", 0.3) else divergent_if)(b)
 
 
-def branchless_if(b: Builder) -> None:
+def branchless_if(b: Builder, sets_scc: bool = False) -> None:
     """A divergent region within one block: no terminator sets EXEC, and no branch skips it."""
     if not has_room(b):
         return
@@ -366,14 +343,16 @@ def branchless_if(b: Builder) -> None:
     b.release_vcc()
     saved, before = regions.narrow(b, condition), b.scope.copy()
     outer, outer_start = b.context, b.arm_start
-    b.context, b.arm_start = _inside(b, b.new_join(), divergent=True), before
+    b.context, b.arm_start = inside(b, b.new_join(), divergent=True), before
     b.context.may_kill = False
+    if b.ssa:  # There is no join, and so no PHI for the lanes that wait.
+        b.context.frozen = frozenset(b.scope.variables)
     for _ in range(b.choices.between(1, 3)):
         b.statement(Reach.STRAIGHT)
     b.settle()
     b.scope.forget_since(before, KINDS)
     b.context, b.arm_start = outer, outer_start
-    regions.widen(b, saved)
+    regions.widen(b, saved, sets_scc)
 
 
 def early_break(b: Builder) -> None:
@@ -389,18 +368,32 @@ def early_break(b: Builder) -> None:
 
 
 def uniform_loop(b: Builder) -> None:
-    if not _may_loop(b):
-        return
-    start = b.scalar_op(Kind.SCALAR, "S_AND_B32", b.pick(Kind.SCALAR), _counter_bits(b))
-    counter = b.declare(Variable(Kind.SCALAR, b.context.depth, private=True), start)
-    loop = _Loop(b)
-    context = loop.context(loop.exit, divergent=False, own=(counter,))
-    context.repeat = (loop.header, counter)
-    context.break_mask = None
+    if _may_loop(b):
+        _uniform_loop(b, _new_loop(b, divergent=False))
+
+
+def _count_down(b: Builder, counter: Variable) -> Reg:
     old = b.scope.variables[counter]
     count = b.scalar_op(b.assigned(counter), "S_LSHR_B32", old, 1)
     b.scope.values[Kind.SCALAR].append(count)
-    _arm(b, context)
+    return count
+
+
+def _uniform_loop(b: Builder, loop: Loop) -> None:
+    (counter,) = loop.own
+    loop.enter()
+    context = inside(b, loop.exit, divergent=False)
+    loop.carry(context)
+    context.break_mask = None
+    if loop.guest:  # Its rounds pass the header too, and must not count as this loop's.
+        context.repeat = None
+        _rounds(b, loop, context)
+        loop.guest.start_counting()
+        count = _count_down(b, counter)
+    else:
+        context.repeat = (loop.header, counter)
+        count = _count_down(b, counter)
+        arm(b, context)
     outer, b.context = b.context, context
     b.release_scc()
     # With EXEC zero VCC is zero too, so a zero must be what leaves the loop.
@@ -410,7 +403,7 @@ def uniform_loop(b: Builder) -> None:
     _branch_on_scc(b, taken, not leaves, b.sometimes("vcc-branches", 0.4))
     b.go(other)
     b.context = outer
-    loop.close((counter,), divergent=False)
+    loop.close()
 
 
 STATEMENTS: Final = (

@@ -38,6 +38,8 @@ _FEATURES: Final = {
     "loop-nests": 0.3,
     "retired-variables": 0.4,
     "undef-booleans": 0.015,
+    "mask-tests": 0.15,
+    "exec-tests": 0.1,
 }
 _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 

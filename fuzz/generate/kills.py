@@ -33,7 +33,9 @@ def _victims(b: Builder) -> tuple[Operand, int]:
     """A condition and the value of it that kills. Only a region's lanes ever die all at once."""
     killing = b.choices.pick((0, -1))
     if b.sometimes("odd-kills", 0.15):
-        return b.choices.pick((1, 5, -16, -2, -1)), b.choices.pick((killing, 1))
+        return b.choices.pick((*masks.PARTIAL_MASKS, -1)), b.choices.pick((killing, 1))
+    if b.sometimes("bare-operands", 0.7):
+        return b.choices.pick(masks.PARTIAL_MASKS), killing
     if b.sometimes("physical-operands", 0.2):
         masks.compare_into_vcc(b)
         return b.vcc, killing

@@ -36,6 +36,7 @@ _FEATURES: Final = {
     "entry-loop": 0.05,
     "terminator-kills": 0.04,
     "other-stages": 0.15,
+    "mask-tests": 0.15,
 }
 
 _RECIPE: Final = Recipe(

@@ -28,6 +28,8 @@ _ALGEBRA: Final = (
     *("S_XOR", "S_XOR", "S_ANDN2", "S_ORN2", "S_NAND", "S_NOR", "S_XNOR"),
 )
 _CONSTANTS: Final = (-1, 0, -1, 0, 1, 0x55555555, 0x0F0F0F0F, -16, -1, 0, -2)
+PARTIAL_MASKS: Final = (1, 5, -16, -2)
+"""Inline constants that hold some lanes and not others."""
 
 
 def lane_number(b: Builder) -> Reg:
@@ -96,8 +98,18 @@ def _odd_mask(b: Builder) -> Reg:
     if shape == 3 and b.recipe.ballots and b.target.wave_size == 32:
         result = b.register(b.spelling.condition_class)
         return b.define(result, "V_READFIRSTLANE_B32", b.pick(Kind.VECTOR), EXEC_USE)
-    argument = "$sgpr2_sgpr3" if b.target.wave_size == 64 else "$sgpr2"
-    return b.define(Kind.MASK, "COPY", b.argument(argument, b.spelling.mask_class))
+    return b.define(Kind.MASK, "COPY", b.argument(_live_in(b), b.spelling.mask_class))
+
+
+def _live_in(b: Builder) -> str:
+    return "$sgpr2_sgpr3" if b.target.wave_size == 64 else "$sgpr2"
+
+
+def bare_mask(b: Builder) -> Operand:
+    """A mask that takes no instruction: a live-in register or an immediate."""
+    return (
+        Reg(_live_in(b)) if b.choices.chance(0.3) else b.choices.pick((*PARTIAL_MASKS, 0x0F0F0F0F))
+    )
 
 
 def new_mask(b: Builder) -> Reg:
@@ -261,6 +273,13 @@ def scalar_compare(b: Builder) -> None:
     left = b.pick(Kind.SCALAR)
     right = b.independent(Kind.SCALAR) if b.choices.chance(0.8) else b.choices.pick((1, 2, 3))
     b.emit(f"S_CMP_{b.choices.pick(_SCALAR_TESTS)}", left, right, SCC_DEF)
+    b.hold_scc()
+
+
+def scalar_test(b: Builder) -> None:
+    """Leave in SCC whether any active lane is in a mask. Helper lanes would have a say in it."""
+    mask = b.mask_op(Kind.MASK, "S_AND", *b.choices.shuffled((b.exec, any_mask(b))))
+    b.scope.values[Kind.MASK].append(mask)
     b.hold_scc()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate import masks, values
+from fuzz.generate import exec_writes, masks, values
 from fuzz.generate.builder import Builder, Form
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Join, Kind
@@ -12,7 +12,6 @@ from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
 from pylower.mir.model import Label, Operand, Reg
 
 _WRITES_EXEC: Final = (EXEC_DEF, SCC_DEF, EXEC_USE)
-_NARROWING: Final = ("S_AND", "S_OR", "S_OR", "S_ANDN2", "S_XOR")
 
 
 def _lowered(b: Builder) -> bool:
@@ -69,8 +68,6 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
         if b.recipe.after_if:
             b.recipe.after_if(b)
         return saved
-    if not save_all and b.sometimes("written-exec", 0.7):
-        return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_freely(b, condition))
     if b.sometimes("other-lowerings", 0.6):
         return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_in_place(b, condition, save_all))
     saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
@@ -99,23 +96,9 @@ def _narrow_in_place(b: Builder, condition: Reg, save_all: bool) -> Reg:
 
 
 def _narrow_freely(b: Builder, condition: Reg) -> Reg:
-    """Set EXEC by one or two operations on itself, zero, and masks that lie within it.
-
-    The same operations on a plain register tell beforehand which lanes will wait.
-    """
-    taken = b.mask_op(Kind.MASK, "S_AND", b.exec, condition)
-    others: tuple[Operand, ...] = (b.exec, b.exec, masks.compare(b), 0)
-    steps = [
-        (b.choices.pick(_NARROWING), b.choices.shuffled((taken, b.choices.pick(others))))
-        for _ in range(b.choices.between(1, 2))
-    ]
-    outcome = b.exec
-    for stem, operands in steps:
-        outcome = b.mask_op(Kind.MASK, stem, *(outcome if op is b.exec else op for op in operands))
-    waiting = b.mask_op(Kind.MASK, "S_ANDN2", b.exec, outcome)
-    for stem, operands in steps[:-1]:
-        b.mask_op(b.exec, stem, *operands)
-    _terminator(b, b.exec, steps[-1][0], *steps[-1][1])
+    steps = exec_writes.plan(b, condition)
+    waiting = exec_writes.left_waiting(b, steps, b.exec)
+    exec_writes.write(b, steps, ends_block=True)
     return waiting
 
 
@@ -190,9 +173,9 @@ def narrow(b: Builder, condition: Reg) -> Reg:
     return saved
 
 
-def widen(b: Builder, saved: Reg) -> None:
+def widen(b: Builder, saved: Reg, sets_scc: bool = False) -> None:
     """Put back a whole saved EXEC. A move leaves SCC as it is."""
-    if b.choices.chance(0.3):
+    if sets_scc or b.choices.chance(0.3):
         b.mask_op(b.exec, "S_OR", b.exec, saved)
     else:
         b.define(b.exec, b.target.mask_opcode("S_MOV"), saved)

@@ -94,6 +94,9 @@ def _tree(b: Builder, whole_wave: bool) -> Reg:
             value = values.mix(b, Kind.VECTOR, scalar, moved)
         else:
             value = values.mix(b, Kind.VECTOR, value, moved) if shape > 1 else moved
+    if b.context.selectors and b.choices.chance(0.7):
+        operands = (0, b.number(), 0, value, b.choices.pick(b.context.selectors), EXEC_USE)
+        value = b.define(Kind.VECTOR, "V_CNDMASK_B32_e64", *operands)
     return value
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from fuzz.generate import flow, kills, masks, regions, strict, values
+from fuzz.generate import flow, kills, masks, regions, strict, values, written_regions
 from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, plain_store
 from fuzz.generate.choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES, written
@@ -65,12 +65,14 @@ _FEATURES: Final = {
     "kills-in-regions": 0.22,
     "late-arguments": 0.25,
     "epilog-returns": 0.15,
+    "modeless-tails": 0.15,
 }
 _LOWERED_FEATURES: Final = {
     "branchless-ifs": 0.1,
     "exec-copies": 0.12,
     "other-lowerings": 0.25,
-    "written-exec": 0.12,
+    "written-exec": 0.15,
+    "bare-operands": 0.03,
 }
 _IMAGE: Final = "$" + "_".join(f"sgpr{number}" for number in range(8, 16))
 _BUFFER: Final = "$sgpr16_sgpr17_sgpr18_sgpr19"
@@ -86,6 +88,10 @@ _OTHER_MODES: Final = frozenset(
     "short-markers".split()
 )
 """What keeps a shader from being in WQM throughout, for which the pass has a way of its own."""
+_ASKING: Final = _OTHER_MODES | frozenset(
+    "samples wqm soft-wqm lone-set-inactive gathered-modes uniform-vectors modeless-tails".split()
+)
+"""What asks for any mode."""
 
 
 def _image(b: Builder) -> Reg:
@@ -229,12 +235,53 @@ def _uniform_across_modes(b: Builder) -> None:
     word = b.as_vector(Kind.SCALAR, b.pick(Kind.SCALAR))
     writing(b)
     reading(b)
+    inherits = b.sometimes("modeless-tails", 0.7)
+    if inherits:
+        _stop_asking(b)
+    if inherits or b.sometimes("split-blocks", 0.3):
+        flow.split_block(b)
     if b.choices.chance(0.5):
         b.offer(Kind.SCALAR, b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word, EXEC_USE))
     else:
         b.mask_op(Kind.MASK, "S_AND", b.exec, masks.uniform_compare(b, word))
         b.hold_scc()
-    reading(b)
+    if not inherits:
+        reading(b)
+
+
+def _stop_asking(b: Builder) -> None:
+    """From here on blocks need no mode, and run in whichever the wave arrives in."""
+    b.switch_off(_ASKING)
+
+
+def _written_region(b: Builder) -> None:
+    """Within it, kills and modes depend on which lanes wait. After it, the live mask may show."""
+    if not flow.has_room(b):
+        return
+    may_kill = "kills-in-regions" in b.features and b.choices.chance(0.85)
+    is_outer = may_kill and "bare-operands" not in b.features and b.choices.chance(0.9)
+    victims = masks.new_mask(b) if is_outer else None
+
+    def first(b: Builder) -> None:
+        if may_kill:
+            b.choices.pick((kills.kill, kills.demote))(b, victims)
+        for _ in range(b.choices.below(2) if may_kill else 2):
+            _change_mode(b)
+
+    written_regions.region(b, first)
+    if may_kill and b.choices.chance(0.7):
+        b.offer(
+            Kind.MASK, b.define(b.register(b.spelling.condition_class), "SI_LIVE_MASK", EXEC_USE)
+        )
+
+
+def _essential(b: Builder) -> None:
+    """A change of mode. With free arithmetic on EXEC, also a region that every wave reaches."""
+    writers = (
+        [_change_mode, _written_region] if b.sometimes("written-exec", 0.98) else [_change_mode]
+    )
+    for write in b.choices.shuffled(writers):
+        write(b)
 
 
 def copy_exec(b: Builder) -> None:
@@ -260,6 +307,8 @@ _CHAINED: Final = Recipe(
         Statement(4, strict.unmarked_quads, Reach.STRAIGHT, "quad-loads"),
         Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),
         Statement(2, _uniform_across_modes, Reach.BRANCHING, "uniform-vectors"),
+        Statement(4, _uniform_across_modes, Reach.BRANCHING, "modeless-tails"),
+        Statement(0.5, _stop_asking, Reach.QUIET, "modeless-tails"),
         Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
         Statement(2, flow.divergent_if, Reach.BRANCHING),
@@ -274,6 +323,7 @@ _ALONE: Final = replace(
         *_CHAINED.statements,
         Statement(14, copy_exec, Reach.QUIET, "exec-copies"),
         Statement(4, flow.branchless_if, Reach.BRANCHING, "branchless-ifs"),
+        Statement(2, _written_region, Reach.BRANCHING, "written-exec"),
     ),
 )
 
@@ -283,12 +333,16 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     compute = "compute" in settings.features or not spelling.has_graphics
     if "all-wqm" in settings.features:
         settings = replace(settings, features=settings.features - _OTHER_MODES | {"wqm"})
+    if "bare-operands" in settings.features:
+        settings = replace(settings, features=settings.features | {"written-exec"})
     if "written-exec" in settings.features:  # Kills are what makes si-wqm ask who waits.
         settings = replace(settings, features=settings.features | {"kills-in-regions"})
     if compute:
         settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
     b = Builder(choices, settings, recipe)
-    flow.program(b, _change_mode)
+    if b.sometimes("bare-operands", 0.7):  # It needs no instruction ahead of it.
+        _written_region(b)
+    flow.program(b, _essential)
     lowers_init = recipe.form is Form.PSEUDOS or spelling.init_exec_pass == "si-wqm"
     if lowers_init and b.sometimes("init-exec", 0.6):
         kills.init_exec(b)

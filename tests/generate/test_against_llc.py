@@ -85,6 +85,9 @@ def test_cases_end_and_branch_only_on_defined_values(name):
         ("si-i1-copies", 22, "gaps uniform-branches uniform-exits live-scc", "miscompile"),
         ("si-i1-copies", 16, "loops open-loops shuffled-phis", "crash"),
         ("si-wqm", 16, "wqm strict-wqm exact-effects", "miscompile"),
+        ("si-wqm", 22, "written-exec exact-effects", "miscompile"),
+        ("si-i1-copies", 22, "uniform-branches uniform-exits exec-tests", "miscompile"),
+        ("si-optimize-exec-masking", 22, "live-results stale-values", "miscompile"),
         ("si-wqm", 19, "kills constant-kills explicit-branches", "verifier"),
     ],
 )
@@ -94,3 +97,16 @@ def test_a_few_switches_expose_a_bad_release(llc, name, release, switches, verdi
         results = compare([case.function for case in batch], [name], llvm, thorough=False)
     assert verdict in {result.llvm.verdict for result in results}
     assert not any(result.pylower.verdict.is_wrong for result in results)
+
+
+@EVERY_GENERATOR
+def test_loops_that_share_a_header_end_and_are_lowered_rightly(llc, name):
+    def back_edges(function):
+        return [to for block in function.blocks for to in block.successors if to <= block.number]
+
+    batch = with_switches(name, frozenset({"loops", "uniform-loops", "shared-headers"}), 30, 22)
+    nests = [c.function for c in batch if len(edges := back_edges(c.function)) > len(set(edges))]
+    with llc(22) as llvm:
+        results = compare(nests, name.split(","), llvm, thorough=False)
+    assert len(results) >= 3
+    assert {result.pylower.verdict for result in results} == {Verdict.OK}

@@ -83,7 +83,7 @@ def test_batches_rotate_through_the_targets_that_a_release_knows():
 
 @EVERY_GENERATOR
 def test_every_switch_is_on_in_some_batches_and_off_in_others(name):
-    batches = [batch_settings(name.split(","), 0, index).features for index in range(200)]
+    batches = [batch_settings(name.split(","), 0, index).features for index in range(800)]
     assert frozenset.union(*batches) == set(GENERATORS[name].features)
     assert not frozenset.intersection(*batches)
 

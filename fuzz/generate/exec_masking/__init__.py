@@ -33,10 +33,12 @@ _FEATURES: Final = {
     "implicit-operands": 0.12,
     "saveexec-terminators": 0.07,
     "all-branches": 0.2,
+    "fall-throughs": 0.2,
     # What stands between and after their instructions.
     "reads": 0.6,
     "writes": 0.5,
     "later-reads": 0.25,
+    "live-results": 0.1,
     "parts": 0.45,
     "neighbours": 0.12,
     "exec-noise": 0.4,

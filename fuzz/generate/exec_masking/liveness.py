@@ -65,8 +65,8 @@ def annotate(machine: Machine, blocks: list[Block]) -> None:
     # A write under a partial EXEC ends liveness, yet the other lanes must have values.
     live_in[0] |= _ALL_VGPRS
     group = machine.words
-    if machine.rarely("regrouped-live-ins", 0.25):
-        group = machine.choices.pick((1, 2, 4))
+    if machine.rarely("regrouped-live-ins", 0.7) or machine.rarely("live-results", 0.4):
+        group = machine.choices.pick((1, 2, 4, 4))
     renamable = RENAMABLE if machine.rarely("renamable", 0.7) else 0
     for block, block_accesses in zip(blocks, accesses, strict=True):
         block.live_ins = _listed(live_in[block.number], group, machine.words == 2)

@@ -30,6 +30,7 @@ _PADDING: Final = (2, 3, 4, 5, 7, 8, 9, 10, 17, 18, 19, 20, 21, 22, 23, 24)
 _READS_OF_SCC: Final = ("scc-noise", "all-branches")
 _READS_OF_MASKS: Final = (
     "later-reads",
+    "live-results",
     "neighbours",
     "parts",
     "stray-operands",
@@ -47,6 +48,12 @@ def between(machine: Machine, pattern: Pattern) -> list[Instr]:
 def after(machine: Machine, pattern: Pattern) -> list[Instr]:
     """Something for the rest of the pattern's block, or for the start of a successor."""
     return machine.choices.pick(_sources(machine.features, True))(machine, pattern)
+
+
+def read_link(machine: Machine, pattern: Pattern) -> list[Instr]:
+    """Keep alive a register that links two steps, or a part of it."""
+    link = machine.choices.pick((pattern.masks[0], *pattern.masks))
+    return _read(machine, _some_view(machine, link))
 
 
 def stale_values(machine: Machine, pattern: Pattern) -> list[Instr]:

@@ -128,7 +128,7 @@ class _Builder:
             return
         self.make_terminators()
         join = self.new_block()
-        if self.choices.chance(0.15):
+        if self.choices.chance(0.6 if "fall-throughs" in self.machine.features else 0.1):
             self.enter(self.new_block())
         elif self.machine.rarely("all-branches", 0.08):
             self.branch(*self.choices.pick(_BRANCHES), join)
@@ -257,6 +257,8 @@ class _Builder:
         self.follow(pattern, 0.2)
 
     def follow(self, pattern: Pattern, probability: float) -> None:
+        if self.machine.rarely("live-results", 1.5 * probability):
+            self.emit(*noise.read_link(self.machine, pattern))
         while self.choices.chance(probability):
             self.emit(*noise.after(self.machine, pattern))
 
