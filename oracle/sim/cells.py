@@ -15,7 +15,7 @@ import numpy as np
 from oracle.sim import packed
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import EXEC, Machine
-from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Array, Scalar, Vector
+from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Scalar, Vector
 from pylower.mir import registers
 from pylower.mir.model import DEF, UNDEF, Reg
 from pylower.mir.registers import Bank
@@ -37,21 +37,33 @@ class Cell:
         bits, unknown = self.scalar(m)
         return packed.broadcast(bits), unknown and packed.waves_with(unknown)
 
+    def active(self, m: Machine) -> Vector:
+        """As `vector`, but often faster, for a reader to which only the active lanes matter."""
+        return self.vector(m)
+
     def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
         pass
 
-    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
+    def put_vector(self, m: Machine, value: Vector) -> None:
         """Write the active lanes."""
 
 
 class Constant(Cell):
-    __slots__ = ("_value",)
+    __slots__ = ("_lanes", "_value")
 
     def __init__(self, value: int) -> None:
         self._value = value * ONES, 0
+        self._lanes: Vector | None = None
 
     def scalar(self, m: Machine) -> Scalar:
         return self._value
+
+    def vector(self, m: Machine) -> Vector:
+        if self._lanes is None:
+            self._lanes = super().vector(m)
+        return self._lanes
+
+    active = vector
 
 
 class Undefined(Cell):
@@ -85,6 +97,8 @@ class Pair(Cell):
     def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
         if self.name == EXEC:
             m.put_exec(bits, unknown, ALL)
+        elif m.alone:
+            m.scalars[self.name] = bits, unknown
         else:
             m.put(self.name, bits, unknown)
 
@@ -112,6 +126,27 @@ class Word(Cell):
             m.put_exec(bits, unknown, self._field)
         else:
             m.put(self.name, bits, unknown, self._field)
+
+
+class Single(Cell):
+    """A 32-bit virtual register. It has a scalar cell to itself, whose high word stays zero."""
+
+    __slots__ = ("_junk", "name")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._junk = packed.junk_scalar(name)[0] & LOW, LOW
+
+    def scalar(self, m: Machine) -> Scalar:
+        return m.singles.get(self.name, self._junk)
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        if m.alone:
+            m.singles[self.name] = bits & LOW, unknown and unknown & LOW
+        else:
+            (old, old_unknown), field = m.singles.get(self.name, self._junk), m.group & LOW
+            unknown = old_unknown ^ (old_unknown ^ unknown) & field
+            m.singles[self.name] = old ^ (old ^ bits) & field, unknown
 
 
 class Joined(Cell):
@@ -144,18 +179,20 @@ class Lanes(Cell):
     def vector(self, m: Machine) -> Vector:
         return m.vectors[self.name]
 
+    def active(self, m: Machine) -> Vector:
+        if (write := m.unmerged.get(self.name)) and write[1] & m.on == m.on:
+            return write[0]
+        return m.vectors[self.name]
+
     def scalar(self, m: Machine) -> Scalar:
         """The first active lane."""
         return read_lanes(self.vector(m), first_lanes(m.exec))
 
-    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
-        self.put_lanes(m, m.on, words, unknown)
+    def put_vector(self, m: Machine, value: Vector) -> None:
+        m.put_lanes(self.name, m.on, value)
 
-    def put_lanes(self, m: Machine, lanes: int, words: Array, unknown: int) -> None:
-        old, old_unknown = m.vectors[self.name]
-        if unknown or old_unknown:
-            unknown = old_unknown ^ (old_unknown ^ unknown) & lanes
-        m.vectors[self.name] = packed.blend(lanes, words, old), unknown
+    def put_lanes(self, m: Machine, lanes: int, value: Vector) -> None:
+        m.put_lanes(self.name, lanes, value)
 
 
 class HalfLanes(Lanes):
@@ -171,11 +208,16 @@ class HalfLanes(Lanes):
         words, unknown = m.vectors[self.name]
         return words >> self._shift & _LOW_HALF, unknown
 
-    def put_lanes(self, m: Machine, lanes: int, words: Array, unknown: int) -> None:
-        old, old_unknown = m.vectors[self.name]
+    active = vector
+
+    def put_vector(self, m: Machine, value: Vector) -> None:
+        self.put_lanes(m, m.on, value)
+
+    def put_lanes(self, m: Machine, lanes: int, value: Vector) -> None:
+        (words, unknown), (old, old_unknown) = value, m.vectors[self.name]
         kept = old & ~(_LOW_HALF << self._shift) & ~packed.selector(old_unknown)
         new = (words & _LOW_HALF & ~packed.selector(unknown)) << self._shift
-        super().put_lanes(m, lanes, kept | new, unknown & old_unknown)
+        m.put_lanes(self.name, lanes, (kept | new, unknown & old_unknown))
 
 
 class Boolean(Cell):
@@ -202,7 +244,8 @@ class Boolean(Cell):
     def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
         m.put(self.name, bits, unknown, m.on)
 
-    def put_vector(self, m: Machine, words: Array, unknown: int) -> None:
+    def put_vector(self, m: Machine, value: Vector) -> None:
+        words, unknown = value
         self.put_scalar(m, packed.to_mask(words != 0), unknown)
 
 
@@ -220,7 +263,7 @@ def read_lanes(value: Vector, lanes: list[int]) -> Scalar:
     return packed.pack(words.take(places).tolist()), unknown
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def constant(value: int, bits: int) -> Cell:
     return Constant(value & (SLOT if bits == 64 else WORD))
 
@@ -252,6 +295,8 @@ def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> t
         return (Boolean(name),)
     bits = registers.class_bits(register_class) or wave_size
     parts = registers.subregister_parts(sub) if sub else range((bits + 31) // 32)
+    if bank is Bank.SCALAR and bits <= 32 and parts == range(1):
+        return (Single(f"{name}.0"),)
     if bank is Bank.SCALAR:
         return tuple(Word(f"{name}.{part & ~1}", 32 * (part & 1)) for part in parts)
     half = 0 if bits == 16 else registers.half_of(sub)

@@ -15,6 +15,8 @@ from oracle.sim.symbols import Symbols
 from pylower.mir.model import Function, Instr, Opaque, Operand, Reg
 from pylower.mir.registers import Bank
 
+_VCC: Final = Reg("$vcc")
+
 
 class Decoder:
     def __init__(self, fn: Function, meaning: Meaning) -> None:
@@ -24,7 +26,7 @@ class Decoder:
         self._symbols = Symbols(fn)
         self.size = fn.target.wave_size
         self.lanes = packed.ALL if self.size == 64 else packed.LOW
-        self.vcc = self.mask(Reg("$vcc"))
+        self.vcc = self.mask(_VCC)
         self.block = 0
         """Number of the block that is being decoded."""
         self.in_strict_expression = False
@@ -44,7 +46,7 @@ class Decoder:
     def word(self, op: Operand) -> Cell:
         if type(op) is Reg:
             return cells.register_words(op, self.classes.get(op.name, ""), self.size)[0]
-        return self.words(op)[0]
+        return cells.constant(op, 32) if type(op) is int else self.words(op)[0]
 
     def scalar(self, op: Operand, bits: int) -> Cell:
         """An operand as one cell of 32 or 64 bits."""

@@ -24,7 +24,7 @@ class Entry:
     """For SI_INIT_EXEC_FROM_INPUT: the register, the shift, and each wave's count of lanes."""
 
     def machine(self, program: Program, running: int) -> Machine:
-        m = Machine(self.waves, running, follows_junk=program.meaning.is_output)
+        m = Machine(self.waves, running, program.meaning)
         if self.count:
             name, shift, counts = self.count
             cell = cells.physical_words(name)[0]

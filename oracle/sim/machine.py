@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from oracle.sim import packed
+from oracle.sim.meaning import Meaning
 from oracle.sim.packed import ALL, ONES, Array, Scalar, Vector
 from oracle.sim.waves import Waves
 from pylower.mir.model import Instr
@@ -39,6 +40,12 @@ class Effect(NamedTuple):
     values: list[Scalar | Vector]
 
 
+Write = tuple[Vector, int, Vector | None]
+"""A value, the lanes that it was written to, and the cell before; None for its value at entry."""
+
+_NO_WRITE: Final[Write] = (_NO_EFFECTS, 0), 0, None
+
+
 class _Scalars(dict[str, Scalar]):
     waves: Waves
 
@@ -48,24 +55,34 @@ class _Scalars(dict[str, Scalar]):
 
 
 class _Vectors(dict[str, Vector]):
+    """Whole vector cells. One with an entry in `unmerged` is absent until it is asked for."""
+
     waves: Waves
+    unmerged: dict[str, Write]
 
     def __missing__(self, name: str) -> Vector:
-        value = self[name] = self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name)
-        return value
+        value, lanes, old = self.unmerged.pop(name, _NO_WRITE)
+        old = old or (self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name))
+        self[name] = whole = packed.overlay(lanes, value, old) if lanes else old
+        return whole
 
 
 class Machine:
     """All waves of a round. `group` is the set of those that execute the current instruction."""
 
-    def __init__(self, waves: Waves, running: int, *, follows_junk: bool) -> None:
+    def __init__(self, waves: Waves, running: int, meaning: Meaning) -> None:
         self.waves = waves
-        self.follows_junk = follows_junk
+        self.follows_junk = meaning.is_output
         """An output branches on junk. An input's wave is dropped there instead."""
+        self.filtered = meaning.filtered
         self.scalars = _Scalars(
             {EXEC: (waves.entry_exec, 0), SCC: (waves.scalar(SCC)[0] & ONES, 0)}
         )
+        self.singles: dict[str, Scalar] = {}
         self.vectors = _Vectors()
+        self.unmerged = self.vectors.unmerged = dict[str, Write]()
+        """The last write to a vector cell. Merging it with the other lanes is the dearest part of
+        most instructions, so that waits until one of those lanes is read, which is seldom."""
         self.scalars.waves = self.vectors.waves = waves
 
         self.group = running
@@ -105,7 +122,7 @@ class Machine:
     def put(self, name: str, bits: int, unknown: int, field: int = ALL) -> None:
         """Write the bits `field` of a scalar cell, in the waves of the group."""
         if not self.alone:
-            field &= self.group
+            field = self.group if field is ALL else field & self.group
         elif field is ALL:
             self.scalars[name] = bits, unknown
             return
@@ -114,20 +131,33 @@ class Machine:
             unknown = old_unknown ^ (old_unknown ^ unknown) & field
         self.scalars[name] = old ^ (old ^ bits) & field, unknown
 
+    def put_lanes(self, name: str, lanes: int, value: Vector) -> None:
+        """Write some lanes of a vector cell."""
+        if earlier := self.unmerged.get(name):
+            _, its_lanes, old = earlier
+            if its_lanes & lanes == its_lanes:
+                self.unmerged[name] = value, lanes, old
+                return
+            self.vectors[name]  # This merges it.
+        self.unmerged[name] = value, lanes, self.vectors.pop(name, None)
+
     def put_exec(self, bits: int, unknown: int = 0, field: int | None = None) -> None:
         lanes = self.waves.lanes
-        field = lanes if field is None else field
+        field = field or lanes
         if unknown:
             self.branch_on(unknown & field & lanes)
-        self.put(EXEC, bits, 0, field)
-        self.exec = self.scalars[EXEC][0] & lanes
+        if field is not ALL or not self.alone:
+            old = self.scalars[EXEC][0]
+            bits = old ^ (old ^ bits) & (field if self.alone else field & self.group)
+        self.scalars[EXEC] = bits, 0
+        self.exec = bits if lanes is ALL else bits & lanes
         self.on = self.exec & self.group
-        if self.on & self.live:
+        if not self.saw_live_lane and self.on & self.live:
             self.saw_live_lane = True
 
     def put_scc_nonzero(self, bits: int, unknown: int) -> None:
         if unknown:
-            unknown = packed.nonzero(unknown) & ~packed.nonzero(bits & ~unknown)
+            unknown = packed.nonzero(unknown) & ~packed.nonzero(bits ^ bits & unknown)
         self.put(SCC, packed.nonzero(bits), unknown)
 
     def clobber_scc(self) -> None:

@@ -57,7 +57,7 @@ def nonzero(bits: int) -> int:
 
 def waves_with(bits: int) -> int:
     """The set of waves whose value is not zero."""
-    return nonzero(bits) * SLOT
+    return bits and nonzero(bits) * SLOT
 
 
 def quads(mask: int) -> int:
@@ -114,6 +114,12 @@ def blend(mask: int, chosen: Array, other: Array) -> Array:
     result &= selector(mask)
     result ^= other
     return result
+
+
+def overlay(lanes: int, chosen: Vector, other: Vector) -> Vector:
+    """`chosen` in these lanes, and `other` in the rest."""
+    (words, unknown), (old, old_unknown) = chosen, other
+    return blend(lanes, words, old), old_unknown ^ (old_unknown ^ unknown) & lanes
 
 
 @lru_cache(maxsize=64)

@@ -51,7 +51,7 @@ def decode(d: Decoder, instr: Instr) -> Op:
             if type(operand) is Reg and operand.is_virtual:
                 key.append(classes.get(operand.name))
     if not (candidates := handlers_of(opcode)):
-        key += (d.block, d.meaning.filtered, d.meaning.wide, d.in_strict_expression)
+        key += (d.block, d.meaning.wide, d.in_strict_expression and d.meaning.filtered)
         key += (instr.memory, instr.flags, instr.notes)
     if (op := _shared.get(identity := tuple(key))) is not None:
         return op

@@ -61,12 +61,12 @@ def _source(
     """Reads an operand as numbers of a kind (`u`, `i` or `f`) and width."""
     words = d.words(op, 2 if bits == 64 else 1)
     if (kind, bits, modifier, selector) == ("u", 32, 0, None):
-        return words[0].vector
+        return words[0].active
     flags = modifier if type(modifier) is int else 0
     storage, view = np.dtype(f"u{bits // 8}"), np.dtype(f"{kind}{bits // 8}")
 
     def read(m: Machine) -> Vector:
-        values, unknown = wide_value(m, words) if bits == 64 else words[0].vector(m)
+        values, unknown = wide_value(m, words) if bits == 64 else words[0].active(m)
         if selector is not None:
             values = sdwa_field(values, selector, kind != "f" and flags != 0)
         elif flags & _HIGH_HALF and bits == 16:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from re import Match
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from pylower.mir.model import Block, Instr, Operand, Reg
 
 _LANE = INDEX & 63
 _WAVE_BASE = INDEX & ~63
+_ROUTES: Final = 256
+"""How many patterns of lanes are kept."""
 
 
 def _unsettled(d: Decoder) -> Callable[[Machine], int]:
@@ -31,15 +34,14 @@ def _unsettled(d: Decoder) -> Callable[[Machine], int]:
 
 
 def _gather_mask(mask: int, origin: Array) -> int:
-    return mask and packed.to_mask(packed.to_bits(mask).take(origin))
+    return mask if mask in (0, ALL) else packed.to_mask(packed.to_bits(mask).take(origin))
 
 
 def _fetcher(d: Decoder) -> Callable[[Machine, Cell, Array], tuple[Array, int, int]]:
-    """Gives each lane the word of lane `origin`, what is unknown, and whose origin is active."""
+    """Gives each lane the word at `origin`, what is unknown, and whose origin is active."""
     unsettled = _unsettled(d)
 
-    def fetch(m: Machine, source: Cell, lanes: Array) -> tuple[Array, int, int]:
-        origin = _WAVE_BASE + lanes
+    def fetch(m: Machine, source: Cell, origin: Array) -> tuple[Array, int, int]:
         words, unknown = source.vector(m)
         unknown = _gather_mask(unknown & m.on | unsettled(m), origin)
         return words.take(origin), unknown, _gather_mask(m.on, origin)
@@ -54,7 +56,6 @@ def _immediates(instr: Instr, operands: list[Operand]) -> list[int]:
     return values
 
 
-@cache
 def _dpp_origins(control: int, size: int) -> Array | None:
     """The lane that each lane reads; -1 where it has none."""
     row, column, amount = _LANE & ~15, _LANE & 15, control & 15
@@ -80,29 +81,49 @@ def _dpp_origins(control: int, size: int) -> Array | None:
     return by_control.get(control, by_group.get(control & ~15))
 
 
+class _Route(NamedTuple):
+    origin: Array
+    """The place that each lane reads, among the lanes of all waves."""
+    has_origin: int
+
+
+def _route(lanes: Array) -> _Route:
+    return _Route(_WAVE_BASE + np.maximum(lanes, 0), packed.to_mask(lanes >= 0))
+
+
+@lru_cache(maxsize=_ROUTES)
+def _dpp_route(control: int, size: int) -> _Route | None:
+    lanes = _dpp_origins(control, size)
+    return None if lanes is None else _route(lanes)
+
+
+@lru_cache(maxsize=_ROUTES)
+def _dpp_written(rows: int, banks: int) -> int:
+    return packed.to_mask(rows >> (_LANE >> 4) & banks >> (_LANE >> 2 & 3) & 1)
+
+
 def _dpp_control(
     d: Decoder, instr: Instr, operands: list[Operand]
-) -> tuple[Array, int, bool, bool]:
-    """Takes the controls off the operands: origins, written lanes, bound_ctrl, fetch-inactive."""
+) -> tuple[_Route, int, bool, bool]:
+    """Takes the controls off the operands: route, written lanes, bound_ctrl, fetch-inactive."""
     if "dpp8" in instr.opcode:
         selectors, fetch_inactive = _immediates(instr, operands[-2:])
         del operands[-2:]
-        return _LANE & ~7 | selectors >> 3 * (_LANE & 7) & 7, ALL, True, fetch_inactive in (1, 0xEA)
+        lanes = _LANE & ~7 | selectors >> 3 * (_LANE & 7) & 7
+        return _route(lanes), ALL, True, fetch_inactive in (1, 0xEA)
     count = 5 if "_gfx1" in instr.opcode else 4
     control, rows, banks, bound, *fetch = _immediates(instr, operands[-count:])
     del operands[-count:]
-    if (origins := _dpp_origins(control, d.size)) is None:
+    if (route := _dpp_route(control, d.size)) is None:
         raise UnsupportedError(f"no handler for {instr.opcode} with DPP control {control:#x}")
-    written = packed.to_mask(rows >> (_LANE >> 4) & banks >> (_LANE >> 2 & 3) & 1)
-    return origins, written, bound != 0, any(fetch)
+    return route, _dpp_written(rows, banks), bound != 0, any(fetch)
 
 
 @handles(r"V_(?!CMPX)(\w+?)(?:_t16|_fake16)?(?:_e32|_e64)?_(?:dpp8?(?:_gfx1\d)?|DPP_PSEUDO)")
 def _dpp(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     """The first source comes from another lane. A lane that gets none keeps the old value."""
     results, operands = split(instr)
-    origins, written, zero_fills, fetches_inactive = _dpp_control(d, instr, operands)
-    has_origin, origins = packed.to_mask(origins >= 0), np.maximum(origins, 0)
+    (origin, has_origin), written, zero_fills, fetches_inactive = _dpp_control(d, instr, operands)
     is_compare = match[1].startswith("CMP")
     to = () if is_compare else d.words(results[0])
     old = () if is_compare else d.words(operands.pop(0), len(to))
@@ -112,20 +133,23 @@ def _dpp(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     def run(m: Machine) -> None:
         values, uncertain, valid = [], 0, has_origin
         for word in moved:
-            words, unknown, origin_is_on = fetch(m, word, origins)
+            words, unknown, origin_is_on = fetch(m, word, origin)
             if fetches_inactive:
-                unknown |= _gather_mask(word.vector(m)[1], _WAVE_BASE + origins)
+                unknown |= _gather_mask(word.vector(m)[1], origin)
             else:
                 valid &= origin_is_on
             uncertain |= unknown & has_origin & written
-            values.append((words & packed.selector(valid), unknown & has_origin))
-        kept = [word.vector(m) for word in old]
+            if m.on & ~valid:
+                words = words & packed.selector(valid)
+            values.append((words, unknown & has_origin))
+        kept = [word.active(m) for word in old]
         compute(m, values)
-        idle = ALL ^ (written if zero_fills else written & valid)
-        for word, (previous, previous_unknown) in zip(to, kept, strict=False):
-            new, unknown = word.vector(m)
-            unknown = unknown & ~idle | previous_unknown & idle | uncertain
-            word.put_vector(m, packed.blend(idle, previous, new), unknown)
+        idle = m.on & ~(written if zero_fills else written & valid)
+        for word, previous in zip(to, kept, strict=False):
+            new, unknown = (
+                packed.overlay(idle, previous, word.active(m)) if idle else word.active(m)
+            )
+            word.put_vector(m, (new, unknown | uncertain))
 
     return run
 
@@ -141,18 +165,18 @@ def _dpp_operation(
 
         def move(m: Machine, values: list[Vector]) -> None:
             for word, value in zip(to, values, strict=False):
-                word.put_vector(m, *value)
+                word.put_vector(m, value)
 
         return move
     if compute and plain:
         result, others = d.word(instr.reg(0)), [d.word(op) for op in plain[1:]]
 
         def calculate(m: Machine, values: list[Vector]) -> None:
-            values = [values[0], *(word.vector(m) for word in others)]
+            values = [values[0], *(word.active(m) for word in others)]
             unknown = 0
             for value in values:
                 unknown |= value[1]
-            result.put_vector(m, compute(*(v[0] for v in values)).astype(np.uint32), unknown)
+            result.put_vector(m, (compute(*(v[0] for v in values)).astype(np.uint32), unknown))
 
         return calculate
     sources = [op for op in operands if type(op) is Reg][1:]
@@ -162,16 +186,28 @@ def _dpp_operation(
     return lambda m, values: write(m, *uninterpreted.combine(m, readers, values))
 
 
-def _pull(d: Decoder, to: Operand, source: Operand, lanes: Callable[[Machine], Vector]) -> Op:
-    """Each lane reads the lane that `lanes` names, and gets zero if that one is off."""
+def _pull(d: Decoder, to: Operand, source: Operand, places: Callable[[Machine], Vector]) -> Op:
+    """Each lane reads the lane that `places` names, and gets zero if that one is off."""
     result, value, fetch = d.word(to), d.word(source), _fetcher(d)
 
     def run(m: Machine) -> None:
-        origins, origin_unknown = lanes(m)
+        origins, origin_unknown = places(m)
         words, unknown, origin_is_on = fetch(m, value, origins)
-        result.put_vector(m, words & packed.selector(origin_is_on), unknown | origin_unknown)
+        result.put_vector(m, (words & packed.selector(origin_is_on), unknown | origin_unknown))
 
     return run
+
+
+@lru_cache(maxsize=_ROUTES)
+def _swizzled(pattern: int, rotates: bool) -> Array:
+    if rotates:
+        amount, fixed = pattern >> 5 & 31, pattern & 31 | 32
+        lanes = _LANE & fixed | _LANE + (-amount if pattern & 0x400 else amount) & 63 & ~fixed
+    elif pattern & 0x8000:
+        lanes = _LANE & ~3 | pattern >> 2 * (_LANE & 3) & 3
+    else:
+        lanes = (_LANE & (pattern & 31 | 32) | pattern >> 5 & 31) ^ pattern >> 10 & 31
+    return np.asarray(_WAVE_BASE + lanes)
 
 
 @handles("DS_SWIZZLE_B32")
@@ -179,44 +215,40 @@ def _swizzle(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     pattern = _immediates(instr, instr.operands[2:3])[0] & 0xFFFF
     if pattern >= 0xE000 and d.fn.target.generation >= 90:
         raise UnsupportedError("no handler for DS_SWIZZLE_B32 in FFT mode")
-    if pattern >= 0xC000 and d.fn.target.generation >= 90:
-        amount, fixed = pattern >> 5 & 31, pattern & 31 | 32
-        lanes = _LANE & fixed | _LANE + (-amount if pattern & 0x400 else amount) & 63 & ~fixed
-    elif pattern & 0x8000:
-        lanes = _LANE & ~3 | pattern >> 2 * (_LANE & 3) & 3
-    else:
-        lanes = (_LANE & (pattern & 31 | 32) | pattern >> 5 & 31) ^ pattern >> 10 & 31
-    return _pull(d, instr.operands[0], instr.operands[1], lambda m: (lanes, 0))
+    places = _swizzled(pattern, pattern >= 0xC000 and d.fn.target.generation >= 90)
+    return _pull(d, instr.operands[0], instr.operands[1], lambda m: (places, 0))
 
 
-def _addressed_lanes(d: Decoder, instr: Instr) -> Callable[[Machine], Vector]:
+def _addressed_places(d: Decoder, instr: Instr) -> Callable[[Machine], Vector]:
     """From gfx10 on, a permute stays within each half of the wave."""
     address, offset = d.word(instr.operands[1]), _immediates(instr, instr.operands[3:4])[0]
     reach = 31 if d.fn.target.generation >= 100 else 63
 
-    def lanes(m: Machine) -> Vector:
+    def places(m: Machine) -> Vector:
         words, unknown = address.vector(m)
-        return _LANE & ~reach | words.astype(np.int64) + offset >> 2 & reach, unknown
+        return INDEX & ~reach | words.astype(np.int64) + offset >> 2 & reach, unknown
 
-    return lanes
+    return places
 
 
 @handles("DS_BPERMUTE_B32")
 def _backward_permute(d: Decoder, instr: Instr, _: Match[str]) -> Op:
-    return _pull(d, instr.operands[0], instr.operands[2], _addressed_lanes(d, instr))
+    return _pull(d, instr.operands[0], instr.operands[2], _addressed_places(d, instr))
 
 
 @handles("DS_PERMUTE_B32")
 def _forward_permute(d: Decoder, instr: Instr, _: Match[str]) -> Op:
-    to, source, lanes = d.word(instr.reg(0)), d.word(instr.operands[2]), _addressed_lanes(d, instr)
-    unsettled = _unsettled(d)
+    to, source = d.word(instr.reg(0)), d.word(instr.operands[2])
+    places, unsettled = _addressed_places(d, instr), _unsettled(d)
 
     def run(m: Machine) -> None:
-        (targets, unknown), (words, words_unknown) = lanes(m), source.vector(m)
+        (targets, unknown), (words, words_unknown) = places(m), source.vector(m)
         senders = np.flatnonzero(packed.to_bits(m.on))
         result = np.zeros_like(words)
-        result[(_WAVE_BASE + targets)[senders]] = words[senders]
-        to.put_vector(m, result, packed.waves_with((unknown | words_unknown) & m.on | unsettled(m)))
+        result[targets[senders]] = words[senders]
+        to.put_vector(
+            m, (result, packed.waves_with((unknown | words_unknown) & m.on | unsettled(m)))
+        )
 
     return run
 
@@ -228,7 +260,7 @@ def _permute_rows(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     to, source, fetch = d.word(result), d.word(operands[1]), _fetcher(d)
     low, old = d.word(operands[3]), d.word(operands[4 if match[2] else 6])
     high = None if match[2] else d.word(operands[5])
-    row = _LANE & ~15 ^ (16 if match[1] else 0)
+    row = INDEX & ~15 ^ (16 if match[1] else 0)
 
     def run(m: Machine) -> None:
         picks, pick_unknown = low.vector(m)
@@ -236,13 +268,13 @@ def _permute_rows(d: Decoder, instr: Instr, match: Match[str]) -> Op:
             upper, upper_unknown = high.vector(m)
             picks = np.where(LANE_ID & 8, upper, picks) >> 4 * (LANE_ID & 7)
             pick_unknown |= upper_unknown
-        lanes = row | picks & 15
-        words, unknown, valid = fetch(m, source, lanes)
+        origin = row | picks & 15
+        words, unknown, valid = fetch(m, source, origin)
         if fetches_inactive:
-            unknown, valid = unknown | _gather_mask(source.vector(m)[1], _WAVE_BASE + lanes), ALL
+            unknown, valid = unknown | _gather_mask(source.vector(m)[1], origin), ALL
         other, other_unknown = (Cell() if zero_fills else old).vector(m)
         unknown |= pick_unknown | other_unknown & ~valid
-        to.put_vector(m, packed.blend(valid, words, other), unknown)
+        to.put_vector(m, (packed.blend(valid, words, other), unknown))
 
     return run
 
@@ -254,7 +286,7 @@ def _swap_halves(d: Decoder, instr: Instr, _: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         words, unknown = source.vector(m)
-        to.put_vector(m, words.take(origin), _gather_mask(unknown | unsettled(m), origin))
+        to.put_vector(m, (words.take(origin), _gather_mask(unknown | unsettled(m), origin)))
 
     return run
 
@@ -360,6 +392,6 @@ def _write_lane(d: Decoder, instr: Instr, _: Match[str]) -> Op | None:
                 m.spilled_unknown[64 * wave + lanes[wave], value] = gaps
         words, old_unknown = old.vector(m)
         words = packed.blend(chosen, packed.broadcast(bits), words)
-        to.put_lanes(m, m.group, words, old_unknown & ~chosen | lost)
+        to.put_lanes(m, m.group, (words, old_unknown & ~chosen | lost))
 
     return run

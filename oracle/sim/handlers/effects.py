@@ -32,19 +32,24 @@ _Reader = Callable[[Machine], Scalar | Vector]
 
 
 @lru_cache(maxsize=8192)
-def _observers(reg: Reg, register_class: str, size: int) -> tuple[list[str], list[_Reader]]:
+def _observers(
+    reg: Reg, register_class: str, size: int, whole_wave: bool
+) -> tuple[list[str], list[_Reader]]:
     words = cells.register_words(reg, register_class, size)
     name = f"{reg.name}.{reg.sub}" if reg.sub else reg.name
     labels = [name] if len(words) == 1 else [f"word {n} of {name}" for n in range(len(words))]
-    return labels, [word.scalar if word.bank is Bank.SCALAR else word.vector for word in words]
+    return labels, [
+        word.scalar if word.bank is Bank.SCALAR else word.vector if whole_wave else word.active
+        for word in words
+    ]
 
 
-def _observed(d: Decoder, regs: Sequence[Reg]) -> tuple[list[str], list[_Reader]]:
+def _observed(d: Decoder, regs: Sequence[Reg], whole_wave: bool) -> tuple[list[str], list[_Reader]]:
     """A label and a reader for each word of the registers."""
     labels: list[str] = []
     readers: list[_Reader] = []
     for reg in regs:
-        its_labels, its_readers = _observers(reg, d.fn.classes.get(reg.name, ""), d.size)
+        its_labels, its_readers = _observers(reg, d.classes.get(reg.name, ""), d.size, whole_wave)
         labels += its_labels
         readers += its_readers
     return labels, readers
@@ -52,16 +57,18 @@ def _observed(d: Decoder, regs: Sequence[Reg]) -> tuple[list[str], list[_Reader]
 
 def lane_effect(d: Decoder, instr: Instr, regs: Sequence[Reg], *, protected: bool) -> Op:
     """Record that each active lane performs the instruction, with these operands."""
-    labels, readers = _observed(d, regs)
+    labels, readers = _observed(d, regs, whole_wave=False)
     site = Site(uninterpreted.signature(d, instr), instr, d.block, labels, protected)
-    filtered, wide = d.meaning.filtered, d.meaning.wide
-    if d.in_strict_expression and filtered and not protected:
+    wide = d.meaning.wide
+    if d.in_strict_expression and d.meaning.filtered and not protected:
         raise UnsupportedError(f"{instr.opcode} has an effect and stands in a strict expression")
 
     def run(m: Machine) -> None:
-        if filtered and not wide and m.on & ~m.live:
-            m.drop(packed.waves_with(m.on & ~m.live), "turns on a lane that is not live")
-        if lanes := m.on & m.live if filtered else m.on:
+        lanes = m.on
+        if m.filtered and (lanes := lanes & m.live) != m.on and not wide:
+            m.drop(packed.waves_with(m.on ^ lanes), "turns on a lane that is not live")
+            lanes &= m.on
+        if lanes:
             m.effects.append(Effect(site, lanes, [read(m) for read in readers]))
             m.count_effect(lanes)
 
@@ -70,7 +77,7 @@ def lane_effect(d: Decoder, instr: Instr, regs: Sequence[Reg], *, protected: boo
 
 def wave_effect(d: Decoder, key: str, instr: Instr | None, regs: Sequence[Reg]) -> Op:
     """Record something that a wave does whatever its EXEC is."""
-    labels, readers = _observed(d, regs)
+    labels, readers = _observed(d, regs, whole_wave=True)
     site = Site(key, instr, d.block, labels)
     lanes = d.lanes
     return lambda m: m.wave_effects.append(
@@ -92,14 +99,22 @@ def in_order(*ops: Op) -> Op:
 
 def _unknown_in_helpers(d: Decoder, instr: Instr) -> Op:
     words = [word for reg in instr.defs() for word in d.words(reg)]
-    if not (words and d.meaning.filtered):
-        return nothing
-    return lambda m: forget_lanes(m, words, m.on & ~m.live)
+
+    def run(m: Machine) -> None:
+        if m.filtered:
+            forget_lanes(m, words, m.on & ~m.live)
+
+    return run if words else nothing
 
 
 @cache
 def writes_memory(opcode: str) -> bool:
     return bool(_WRITES_MEMORY.search(opcode))
+
+
+@cache
+def _is_protected(opcode: str) -> bool:
+    return bool(_PROTECTED.search(opcode))
 
 
 def _addresses(instr: Instr) -> list[Reg]:
@@ -121,7 +136,7 @@ def _mostly_succeeding(d: Decoder, instr: Instr, hashed: Op) -> Op:
         lucky = packed.to_mask(packed.mix(state) >> 30 != 0)
         for word, (value, unknown) in zip(results, wanted, strict=False):
             found, found_unknown = word.vector(m)
-            word.put_vector(m, packed.blend(lucky, value, found), unknown | found_unknown)
+            word.put_vector(m, (packed.blend(lucky, value, found), unknown | found_unknown))
 
     return run
 
@@ -133,7 +148,7 @@ def _write(d: Decoder, instr: Instr) -> Op:
         # A loop may go round again for helper lanes alone, and so repeat a scalar effect.
         record = nothing if d.meaning.wide else wave_effect(d, key, instr, operands)
         return in_order(record, uninterpreted.hashed(d, instr, operands))
-    record = lane_effect(d, instr, operands, protected=bool(_PROTECTED.search(instr.opcode)))
+    record = lane_effect(d, instr, operands, protected=_is_protected(instr.opcode))
     if not instr.defs():
         return record
     result = uninterpreted.hashed(d, instr, _addresses(instr), [Machine.effect_count])
@@ -218,8 +233,10 @@ def fall_off(m: Machine) -> None:
 @handles(r"S_ENDPGM\w*|SI_RETURN\w*|SI_TCRETURN\w*|S_SETPC_B64(_return)?|SI_CS_CHAIN_TC_W(32|64)")
 def _return(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     """After S_ENDPGM nobody sees EXEC; after a return the caller does."""
-    vectors = [reg for reg in _arguments(instr) if d.bank(reg) is not Bank.SCALAR]
-    scalars = [reg for reg in _arguments(instr) if d.bank(reg) is Bank.SCALAR]
+    vectors: list[Reg] = []
+    scalars: list[Reg] = []
+    for reg in _arguments(instr):
+        (scalars if d.bank(reg) is Bank.SCALAR else vectors).append(reg)
     steps = []
     if vectors or not instr.opcode.startswith("S_ENDPGM") or len(instr.uses()) > len(scalars):
         steps.append(lane_effect(d, instr, vectors, protected=False))

@@ -20,39 +20,47 @@ from pylower.mir.registers import Bank
 Move = tuple[Cell, Cell]
 """A destination and its source."""
 
+# Looking a member up in its enum costs as much as a call.
+_SCALAR, _VECTOR, _BOOLEAN = Bank.SCALAR, Bank.VECTOR, Bank.BOOLEAN
+
 
 def pair_up(d: Decoder, to: tuple[Cell, ...], source: Operand) -> list[Move]:
     """The moves that copy an operand to the cells `to`."""
-    words = d.words(source, len(to))
-    if to[0].bank is Bank.BOOLEAN:
-        return [(to[0], words[0] if words[0].bank is Bank.VECTOR else d.mask(source))]
-    if to[0].bank is Bank.SCALAR and len(to) == 2:
+    words, bank = d.words(source, len(to)), to[0].bank
+    if bank is _BOOLEAN:
+        return [(to[0], words[0] if words[0].bank is _VECTOR else d.mask(source))]
+    if len(to) == 1:
+        return [(to[0], words[0])]
+    if bank is _SCALAR and len(to) == 2:
         return [(cells.join(to), cells.join(words))]
     return list(zip(to, words, strict=False))
 
 
 def _is_lanewise(to: Cell, source: Cell) -> bool:
-    return to.bank is Bank.VECTOR or (to.bank is Bank.BOOLEAN and source.bank is Bank.VECTOR)
+    return to.bank is _VECTOR or (to.bank is _BOOLEAN and source.bank is _VECTOR)
+
+
+def _move(to: Cell, source: Cell) -> Op:
+    if _is_lanewise(to, source):
+        return lambda m: to.put_vector(m, source.active(m))
+    return lambda m: to.put_scalar(m, *source.scalar(m))
 
 
 def in_parallel(moves: Sequence[Move]) -> Op:
     """Read every source, then write every destination."""
     if len(moves) == 1:
-        to, source = moves[0]
-        if _is_lanewise(to, source):
-            return lambda m: to.put_vector(m, *source.vector(m))
-        return lambda m: to.put_scalar(m, *source.scalar(m))
+        return _move(*moves[0])
     lanewise: list[Move] = []
     whole: list[Move] = []
     for move in moves:
         (lanewise if _is_lanewise(*move) else whole).append(move)
 
     def run(m: Machine) -> None:
-        vectors = [(to, source.vector(m)) for to, source in lanewise]
-        for to, value in [(to, source.scalar(m)) for to, source in whole]:
+        vectors = [(to, source.active(m)) for to, source in lanewise] if lanewise else ()
+        for to, value in [(to, source.scalar(m)) for to, source in whole] if whole else ():
             to.put_scalar(m, *value)
         for to, vector in vectors:
-            to.put_vector(m, *vector)
+            to.put_vector(m, vector)
 
     return run
 
@@ -107,14 +115,17 @@ def _no_code(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return with_scc_clobber(instr, nothing) if instr.opcode.startswith("ADJ") else nothing
 
 
-@handles("IMPLICIT_DEF")
-def _implicit_def(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+@handles("IMPLICIT_DEF", plain=True)
+def _implicit_scalar(d: Decoder, instr: Instr, _: Match[str]) -> Op | None:
     reg = instr.reg(0)
-    words = d.words(reg)
     if reg.name == SCC:
         return Machine.clobber_scc
-    if words[0].bank is not Bank.VECTOR:
-        return copy(d, reg, reg.with_flags(add=UNDEF, remove=DEF))
+    return None if d.bank(reg) is _VECTOR else copy(d, reg, reg.with_flags(add=UNDEF, remove=DEF))
+
+
+@handles("IMPLICIT_DEF")
+def _implicit_vector(d: Decoder, instr: Instr, _: Match[str]) -> Op:
+    words = d.words(instr.reg(0))
     if d.meaning.is_output:
         return nothing  # It reads no EXEC, so a pass may leave it where more lanes are on.
     return lambda m: forget_lanes(m, words, m.on)
@@ -183,10 +194,12 @@ def _scalar_select(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
 def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell) -> None:
     bits, unknown = mask
-    (a, a_unknown), (b, b_unknown) = yes.vector(m), no.vector(m)
-    if unknown:
+    (a, a_unknown), (b, b_unknown) = yes.active(m), no.active(m)
+    if unknown := unknown & m.on:
         unknown &= packed.to_mask(a != b) | a_unknown | b_unknown
-    to.put_vector(m, packed.blend(bits, a, b), unknown | a_unknown & bits | b_unknown & ~bits)
+    if a_unknown or b_unknown:
+        unknown |= b_unknown ^ (a_unknown ^ b_unknown) & bits
+    to.put_vector(m, (packed.blend(bits, a, b), unknown))
 
 
 class _Signed(Cell):
@@ -206,15 +219,17 @@ def choices(d: Decoder, result: Reg, operands: Sequence[Operand]) -> list[tuple[
     """Each word of a select's result, first source and second source."""
     to = d.words(result)
     if len(operands) < 5:
-        first, second = (d.words(op, len(to)) for op in operands[:2])
+        first, second = d.words(operands[0], len(to)), d.words(operands[1], len(to))
     else:
-        first, second = (
-            (_Signed(d.word(op), modifier),)
-            if type(modifier) is int and modifier
-            else d.words(op, len(to))
-            for modifier, op in (operands[:2], operands[2:4])
-        )
+        first = _modified(d, operands[0], operands[1], len(to))
+        second = _modified(d, operands[2], operands[3], len(to))
     return list(zip(to, first, second, strict=False))
+
+
+def _modified(d: Decoder, modifier: Operand, op: Operand, count: int) -> tuple[Cell, ...]:
+    if type(modifier) is int and modifier:
+        return (_Signed(d.word(op), modifier),)
+    return d.words(op, count)
 
 
 @handles(r"V_CNDMASK_B(32|64|16)(_t16|_fake16)?_(e32|e64|PSEUDO)", plain=True)
@@ -257,8 +272,8 @@ def _whole_wave_copy(d: Decoder, instr: Instr, _: Match[str]) -> Op:
 def _spill(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     """A spill slot is one more register."""
     words = d.words(instr.operands[0])
-    slot_class = f"{'sgpr' if match[2] == 'S' else 'vreg'}_{32 * len(words)}"
-    slot = cells.virtual_words(d.symbol(instr.operands[1]), "", slot_class, d.size)
+    slot_class = f"{'sgpr' if match[2] == 'S' else 'vreg'}_1024"
+    slot = cells.virtual_words(d.symbol(instr.operands[1]), "", slot_class, d.size)[: len(words)]
     moves = zip(slot, words, strict=True) if match[3] == "SAVE" else zip(words, slot, strict=True)
     op = in_parallel(list(moves))
     return in_lanes(op, every_lane) if match[1] else op

@@ -42,15 +42,21 @@ def refuse_if_unsound(instr: Instr) -> None:
 def signature(d: Decoder, instr: Instr) -> str:
     """The opcode and the operands that are not registers."""
     operands = instr.operands[:1] if instr.opcode == "INLINEASM" else instr.operands
-    symbols = [d.symbol(op) for op in operands if type(op) is not Reg]
-    return " ".join([instr.opcode, *filter(None, symbols)])
+    words = [instr.opcode]
+    for op in operands:
+        if type(op) is int:
+            words.append(str(op))
+        elif type(op) is not Reg and (symbol := d.symbol(op)):
+            words.append(symbol)
+    return " ".join(words)
 
 
 def sources_of(instr: Instr) -> list[Reg]:
     return [
-        reg
-        for reg in instr.uses()
-        if not reg.is_implicit or reg.is_virtual or reg.name.startswith(_IMPLICIT_SOURCES)
+        op
+        for op in instr.operands
+        if type(op) is Reg and not op.is_def
+        if not op.is_implicit or op.is_virtual or op.name.startswith(_IMPLICIT_SOURCES)
     ]
 
 
@@ -100,14 +106,21 @@ def lane_results(
 ) -> Callable[[Machine, Array, int], None]:
     """Writes every result from each lane's hash. A scalar result is a lane mask."""
     seed = packed.digest(signature(d, instr))
-    words = [word for reg in results if d.bank(reg) is not Bank.SCALAR for word in d.words(reg)]
+    words: list[Cell] = []
+    masks: list[Cell] = []
+    clobbers_scc = False
+    for reg in results:
+        if reg.name == SCC:
+            clobbers_scc = True
+        elif d.bank(reg) is Bank.SCALAR:
+            masks.append(d.mask(reg))
+        else:
+            words += d.words(reg)
     keys = [packed.word(seed * (2 * part + 1)) for part in range(len(words))]
-    masks = [d.mask(reg) for reg in results if d.bank(reg) is Bank.SCALAR and reg.name != SCC]
-    clobbers_scc = any(reg.name == SCC for reg in results)
 
     def write(m: Machine, state: Array, unknown: int) -> None:
         for word, key in zip(words, keys, strict=True):
-            word.put_vector(m, m.waves.shape(packed.mix(state ^ key)), unknown)
+            word.put_vector(m, (m.waves.shape(packed.mix(state ^ key)), unknown))
         for mask in masks:
             bits = packed.to_mask(packed.mix(state + packed.word(seed)) >> 31 != 0)
             mask.put_scalar(m, bits & m.on, unknown & m.on)

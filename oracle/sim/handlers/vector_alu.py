@@ -22,6 +22,8 @@ Compute = Callable[..., Array]
 _BELOW: Final = (np.uint64(1) << LANE_ID.astype(np.uint64)) - np.uint64(1)
 _BELOW_LOW: Final = _BELOW.astype(np.uint32)
 _BELOW_HIGH: Final = (_BELOW >> 32).astype(np.uint32)
+_WORDS: Final = np.dtype(np.uint32)
+_31: Final = packed.word(31)
 _SDWA_FIELDS: Final = ((0, 8), (8, 8), (16, 8), (24, 8), (0, 16), (16, 16), (0, 32))
 """Offset and width of each SDWA selector."""
 
@@ -94,12 +96,12 @@ _BINARY: Final[dict[str, Compute]] = {
     "OR_B32": np.bitwise_or,
     "XOR_B32": np.bitwise_xor,
     "XNOR_B32": lambda a, b: ~(a ^ b),
-    "LSHLREV_B32": lambda a, b: b << (a & 31),
-    "LSHRREV_B32": lambda a, b: b >> (a & 31),
-    "ASHRREV_I32": lambda a, b: _signed(b) >> _signed(a & 31),
-    "LSHL_B32": lambda a, b: a << (b & 31),
-    "LSHR_B32": lambda a, b: a >> (b & 31),
-    "ASHR_I32": lambda a, b: _signed(a) >> _signed(b & 31),
+    "LSHLREV_B32": lambda a, b: b << (a & _31),
+    "LSHRREV_B32": lambda a, b: b >> (a & _31),
+    "ASHRREV_I32": lambda a, b: _signed(b) >> _signed(a & _31),
+    "LSHL_B32": lambda a, b: a << (b & _31),
+    "LSHR_B32": lambda a, b: a >> (b & _31),
+    "ASHR_I32": lambda a, b: _signed(a) >> _signed(b & _31),
     "MUL_LO_U32": np.multiply,
     "MUL_LO_I32": np.multiply,
     "MUL_HI_U32": lambda a, b: _wide(a) * b >> 32,
@@ -112,7 +114,7 @@ _BINARY: Final[dict[str, Compute]] = {
     "MAX_U32": np.maximum,
     "MIN_I32": lambda a, b: np.minimum(_signed(a), _signed(b)),
     "MAX_I32": lambda a, b: np.maximum(_signed(a), _signed(b)),
-    "BFM_B32": lambda a, b: (1 << (a & 31)) - 1 << (b & 31),
+    "BFM_B32": lambda a, b: (1 << (a & _31)) - 1 << (b & _31),
     "BCNT_U32_B32": lambda a, b: np.bitwise_count(a) + b,
     "MBCNT_LO_U32_B32": lambda a, b: np.bitwise_count(a & _BELOW_LOW) + b,
     "MBCNT_HI_U32_B32": lambda a, b: np.bitwise_count(a & _BELOW_HIGH) + b,
@@ -138,18 +140,18 @@ _TERNARY: Final[dict[str, Compute]] = {
     "XOR3_B32": lambda a, b, c: a ^ b ^ c,
     "AND_OR_B32": lambda a, b, c: a & b | c,
     "XAD_U32": lambda a, b, c: (a ^ b) + c,
-    "LSHL_ADD_U32": lambda a, b, c: (a << (b & 31)) + c,
-    "ADD_LSHL_U32": lambda a, b, c: a + b << (c & 31),
-    "LSHL_OR_B32": lambda a, b, c: a << (b & 31) | c,
+    "LSHL_ADD_U32": lambda a, b, c: (a << (b & _31)) + c,
+    "ADD_LSHL_U32": lambda a, b, c: a + b << (c & _31),
+    "LSHL_OR_B32": lambda a, b, c: a << (b & _31) | c,
     "MAD_U32_U24": lambda a, b, c: (a & 0xFFFFFF) * (b & 0xFFFFFF) + c,
     "MAD_I32_I24": lambda a, b, c: _extend(a, 24) * _extend(b, 24) + c,
     "MAD_U16": lambda a, b, c: a * b + c & 0xFFFF,
     "MAD_U16_gfx9": lambda a, b, c: a * b + c & 0xFFFF,
     "SAD_U32": lambda a, b, c: np.maximum(a, b) - np.minimum(a, b) + c,
-    "BFE_U32": lambda a, b, c: a >> (b & 31) & (1 << (c & 31)) - 1,
+    "BFE_U32": lambda a, b, c: a >> (b & _31) & (1 << (c & _31)) - 1,
     "BFE_I32": _extract_signed,
     "BFI_B32": lambda a, b, c: a & b | ~a & c,
-    "ALIGNBIT_B32": lambda a, b, c: (_wide(a) << 32 | b) >> (c & 31),
+    "ALIGNBIT_B32": lambda a, b, c: (_wide(a) << 32 | b) >> (c & _31),
     "PERM_B32": _permute_bytes,
 }
 for _type, _view in (("U32", np.asarray), ("I32", _signed)):
@@ -200,10 +202,11 @@ def _lanewise(to: Cell, compute: Compute, sources: Sequence[Cell]) -> Op:
     def run(m: Machine) -> None:
         values, unknown = [], 0
         for source in sources:
-            words, source_unknown = source.vector(m)
+            words, source_unknown = source.active(m)
             values.append(words)
             unknown |= source_unknown
-        to.put_vector(m, compute(*values).astype(np.uint32, copy=False), unknown)
+        words = compute(*values)
+        to.put_vector(m, (words if words.dtype is _WORDS else words.astype(_WORDS), unknown))
 
     return run
 
@@ -218,7 +221,7 @@ def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     sources = operands if len(operands) == arity else plain_sources(operands, arity)
     if sources is None or len(results) != 1:
         return None
-    return _lanewise(d.word(results[0]), compute, [d.word(op) for op in sources])
+    return _lanewise(d.word(results[0]), compute, [*map(d.word, sources)])
 
 
 def sdwa_field(words: Array, selector: Operand, sign_extend: bool) -> Array:
@@ -275,8 +278,8 @@ def _wide_arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
         low_unknown = unknown
         if unknown and not shifts_right:  # the high words, often left undefined, do not reach it
             low_unknown = reduce(or_, (source[0].vector(m)[1] for source in sources))
-        low.put_vector(m, words.astype(np.uint32), low_unknown)
-        high.put_vector(m, (words >> 32).astype(np.uint32), unknown)
+        low.put_vector(m, (words.astype(np.uint32), low_unknown))
+        high.put_vector(m, ((words >> 32).astype(np.uint32), unknown))
         for carry in carries:
             carry.put_scalar(m, 0, m.on)
 
@@ -294,12 +297,12 @@ def _with_carry(d: Decoder, instr: Instr, match: Match[str]) -> Op | None:
     carry_in = Cell() if "CO" in match[1] else d.vcc if is_short else d.mask(operands[2])
 
     def run(m: Machine) -> None:
-        (a, a_unknown), (b, b_unknown) = first.vector(m), second.vector(m)
+        (a, a_unknown), (b, b_unknown) = first.active(m), second.active(m)
         carry, unknown = carry_in.scalar(m)
         term = _wide(b) + packed.to_bits(carry) if carry else _wide(b)
         total = a + term if adds else a - term
         unknown |= a_unknown | b_unknown
-        to.put_vector(m, total.astype(np.uint32), unknown)
+        to.put_vector(m, (total.astype(np.uint32), unknown))
         carry_out.put_scalar(m, packed.to_mask(total > WORD) & m.on, unknown & m.on)
 
     return run
