@@ -54,7 +54,7 @@ def _modes(fn: Function, release: int | None) -> Iterator[str]:
     """si-wqm looks neither into bundles nor at unreachable blocks."""
     is_old = release is not None and release < _WQM_INITIALISES_EXEC_FROM
     owed = _WQM_PSEUDOS if is_old else _WQM_PSEUDOS | _INIT_EXEC
-    for block in _reachable(fn):
+    for block in _reachable(fn) if fn.opcodes() & owed else ():
         yield from (i.opcode for i in block.instrs if i.opcode in owed and not i.bundled)
 
 

@@ -31,7 +31,7 @@ _UNSEEN: Final = frozenset({"oem-cmpx-mode-changed"})
 _MOST_NAMES: Final = 3
 """In an id."""
 _OPERANDS: Final = "operands"
-_OPCODE: Final = re.compile(r"^ *(?:[^=\n]*? = )?(?:[a-z-]+ )*([A-Z]\w+)", re.MULTILINE)
+_OPCODE: Final = re.compile(r"^ *+(?:[^=\n]*+(?<= )= )?(?:[a-z-]++ )*+([A-Z]\w+)", re.MULTILINE)
 # Releases differ in these without any of them being wrong.
 _INCIDENTAL: Final = frozenset({"S_BRANCH", "IMPLICIT_DEF", "DBG_VALUE"})
 _FAMILIES: Final = (

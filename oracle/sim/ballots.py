@@ -16,7 +16,8 @@ from oracle.sim.decoder import Decoder
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.logic import OPERATIONS
 from oracle.sim.machine import SCC, Machine, Op
-from pylower.mir.model import DEAD, Instr, Reg
+from pylower.mir.memo import memo
+from pylower.mir.model import DEAD, Instr, Operand, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, is_debug
 from pylower.mir.registers import Bank
 
@@ -38,35 +39,35 @@ def _is_algebra(d: Decoder, instr: Instr) -> bool:
     return _may_be_algebra(instr.opcode) and d.bank(instr.reg(0)) is Bank.SCALAR
 
 
-def _sources(instr: Instr) -> list[str]:
-    return [
-        op.name for op in instr.operands if type(op) is Reg and not (op.is_def or op.is_implicit)
-    ]
+@memo
+def _is_exec_source(op: Operand) -> bool:
+    return type(op) is Reg and op.name in _EXEC and not (op.is_def or op.is_implicit)
 
 
 def _used_as_data(d: Decoder) -> set[str]:
-    made_from: dict[str, list[str]] = defaultdict(list)
+    made_from: dict[str, list[Operand]] = defaultdict(list)
     todo: list[str] = []
+    consumed: set[Operand] = set()
     for instr in d.fn.instrs():
-        if _is_algebra(d, instr):
-            name = instr.reg(0).name
-            made_from[name] += _sources(instr)
-            is_vote = instr.opcode.startswith("S_WQM")  # it spreads a helper's bit to live lanes
-            if not name.startswith("$exec") and (is_vote or not name.startswith(("%", "$vcc"))):
+        opcode = instr.opcode
+        if _may_be_algebra(opcode) and d.bank(result := instr.reg(0)) is Bank.SCALAR:
+            name = result.name
+            made_from[name] += instr.operands
+            is_vote = "WQM_" in opcode  # it spreads a helper's bit to live lanes
+            if is_vote or not (result.is_virtual or name.startswith("$vcc")):
                 todo.append(name)
-        elif instr.opcode not in _STEERS and not is_debug(instr.opcode):
-            names = [
-                op.name
-                for op in instr.operands
-                if type(op) is Reg and op.is_virtual and not op.is_def
-            ]
-            steers = instr.opcode.startswith(_TAKES_MASK) and "e64" in instr.opcode
-            todo += names[:-1] if steers else names
+        elif "e64" in opcode and opcode.startswith(_TAKES_MASK):
+            consumed.update([reg for reg in instr.uses() if reg.is_virtual][:-1])
+        elif opcode not in _STEERS and not is_debug(opcode):
+            consumed.update(instr.operands)
+    todo += [op.name for op in consumed if type(op) is Reg and op.is_virtual and not op.is_def]
     data: set[str] = set()
     while todo:
-        if (name := todo.pop()) not in data and not name.startswith("$exec"):
+        if (name := todo.pop()) not in data and name not in _EXEC:
             data.add(name)
-            todo += made_from.get(name, ())
+            for op in made_from.get(name, ()):
+                if type(op) is Reg and not (op.is_def or op.is_implicit):
+                    todo.append(op.name)
     return data
 
 
@@ -114,7 +115,7 @@ def blurs(d: Decoder) -> dict[Instr, Op]:
             continue
         if first.name in data and instr.opcode.startswith("V_CMP"):
             result[instr] = _blur(d, instr)
-        elif "SAVEEXEC" in instr.opcode or not _EXEC.isdisjoint(_sources(instr)):
+        elif "SAVEEXEC" in instr.opcode or any(map(_is_exec_source, instr.operands)):
             if first.name in data or not _is_algebra(d, instr):
                 result[instr] = _blur(d, instr)
             elif "SAVEEXEC" not in instr.opcode and any(

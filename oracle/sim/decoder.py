@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Final
 
 from oracle.sim import cells, packed
@@ -12,8 +11,9 @@ from oracle.sim.cells import Cell
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import Meaning
 from oracle.sim.symbols import Symbols
+from pylower.mir.memo import memo
 from pylower.mir.model import Function, Instr, Opaque, Operand, Reg
-from pylower.mir.registers import Bank
+from pylower.mir.registers import Bank, class_bank
 
 _VCC: Final = Reg("$vcc")
 
@@ -60,6 +60,8 @@ class Decoder:
         return self.scalar(op, self.size)
 
     def bank(self, op: Operand) -> Bank:
+        if type(op) is Reg and op.is_virtual:
+            return class_bank(self.classes.get(op.name, ""))
         return self.word(op).bank
 
     def symbol(self, op: Operand) -> str:
@@ -112,7 +114,7 @@ def handles(pattern: str, *, plain: bool = False) -> Callable[[Handler], Handler
     return register
 
 
-@cache
+@memo
 def handlers_of(opcode: str) -> Candidates:
     base = opcode.removesuffix("_term")
     return tuple(

@@ -10,15 +10,19 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Final
 
 from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
 from pylower.mir import registers
-from pylower.mir.model import UNDEF, Function, Instr, Reg
+from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 _Part = tuple[str, int]
+_ByBlock = dict[int, list[tuple[int, Instr]]]
+_PHYSICAL: Final = "$"
+"""Stands for all physical registers, since they overlap."""
+_UNTRACKED: Final = frozenset({"$exec", "$exec_lo", "$exec_hi", "$mode"})
 _ROOTS: Final = frozenset({"STRICT_WWM", "WWM", "STRICT_WQM", "EXP", "EXP_DONE"})
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
@@ -35,7 +39,7 @@ class Extents:
 
 @lru_cache(maxsize=8192)
 def _parts(reg: Reg, register_class: str) -> list[_Part]:
-    if reg.name.startswith(("$exec", "$mode")):
+    if reg.name in _UNTRACKED:
         return []
     if not reg.is_virtual:
         return [(part, 0) for part in registers.parts(reg.name)]
@@ -50,7 +54,8 @@ class _Definitions:
     def __init__(self, fn: Function) -> None:
         self._fn = fn
         self._place: dict[Instr, tuple[int, int]] = {}
-        self._defs: dict[_Part, dict[int, list[tuple[int, Instr]]]] = defaultdict(dict)
+        self._writers: dict[str, list[tuple[Instr, Reg]]] = defaultdict(list)
+        self._defs: dict[_Part, _ByBlock] = {}
         self._predecessors: dict[int, list[int]] = defaultdict(list)
         self._at_entry: dict[tuple[_Part, int], list[Instr]] = {}
         for block in fn.blocks:
@@ -60,26 +65,37 @@ class _Definitions:
                 self._place[instr] = block.number, index
                 for op in instr.operands:
                     if type(op) is Reg and op.is_def:
-                        for part in self._parts(op):
-                            self._defs[part].setdefault(block.number, []).append((index, instr))
+                        self._writers[op.name if op.is_virtual else _PHYSICAL].append((instr, op))
 
     def _parts(self, reg: Reg) -> list[_Part]:
         return _parts(reg, self._fn.classes.get(reg.name, ""))
 
-    def feeding(self, instr: Instr, only: list[Reg] | None = None) -> Iterator[list[Instr]]:
-        """For each word that the instruction reads, the definitions that may have written it."""
+    def _defs_of(self, part: _Part) -> _ByBlock:
+        """The first question about a register indexes all of its parts."""
+        for instr, reg in self._writers.pop(part[0] if part[0][0] == "%" else _PHYSICAL, ()):
+            block, index = self._place[instr]
+            for each in self._parts(reg):
+                self._defs.setdefault(each, {}).setdefault(block, []).append((index, instr))
+        return self._defs.get(part, {})
+
+    def feeding(self, instr: Instr, operands: Sequence[Operand]) -> Iterator[list[Instr]]:
+        """For each word that these operands read, the definitions that may have written it."""
         block, index = self._place[instr]
-        for reg in instr.uses() if only is None else only:
-            for part in [] if reg.flags & UNDEF else self._parts(reg):
-                earlier = _last_before(self._defs[part].get(block, ()), index)
-                yield earlier or self._reaching_entry(part, block)
-        for reg in instr.defs():  # a write to one half keeps the other
-            if registers.half_of(reg.sub) is not None and not reg.flags & UNDEF:
-                defs = self._defs[self._parts(reg)[0]].get(block, ())
-                yield _last_before(defs, index)
+        for reg in operands:
+            if type(reg) is not Reg or reg.flags & UNDEF or reg.name in _UNTRACKED:
+                continue
+            if reg.is_def:
+                if reg.sub and registers.half_of(reg.sub) is not None:  # It keeps the other half.
+                    yield _last_before(self._defs_of(self._parts(reg)[0]).get(block, ()), index)
+            elif len(writers := self._writers[reg.name]) == 1 and not writers[0][1].sub:
+                yield [writers[0][0]]
+            else:
+                for part in self._parts(reg):
+                    earlier = _last_before(self._defs_of(part).get(block, ()), index)
+                    yield earlier or self._reaching_entry(part, block)
 
     def _reaching_entry(self, part: _Part, block: int) -> list[Instr]:
-        defs = self._defs[part]
+        defs = self._defs_of(part)
         if len(defs) <= 1 and part[0][0] == "%":
             return [in_block[-1][1] for in_block in defs.values()]
         if (part, block) not in self._at_entry:
@@ -100,7 +116,7 @@ class _Definitions:
         while todo:
             reader = todo.pop()
             is_leaf = strict and reader.opcode.startswith("V_SET_INACTIVE")
-            for defs in self.feeding(reader, _filler(reader) if is_leaf else None):
+            for defs in self.feeding(reader, _filler(reader) if is_leaf else reader.operands):
                 if len(defs) > 1:
                     merged.update(defs)
                 for instr in defs:
@@ -110,10 +126,10 @@ class _Definitions:
         return found
 
 
-def _filler(set_inactive: Instr) -> list[Reg]:
-    """The register, if any, that inactive lanes get. Only that is evaluated in them."""
+def _filler(set_inactive: Instr) -> list[Operand]:
+    """The result, and what inactive lanes get. Only that is evaluated in them."""
     operands = set_inactive.explicit()
-    return [op for op in (operands[4:5] or operands[2:3]) if type(op) is Reg]
+    return operands[:1] + (operands[4:5] or operands[2:3])
 
 
 def _last_before(defs: Sequence[tuple[int, Instr]], index: int) -> list[Instr]:
@@ -127,6 +143,7 @@ def _is_strict_quad_root(fn: Function, instr: Instr) -> bool:
     return instr.opcode == "STRICT_WQM"
 
 
+@cache
 def _wants_helpers(opcode: str) -> bool:
     return opcode in ("WQM", "SOFT_WQM") or has_implicit_derivatives(opcode)
 
@@ -135,16 +152,17 @@ def find(fn: Function, meaning: Meaning, opcodes: set[str]) -> Extents:
     extents = Extents()
     if meaning.literal:
         return extents
+    reads_helpers = meaning.filtered and meaning.wide and any(map(crosses_lanes, opcodes))
     instrs = list(fn.instrs())
     marked = [instr for instr in instrs if instr.opcode in _ROOTS] if opcodes & _ROOTS else []
     wave_roots = [instr for instr in marked if instr.opcode in ("STRICT_WWM", "WWM")]
     quad_roots = [instr for instr in marked if _is_strict_quad_root(fn, instr)]
-    reads_helpers = meaning.filtered and meaning.wide and any(map(crosses_lanes, opcodes))
     if wave_roots or quad_roots or reads_helpers:
         definitions = _Definitions(fn)
         extents.whole_wave = definitions.expression(wave_roots, extents.merged, strict=True)
         extents.strict_quads = definitions.expression(quad_roots, extents.merged, strict=True)
         if reads_helpers:
-            roots = [instr for instr in instrs if _wants_helpers(instr.opcode)]
+            wanting = set(filter(_wants_helpers, opcodes))
+            roots = [instr for instr in instrs if instr.opcode in wanting]
             extents.with_helpers = definitions.expression(roots, set(), strict=False)
     return extents

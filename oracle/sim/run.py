@@ -13,6 +13,7 @@ from oracle.sim.entry import Entry
 from oracle.sim.machine import Effect, Machine
 from oracle.sim.program import Code, Program
 from oracle.verdict import Step
+from pylower.mir.model import Instr
 from pylower.mir.printer import print_instr
 
 _SHORT: Final = 8
@@ -83,6 +84,7 @@ def run(
     waiting = m.waiting
     waiting[0] = waves
     loops = _Loops(program, budget, patient)
+    shown: dict[Instr, tuple[int, str]] = {}
     with np.errstate(all="ignore"):
         while waiting:
             place = min(waiting)
@@ -93,9 +95,9 @@ def run(
             result.steps += len(code.ops)
             m.select(group)
             m.alone = not waiting
-            m.saw_live_lane = bool(m.on & m.live)
+            m.saw_live_lane = code.block.number in result.reached or m.on & m.live != 0
             if trace:
-                _trace(program, code, result, packed.lowest_bit(waves) // 64)
+                _trace(program, code, result, packed.lowest_bit(waves) // 64, shown)
             else:
                 for op in code.ops:
                     op(m)
@@ -106,18 +108,22 @@ def run(
     return result
 
 
-def _trace(program: Program, code: Code, result: Run, wave: int) -> None:
-    m, block = result.machine, code.block
+def _trace(
+    program: Program, code: Code, result: Run, wave: int, shown: dict[Instr, tuple[int, str]]
+) -> None:
+    """`shown` keeps each instruction's place and text for the next turn of a loop."""
+    m, block, lanes = result.machine, code.block, packed.wave_set(wave)
     result.path.append(Step(block.number, -1, "", packed.of_wave(m.exec, wave)))
     for op, instr in zip(code.ops, code.origins, strict=True):
-        before, seen = m.exec, (len(m.effects), len(m.wave_effects))
+        before, effects, wave_effects = m.exec, len(m.effects), len(m.wave_effects)
         op(m)
-        new: list[Effect] = m.effects[seen[0] :] + m.wave_effects[seen[1] :]
+        new: list[Effect] = m.effects[effects:] + m.wave_effects[wave_effects:]
         stopped = not (m.group or m.waiting)
-        if instr and (new or stopped or packed.of_wave(before ^ m.exec, wave)):
-            text = print_instr(instr, program.fn).strip()
-            mask = packed.of_wave(m.exec, wave)
-            result.path.append(Step(block.number, block.instrs.index(instr), text, mask))
-        result.step_of.update((id(effect), len(result.path) - 1) for effect in new)
+        if instr and (new or stopped or (before ^ m.exec) & lanes):
+            if instr not in shown:
+                shown[instr] = block.instrs.index(instr), print_instr(instr, program.fn).strip()
+            result.path.append(Step(block.number, *shown[instr], packed.of_wave(m.exec, wave)))
+        for effect in new:
+            result.step_of[id(effect)] = len(result.path) - 1
         if not m.group:
             break

@@ -6,11 +6,15 @@ The order only affects speed: every wave follows its own branches.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from pylower.mir.model import Function
 
+_Edges = Mapping[int, Sequence[int]]
 
-def _postorder(entry: int, successors: dict[int, list[int]]) -> list[int]:
+
+def _postorder(entry: int, successors: _Edges) -> list[int]:
     order, seen, stack = [], {entry}, [(entry, iter(successors[entry]))]
     while stack:
         block, rest = stack[-1]
@@ -25,7 +29,7 @@ def _postorder(entry: int, successors: dict[int, list[int]]) -> list[int]:
     return order
 
 
-def _loop_depths(postorder: list[int], successors: dict[int, list[int]]) -> Counter[int]:
+def _loop_depths(postorder: list[int], successors: _Edges) -> Counter[int]:
     rank = {block: index for index, block in enumerate(postorder)}
     if all(rank.get(to, -1) < rank[block] for block in postorder for to in successors[block]):
         return Counter()
@@ -55,8 +59,13 @@ def _loop_depths(postorder: list[int], successors: dict[int, list[int]]) -> Coun
 
 def order(fn: Function) -> list[int]:
     """All block numbers: in reverse postorder, with each loop before what follows it."""
-    entry = fn.blocks[0].number
-    successors = {block.number: block.successors for block in fn.blocks}
+    return _order(tuple([(block.number, tuple(block.successors)) for block in fn.blocks]))
+
+
+@lru_cache(maxsize=256)
+def _order(graph: tuple[tuple[int, tuple[int, ...]], ...]) -> list[int]:
+    """An output mostly has its input's graph."""
+    entry, successors = graph[0][0], dict(graph)
     postorder = _postorder(entry, successors)
     if depths := _loop_depths(postorder, successors):
         exits_first = {b: sorted(s, key=depths.__getitem__) for b, s in successors.items()}

@@ -8,7 +8,9 @@ that they cross.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Final
 
 from pylower.analysis.cfg import Cfg
@@ -24,17 +26,27 @@ class Definitions:
     def __init__(self, cfg: Cfg) -> None:
         self.cfg = cfg
         self.place: dict[Instr, tuple[Block, int]] = {}
-        self.positions: dict[str, dict[Block, list[int]]] = {}
+        self._writers: defaultdict[str, list[Instr]] = defaultdict(list)
+        self._positions: dict[str, dict[Block, list[int]]] = {}
         for block in cfg.fn.blocks:
             for position, instr in enumerate(block.instrs):
                 self.place[instr] = (block, position)
                 for op in instr.operands:
-                    if type(op) is Reg and op.flags & DEF:
-                        self._record(op.name, block, position)
+                    if type(op) is Reg and op.is_def:
+                        for key in (op.name,) if op.is_virtual else parts(op.name):
+                            self._writers[key].append(instr)
 
-    def _record(self, name: str, block: Block, position: int) -> None:
-        for key in _keys(name):
-            self.positions.setdefault(key, {}).setdefault(block, []).append(position)
+    def writers(self, key: str) -> Sequence[Instr]:
+        """In layout order, once for each operand that writes it."""
+        return self._writers.get(key, ())
+
+    def positions(self, key: str) -> dict[Block, list[int]]:
+        if (found := self._positions.get(key)) is None:
+            found = self._positions[key] = {}
+            for instr in self.writers(key):
+                block, position = self.place[instr]
+                found.setdefault(block, []).append(position)
+        return found
 
     def lanes_read(self, use: Reg) -> int:
         if not use.is_virtual:
@@ -52,20 +64,19 @@ class DefinitionWalk:
         self._definitions = definitions
         self._seen: set[tuple[str, int, int, Block, int]] = set()
 
-    def reaching(self, instr: Instr, use: Reg) -> Iterator[Instr]:
+    def reaching(self, instr: Instr, use: Reg) -> Iterable[Instr]:
         """The instructions that write lanes of `use` on the way back until all are written."""
-        block, position = self._definitions.place[instr]
-        lanes = self._definitions.lanes_read(use)
-        for key in _keys(use.name):
-            positions = self._definitions.positions.get(key, {})
-            if key[0] == "%" and (only := _only_definition(positions)):
-                if _lanes_written(only, key) & lanes:
-                    yield only
-            elif positions:
-                yield from self._search(key, lanes, block, position)
+        definitions = self._definitions
+        if use.is_virtual and len(writers := definitions.writers(use.name)) == 1:
+            written = _lanes_written(writers[0], use.name)
+            return writers if written == _ALL_LANES or written & definitions.lanes_read(use) else ()
+        block, position = definitions.place[instr]
+        lanes = definitions.lanes_read(use)
+        keys = filter(definitions.writers, (use.name,) if use.is_virtual else parts(use.name))
+        return chain.from_iterable(self._search(key, lanes, block, position) for key in keys)
 
     def _search(self, key: str, lanes: int, start: Block, position: int) -> Iterator[Instr]:
-        positions = self._definitions.positions[key]
+        positions = self._definitions.positions(key)
         predecessors = self._definitions.cfg.predecessors
         # If one block holds every definition, the way there does not matter.
         is_local = key[0] == "%" and len(positions) == 1 and start not in positions
@@ -88,17 +99,6 @@ class DefinitionWalk:
                 yield writer
             if missing & ~written:
                 pending.append((block, here[earlier - 1], missing & ~written))
-
-
-def _keys(name: str) -> tuple[str, ...]:
-    return (name,) if name[0] == "%" else parts(name)
-
-
-def _only_definition(positions: dict[Block, list[int]]) -> Instr | None:
-    if len(positions) != 1:
-        return None
-    ((block, here),) = positions.items()
-    return block.instrs[here[0]] if len(here) == 1 else None
 
 
 def _lanes_written(instr: Instr, key: str) -> int:

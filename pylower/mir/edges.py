@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from pylower.mir.model import Block
+from pylower.mir.model import Block, Label
 from pylower.mir.opcodes import is_barrier, is_debug
 
 CERTAIN: Final = 1 << 31
@@ -24,10 +24,11 @@ def falls_through(block: Block) -> bool:
 def implied_successors(block: Block, following: Block | None) -> list[int]:
     """The blocks that its instructions name, then the next in the layout if it falls through."""
     targets = [
-        target
+        op.block
         for instr in block.instrs
         if instr.opcode not in ("PHI", "G_PHI")
-        for target in instr.targets()
+        for op in instr.operands
+        if type(op) is Label
     ]
     if following is not None and falls_through(block):
         targets.append(following.number)

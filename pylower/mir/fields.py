@@ -79,7 +79,9 @@ def check_brackets(field: Field, path: str) -> None:
     """Refuse a value whose brackets do not close, or nest past the limit."""
     value = field.value
     opened = value.count("[") + value.count("{")
-    if opened == value.count("]") + value.count("}") and opened <= MAX_NESTING:
+    if opened == value.count("]") + value.count("}") and (
+        opened <= MAX_NESTING or not _PLAIN_REGISTER.sub("", value).strip()
+    ):
         return
     starts: list[int] = []
     for token in _BRACKET.finditer(value):

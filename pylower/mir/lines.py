@@ -2,7 +2,8 @@
 
 lark takes about 0.1 ms a line, which is too slow for a campaign. So results are cached, and a
 line without strings or nested commas is cut at its commas, so that lark sees only operands that
-are new. A line that cannot be cut, or that holds a mistake, goes to lark whole.
+are new, and of those no bare `%5:class`. A line that cannot be cut, or that holds a mistake, goes
+to lark whole.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from pylower.mir.opcodes import EARLY_CLOBBERS
 
 _CACHE_SIZE: Final = 1 << 14
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
+_PLAIN_VIRTUAL: Final = re.compile(r"(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII)
 _PLAIN_LIVE_INS: Final = re.compile(r"liveins: \$[a-z]\w*(?:, \$[a-z]\w*)*", re.ASCII)
 _LONGEST_CACHED: Final = 2000
 _REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
@@ -184,6 +186,8 @@ def _item(parsed: _Item | _Span, text: str) -> _Item:
 
 @lru_cache(maxsize=2 * _CACHE_SIZE)
 def _operand(text: str) -> _Item:
+    if plain := _PLAIN_VIRTUAL.fullmatch(text):
+        return Reg(plain[1]), plain[2] or ""
     return _item(_parse(text, "operand"), text)
 
 

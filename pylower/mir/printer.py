@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Set
-from functools import lru_cache
 from typing import Final
 
 from pylower.mir import edges, fields
 from pylower.mir.documents import frame_ir, repair_wave32
+from pylower.mir.memo import memo
 from pylower.mir.model import (
     DEBUG_USE,
     DEF,
@@ -50,10 +50,9 @@ def print_function(fn: Function, *, rereadable: bool = True) -> str:
 def print_body(fn: Function, *, rereadable: bool = True) -> str:
     """The blocks, indented as they stand under `body:`."""
     defined: set[str] = set()
-    rows = _rows(fn, rereadable, defined, frozenset())
+    text = _blocks(fn, rereadable, defined, frozenset())
     if len(defined) < len(fn.classes) and (undefined := _without_definition(fn, defined)):
-        rows = _rows(fn, rereadable, defined, undefined)
-    text = "\n".join(rows)
+        text = _blocks(fn, rereadable, defined, undefined)
     return repair_wave32(text) if rereadable and fn.target.wave_size == 32 else text
 
 
@@ -92,12 +91,12 @@ def _without_definition(fn: Function, defined: set[str]) -> Set[str]:
     return undefined
 
 
-def _rows(fn: Function, rereadable: bool, defined: set[str], undefined: Set[str]) -> list[str]:
+def _blocks(fn: Function, rereadable: bool, defined: set[str], undefined: Set[str]) -> str:
     """Adds to `defined` each virtual register that stands left of an `=`."""
     classes = fn.classes
-    rows: list[str] = []
+    texts: list[str] = []
     for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
-        rows += _block_header(block, following, rereadable)
+        rows = [_block_header(block, following, rereadable)]
         in_bundle = False
         for instr in block.instrs:
             if instr.bundled != in_bundle:
@@ -105,46 +104,45 @@ def _rows(fn: Function, rereadable: bool, defined: set[str], undefined: Set[str]
                 if in_bundle:
                     rows[-1] += " {"
                 else:
-                    rows.append("    }")
+                    rows.append("}")
             text = _instr(instr, classes, defined, undefined)
-            rows.append(("      " if in_bundle else "    ") + text)
+            rows.append("  " + text if in_bundle else text)
         if in_bundle:
-            rows.append("    }")
-        rows.append("" if following is None else _BLANK)
-    return rows
+            rows.append("}")
+        texts.append("\n    ".join(rows) + "\n")
+    return f"{_BLANK}\n".join(texts)
 
 
-def _block_header(block: Block, following: Block | None, rereadable: bool) -> list[str]:
+def _block_header(block: Block, following: Block | None, rereadable: bool) -> str:
     name = f".{block.name}" if block.name else ""
     if name and rereadable and not _IDENTIFIER.fullmatch(name):
         name = ""
     attributes = f" ({block.attributes})" if block.attributes else ""
-    rows = [f"  bb.{block.number}{name}{attributes}:"]
+    lists = ""
     if block.successors:
-        successors = tuple(block.successors)
-        rows.append(_successors(successors, tuple(map(block.weights.get, successors))))
+        weights = map(block.weights.get, block.successors) if block.weights else ()
+        lists = _successors((tuple(block.successors), tuple(weights)))
     elif edges.implied_successors(block, following):
-        rows.append("    successors:")
+        lists = "\n    successors:"
     if block.live_ins:
-        rows.append("    liveins: " + ", ".join(map(_live_in, block.live_ins)))
-    if len(rows) > 1 and block.instrs:
-        rows.append(_BLANK)
-    return rows
+        lists += "\n    liveins: " + ", ".join(map(_live_in, block.live_ins))
+    gap = "\n" + _BLANK if lists and block.instrs else ""
+    return f"  bb.{block.number}{name}{attributes}:{lists}{gap}"
 
 
-@lru_cache(maxsize=1024)
-def _successors(numbers: tuple[int, ...], weights: tuple[int | None, ...]) -> str:
-    weighted = zip(numbers, edges.fill_in(weights), strict=True)
-    return "    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in weighted])
+@memo
+def _successors(weighted: tuple[tuple[int, ...], tuple[int | None, ...]]) -> str:
+    numbers, weights = weighted
+    pairs = zip(numbers, edges.fill_in(weights or [None] * len(numbers)), strict=True)
+    return "\n    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in pairs])
 
 
-@lru_cache(maxsize=1024)
+@memo
 def _live_in(live_in: LiveIn) -> str:
     return live_in.name if live_in.lanes is None else f"{live_in.name}:0x{live_in.lanes:016X}"
 
 
-@lru_cache(maxsize=8192)
-def _register(reg: Reg, register_class: str | None, implied: int) -> str:
+def _register(reg: Reg, implied: int = 0) -> str:
     """`implied` are the flags that the operand's place says. The opcode says `debug-use`."""
     flags = reg.flags & ~(implied | DEBUG_USE)
     text = ""
@@ -152,14 +150,19 @@ def _register(reg: Reg, register_class: str | None, implied: int) -> str:
         if flags & bits == bits:
             text += word + " "
             flags &= ~bits
-    text += f"{reg.name}.{reg.sub}" if reg.sub else reg.name
-    return f"{text}:{register_class}{reg.suffix}" if register_class else text + reg.suffix
+    return text + (f"{reg.name}.{reg.sub}" if reg.sub else reg.name)
 
 
-@lru_cache(maxsize=1 << 14)
+@memo
+def _result(op: Operand) -> str:
+    """How an operand reads left of `=`, up to its class; empty if it cannot stand there."""
+    return _register(op, DEF) if type(op) is Reg and op.is_def and not op.is_implicit else ""
+
+
+@memo
 def _operand(op: Operand) -> str:
     if isinstance(op, Reg):
-        return _register(op, None, 0)
+        return _register(op) + op.suffix
     if isinstance(op, Label):
         return f"%bb.{op.block}"
     return op.text if isinstance(op, Opaque) else str(op)
@@ -167,27 +170,30 @@ def _operand(op: Operand) -> str:
 
 def _instr(instr: Instr, classes: Mapping[str, str], defined: set[str], undefined: Set[str]) -> str:
     operands = instr.operands
-    results: list[str] = []
+    left, count = "", 0
     for op in operands:
-        if type(op) is not Reg or not op.is_def or op.is_implicit:
+        if type(op) is not Reg or not (result := _result(op)):
             break
         if register_class := classes.get(op.name):
             defined.add(op.name)
-        results.append(_register(op, register_class, DEF))
-    if results:
-        operands = operands[len(results) :]
-    rest = list(map(_operand, operands))
+            result = f"{result}:{register_class}"
+        left = f"{left[:-3]}, {result}{op.suffix} = " if count else f"{result}{op.suffix} = "
+        count += 1
+    rest = [*map(_operand, operands[count:])]
     if undefined:
-        for index, op in enumerate(operands):
+        for index, op in enumerate(operands[count:]):
             if type(op) is Reg and op.name in undefined:
-                rest[index] = _register(op, classes[op.name], 0)
+                rest[index] = f"{_register(op)}:{classes[op.name]}{op.suffix}"
+    if instr.flags or instr.comments or instr.notes or instr.memory:
+        return left + _annotated(instr, rest, count)
+    return f"{left}{instr.opcode} {', '.join(rest)}" if rest else left + instr.opcode
+
+
+def _annotated(instr: Instr, rest: list[str], results: int) -> str:
+    """All that stands right of `=`. `rest` are the operands there."""
     for index, comment in instr.comments:
-        if 0 <= index - len(results) < len(rest):
-            rest[index - len(results)] += " " + comment
-    rest += instr.notes
-    text = " ".join((*instr.flags, instr.opcode)) if instr.flags else instr.opcode
-    if results:
-        text = f"{', '.join(results)} = {text}"
-    if rest:
-        text = f"{text} {', '.join(rest)}"
+        if 0 <= index - results < len(rest):
+            rest[index - results] += " " + comment
+    words = [*instr.flags, instr.opcode, ", ".join([*rest, *instr.notes])]
+    text = " ".join(filter(None, words))
     return f"{text} :: {instr.memory}" if instr.memory else text

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final
 
 _PAIRS: Final = ("exec", "vcc", "flat_scr", "xnack_mask", "tba", "tma")
@@ -49,6 +49,7 @@ def units(name: str) -> frozenset[tuple[str, int]]:
     return frozenset((part, h) for part in parts(name) for h in halves)
 
 
+@lru_cache(maxsize=4096)
 def overlap(a: str, b: str) -> bool:
     """Whether two registers share a bit. A virtual register overlaps only itself."""
     if a[0] == "%" or b[0] == "%":

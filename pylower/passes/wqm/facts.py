@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import Final
 
+from pylower.mir.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import KILLS, is_debug, is_return
 from pylower.mir.registers import Bank, class_bank, physical_bank
@@ -74,7 +75,7 @@ _NO_SAMPLER: Final = re.compile(r"|generic(-hsa)?|gfx90a|gfx9[45].|gfx9-4-generi
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
 
-@cache
+@memo
 def role(opcode: str) -> Role | None:
     return next((found for found, names in _ROLES.items() if re.fullmatch(names, opcode)), None)
 
@@ -148,9 +149,12 @@ def depends_on_exec(fn: Function, instr: Instr) -> bool:
     if _is_meta(opcode):
         return False
     scalar = not is_vector(fn, instr.reg(0)) if opcode == "COPY" else _is_scalar_alu(opcode)
-    return not scalar or any(
-        type(op) is Reg and op.name in EXEC_NAMES and not op.flags & DEF for op in instr.operands
-    )
+    return not scalar or any(map(_reads_exec, instr.operands))
+
+
+@memo
+def _reads_exec(op: Operand) -> bool:
+    return type(op) is Reg and op.name in EXEC_NAMES and not op.flags & DEF
 
 
 def defines_exec(instr: Instr) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
 from pylower.analysis.cfg import first_terminator
 from pylower.mir.model import Function, Instr
@@ -15,7 +16,7 @@ def bundles_closed(fn: Function) -> Iterator[dict[Instr, list[Instr]]]:
     """Hide the members of each bundle, so that its header stands for it and nothing splits it."""
     members: dict[Instr, list[Instr]] = {}
     for block in fn.blocks:
-        if any(instr.bundled for instr in block.instrs):
+        if any(map(attrgetter("bundled"), block.instrs)):
             headers: list[Instr] = []
             for instr in block.instrs:
                 if instr.bundled and headers:
