@@ -121,10 +121,13 @@ def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> 
             lowered = [lower(function, [name], Options()) for function in inputs]
         ours = [lowering.result for lowering in lowered]
         suspects = {fn for fn, each in zip(inputs, lowered, strict=True) if each.departures}
-        with charged(account, "llc, with its input and verifier"):
-            outcomes = run_in_llc(llvm, inputs, [name], suspects=suspects)
         with charged(account, "printing"):
             printed = [print_function(function) for function in ours]
+        owing = [n for n, each in enumerate(lowered) if each.departures or n % 16 == 0]
+        idle = {ours[n]: printed[n] for n in owing}
+        with charged(account, "llc, with its input and verifier"):
+            outcomes = run_in_llc(llvm, [*inputs, *idle], [name], suspects=suspects, idle=idle)
+        del outcomes[len(inputs) :]
         with charged(account, "comparing text"):
             different = [
                 index

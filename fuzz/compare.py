@@ -7,13 +7,13 @@ already hold what LLVM made of each function.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Final
+from typing import Final, NamedTuple
 
-from fuzz.lowering import Lowering, describe_error, lower
+from fuzz.lowering import describe_error, lower
 from oracle.judge import Reference
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
@@ -85,24 +85,30 @@ def compare(
     Functions that are `generated` meet the preconditions by construction, so these are checked
     only before a verdict other than `ok` is given.
     """
-    lowered: dict[Function, Lowering] = {}
-    if Side.LLVM in sides:
-        if Side.PYLOWER in sides and not thorough:
-            # Nearly every case that aborts llc meets a known bug, which the Python passes notice.
-            lowered = {function: lower(function, passes, options) for function in functions}
-        outcomes = batch.run_passes(
-            llvm,
-            functions,
-            passes,
-            ir=ir,
-            opt_level=options.opt_level,
-            extra_args=options.llc_switches,
-            suspects={function for function, ours in lowered.items() if ours.departures},
-        )
-    else:
+    judging = _Judging(tuple(passes), llvm, options, thorough, sides, generated)
+    if Side.LLVM not in sides:
         outcomes = [_as_input_check(outcome) for outcome in batch.verify(llvm, functions, ir=ir)]
-    judging = _Judging(tuple(passes), llvm, options, thorough, sides, lowered, generated)
-    return judging.all(functions, outcomes, ir)
+        return judging.all(functions, outcomes, ir)
+    # Nearly every case that aborts llc or prints unlike its output meets a known bug, which the
+    # Python passes notice. So a campaign runs them first, and saves llc processes.
+    early = {fn: judging.lower(fn) for fn in functions if Side.PYLOWER in sides and not thorough}
+    owing = {
+        ours.result: ours.text
+        for ours in early.values()
+        if isinstance(ours.result, Function) and not ir and (ours.departures or ours.is_sampled)
+    }
+    outcomes = batch.run_passes(
+        llvm,
+        [*functions, *owing],
+        passes,
+        ir=ir,
+        opt_level=options.opt_level,
+        extra_args=options.llc_switches,
+        suspects={function for function, ours in early.items() if ours.departures},
+        idle=owing,
+    )
+    judging.verified.update(zip(owing, outcomes[len(functions) :], strict=True))
+    return judging.all(functions, outcomes[: len(functions)], ir)
 
 
 def judge_outcomes(
@@ -120,9 +126,19 @@ def judge_outcomes(
 
     pylower's outputs go through `verifier`, unless it is None or cannot read MIR.
     """
-    return _Judging(tuple(passes), verifier, options, thorough, sides, {}).all(
-        functions, outcomes, ir
-    )
+    return _Judging(tuple(passes), verifier, options, thorough, sides).all(functions, outcomes, ir)
+
+
+class _Ours(NamedTuple):
+    """A `Lowering`, and its text if it gave a function."""
+
+    result: Function | PassError | Judgement
+    departures: frozenset[str]
+    text: str
+
+    @property
+    def is_sampled(self) -> bool:
+        return zlib.crc32(self.text.encode()) % _SAMPLE == 0
 
 
 @dataclass(frozen=True)
@@ -132,25 +148,39 @@ class _Judging:
     options: Options
     thorough: bool
     sides: Collection[str]
-    lowered: Mapping[Function, Lowering]
-    """What the Python passes made of some of the functions."""
     generated: bool = False
+    lowered: dict[Function, _Ours] = field(default_factory=dict)
+    """What the Python passes made of each function."""
+    verified: dict[Function, Outcome] = field(default_factory=dict)
+    """What LLVM's verifier said of their outputs."""
+
+    def lower(self, function: Function) -> _Ours:
+        if function not in self.lowered:
+            result, departures = lower(function, self.passes, self.options)
+            text = print_function(result) if isinstance(result, Function) else ""
+            self.lowered[function] = _Ours(result, departures, text)
+        return self.lowered[function]
 
     def all(
         self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None
     ) -> list[Comparison]:
-        comparisons = []
-        unverified: dict[int, Function] = {}
-        for index, (function, outcome) in enumerate(zip(functions, outcomes, strict=True)):
-            comparison, lowered = self._one(function, outcome)
-            comparisons.append(comparison)
-            if lowered is not None and (self.thorough or _owes_verification(comparison)):
-                unverified[index] = lowered
-        if unverified and self.verifier is not None and self.verifier.reads_mir:
-            verified = batch.verify(self.verifier, list(unverified.values()), ir=ir)
-            for index, outcome in zip(unverified, verified, strict=True):
-                comparisons[index] = _after_verification(comparisons[index], outcome)
-        return comparisons
+        judged = [self._one(*each) for each in zip(functions, outcomes, strict=True)]
+        owing = [
+            output
+            for comparison, output in judged
+            if output and output not in self.verified and self._owes_verification(comparison)
+        ]
+        if owing and self.verifier is not None and self.verifier.reads_mir:
+            self.verified.update(zip(owing, batch.verify(self.verifier, owing, ir=ir), strict=True))
+        return [
+            _after_verification(comparison, self.verified.get(output) if output else None)
+            for comparison, output in judged
+        ]
+
+    def _owes_verification(self, comparison: Comparison) -> bool:
+        if self.thorough or not comparison.alike or comparison.llvm.verdict.is_wrong:
+            return True
+        return self.lower(comparison.function).is_sampled
 
     def _one(self, function: Function, outcome: Outcome) -> tuple[Comparison, Function | None]:
         """The comparison, and pylower's output if it gave one."""
@@ -180,11 +210,9 @@ class _Judging:
         )
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:
             return self._invalid(function, reference.problem.detail), None
-        lowered, ours, departures = None, NOT_ASKED, None
+        lowered, ours, departures, our_text = None, NOT_ASKED, None, ""
         if Side.PYLOWER in self.sides:
-            result, departures = self.lowered.get(function) or lower(
-                function, self.passes, self.options
-            )
+            result, departures, our_text = self.lower(function)
             if isinstance(result, PassError):
                 return self._refused(function, outcome, reference, result), None
             if isinstance(result, Judgement):
@@ -192,7 +220,6 @@ class _Judging:
             else:
                 lowered, ours = result, self._judge_output(result, reference, RELEASES[-1])
 
-        our_text = print_function(lowered) if lowered else None
         their_text = outcome.text if outcome.text and Side.LLVM in self.sides else None
         alike = bool(our_text and their_text and prints_alike(our_text, their_text))
         if Side.LLVM not in self.sides:
@@ -204,7 +231,7 @@ class _Judging:
         else:  # A counterexample must name LLVM's own registers and blocks.
             theirs = self._judge_llvm(function, outcome, reference)
         found = Comparison(
-            function, self.passes, theirs, ours, their_text, our_text, alike, departures
+            function, self.passes, theirs, ours, their_text, our_text or None, alike, departures
         )
         return found, lowered
 
@@ -245,13 +272,7 @@ def _as_input_check(outcome: Outcome) -> Outcome:
     return Outcome(Verdict.INVALID_INPUT, "", outcome.message)
 
 
-def _owes_verification(comparison: Comparison) -> bool:
-    if not comparison.alike or comparison.llvm.verdict.is_wrong:
-        return True
-    return zlib.crc32((comparison.pylower_text or "").encode()) % _SAMPLE == 0
-
-
-def _after_verification(comparison: Comparison, outcome: Outcome) -> Comparison:
-    if outcome.verdict is Verdict.OK:
+def _after_verification(comparison: Comparison, outcome: Outcome | None) -> Comparison:
+    if outcome is None or outcome.verdict is Verdict.OK:
         return comparison
     return replace(comparison, pylower=Judgement(Verdict.VERIFIER, outcome.message))

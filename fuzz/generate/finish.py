@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Final
 
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -36,12 +35,8 @@ _PARTS: Final = (
 )
 _PHYSICAL: Final = (1 << len(_PARTS)) - 1
 
-_UNCHANGED: Final[dict[Operand, Operand]] = {
-    op: op for op in (*range(-1, 16), EXEC_USE, EXEC_DEF, SCC_USE, SCC_DEF)
-}
-"""The commonest operands that renumbering leaves alone."""
-
 _reg = cache(Reg)
+_label = cache(Label)
 _live_in = cache(LiveIn)
 
 
@@ -60,39 +55,25 @@ def link_blocks(layout: Sequence[Block], follows: Mapping[int, int], always_bran
             block.instrs.append(Instr("S_BRANCH", [Label(successor)]))
 
 
-class _Renaming(dict[Operand, Operand]):
-    """The new spelling of each operand. A virtual register is numbered when it is first met."""
-
-    def __init__(self, places: Mapping[int, int]) -> None:
-        super().__init__(_UNCHANGED)
-        self.places = places
-        self.names: dict[str, str] = {}
-
-    def __missing__(self, op: Operand) -> Operand:
-        new = op
-        if type(op) is Reg and op.is_virtual:
-            names = self.names
-            if not (name := names.get(op.name)):
-                use = self[_reg(op.name)] = virtual(len(names))
-                name = names[op.name] = use.name
-            new = _reg(name, op.flags, op.sub)
-        elif type(op) is Label:
-            new = Label(self.places[op.block])
-        self[op] = new
-        return new
-
-
 def renumber(function: Function) -> None:
     """Number blocks and registers in order of appearance, as llc does when it reads them."""
     places = {block.number: place for place, block in enumerate(function.blocks)}
-    renaming = _Renaming(places)
-    rename = renaming.__getitem__
+    names: dict[str, str] = {}
+    respelt: dict[Operand, Operand] = {}
+    for op in dict.fromkeys(function.operands()):
+        if type(op) is Reg:
+            if op.is_virtual:
+                if not (name := names.get(op.name)):
+                    name = names[op.name] = virtual(len(names)).name
+                respelt[op] = _reg(name, op.flags, op.sub)
+        elif type(op) is Label:
+            respelt[op] = _label(places[op.block])
     for block in function.blocks:
         block.number = places[block.number]
         block.successors = [places[successor] for successor in block.successors]
         for instr in block.instrs:
-            instr.operands = [*map(rename, instr.operands)]
-    function.classes = {new: function.classes[old] for old, new in renaming.names.items()}
+            instr.operands = [*map(respelt.get, instr.operands, instr.operands)]
+    function.classes = {new: function.classes[old] for old, new in names.items()}
 
 
 def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -> None:
@@ -145,10 +126,13 @@ _Access = tuple[Instr, int, Reg, int, bool]
 def _accesses(block: Block, roles: _Roles) -> list[_Access]:
     """The block's reads and writes, last first. A PHI's reads belong to its predecessors."""
     found: list[_Access] = []
+    role_of = roles.__getitem__
     for instr in reversed(block.instrs):
+        if not any(map(role_of, instr.operands)):
+            continue
         first = len(found)
         for index, op in enumerate(instr.operands):
-            if (role := roles[op]) and type(op) is Reg:
+            if (role := role_of(op)) and type(op) is Reg:
                 mask, overwrites = role
                 if op.is_def:
                     found.insert(first, (instr, index, op, mask, overwrites))

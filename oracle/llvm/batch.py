@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
@@ -19,6 +19,7 @@ from pylower.mir.target import Target
 MOST_FUNCTIONS: Final = 500
 """In one run: llc holds them all, at up to a megabyte each."""
 
+_NONE: Final[Mapping[Function, str]] = {}
 _LIVE_RANGES: Final = ["liveintervals"]
 _RANGE_FAULTS: Final = ("Multiple connected components", "No live subrange at use")
 
@@ -29,7 +30,7 @@ class Outcome(NamedTuple):
     verdict: Verdict
     """OK, INVALID_INPUT, VERIFIER, CRASH or TIMEOUT."""
     text: str = ""
-    """The function's document as llc printed it; empty unless the verdict is OK."""
+    """The function's document as llc printed it; empty if it failed or was idle."""
     message: str = ""
 
 
@@ -44,6 +45,7 @@ def run_passes(
     extra_args: Sequence[str] = (),
     seconds: float | None = None,
     suspects: Container[Function] = (),
+    idle: Mapping[Function, str] = _NONE,
 ) -> list[Outcome]:
     """Run a chain of passes on each function.
 
@@ -51,13 +53,17 @@ def run_passes(
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
     llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
     with the input. To name the `suspects`, which may well abort llc, only saves time.
+    Functions that are `idle`, each given with its text, are verified and left alone, which saves
+    a run of `verify`. There can be none beside `ir`.
     """
     require_mir(llvm)
+    if idle and ir:
+        raise ValueError("functions cannot be idle in an IR section of their own")
     args = [f"-O{opt_level}", f"-run-pass={','.join(passes) or 'none'}", *extra_args]
     args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
     module = _module(ir) if ir else None
     results: dict[int, str | Failure] = {}
-    for target, members in _groups(functions, module):
+    for target, members in _groups(functions, module, idle):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt, [n for n in members if functions[n] in suspects])
     if passes:
@@ -115,7 +121,7 @@ def _excuse_split_ranges(
 
 
 def _groups(
-    functions: Sequence[Function], ir: IrModule | None
+    functions: Sequence[Function], ir: IrModule | None, idle: Mapping[Function, str]
 ) -> Iterator[tuple[Target, dict[int, Member]]]:
     """Functions that can share a run, by their numbers."""
     groups: defaultdict[tuple[Target, int], list[tuple[int, bool]]] = defaultdict(list)
@@ -129,7 +135,13 @@ def _groups(
     for (target, _), group in groups.items():
         for start in range(0, len(group), MOST_FUNCTIONS):
             part = group[start : start + MOST_FUNCTIONS]
-            yield target, {n: Member(functions[n], n, ir, first) for n, first in part}
+            yield (
+                target,
+                {
+                    n: Member(functions[n], n, ir, first, idle.get(functions[n], ""))
+                    for n, first in part
+                },
+            )
 
 
 def _attempt(

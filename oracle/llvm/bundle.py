@@ -17,6 +17,8 @@ from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 
 _ALIAS: Final = "pylower.case."
+_NOT_COMPILED: Final = "available_externally"
+"""No machine pass runs on a function of this linkage, not even the printer."""
 _NAME_FIELD: Final = re.compile(r"^name:.*", re.MULTILINE)
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
@@ -24,13 +26,17 @@ _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 class Member:
     """A function as llc gets it: under a name that is its alone, and that llc prints as it is."""
 
-    def __init__(self, function: Function, number: int, ir: IrModule | None, first: bool) -> None:
+    def __init__(
+        self, function: Function, number: int, ir: IrModule | None, first: bool, idle: str = ""
+    ) -> None:
+        """`idle` is the function as printed, if llc is only to read and verify it."""
         self.function = function
+        self.idle = bool(idle)
         self.ir_name = name_in(ir, function)
         keeps_name = first and _PLAIN_NAME.fullmatch(self.ir_name)
         self.name = self.ir_name if keeps_name else f"{_ALIAS}{number}"
         self._had_anonymous = ir is not None and ir.had_anonymous
-        self.document = print_function(function)
+        self.document = idle or print_function(function)
         if self._had_anonymous:
             self.document = irtext.name_anonymous(self.document)
         if self.name != function.name:
@@ -64,9 +70,9 @@ class Bundle:
     def outputs(self, text: str) -> list[str] | None:
         """Each member's document in llc's output; None if one is missing."""
         by_name = {document.name: document for document in split_text(text).documents}
-        if any(member.name not in by_name for member in self._members):
+        if any(not member.idle and member.name not in by_name for member in self._members):
             return None
-        return [member.restore(by_name[member.name].framed()) for member in self._members]
+        return ["" if m.idle else m.restore(by_name[m.name].framed()) for m in self._members]
 
 
 def name_in(ir: IrModule | None, function: Function) -> str:
@@ -97,17 +103,17 @@ def _own_ir(members: Sequence[Member], ir: IrModule, documents: str) -> str:
 
 
 def _made_up_ir(members: Sequence[Member]) -> str:
-    if not any(m.function.calling_convention or m.function.attributes for m in members):
+    if not any(m.function.calling_convention or m.function.attributes or m.idle for m in members):
         return ""
-    return "".join(_definition(member.function, member.name) for member in members)
+    return "".join(_definition(m.function, m.name, linkage=_NOT_COMPILED * m.idle) for m in members)
 
 
-def _definition(function: Function, name: str, with_target: bool = False) -> str:
+def _definition(function: Function, name: str, with_target: bool = False, linkage: str = "") -> str:
     attributes = dict(function.attributes)
     if with_target:
         target = {"target-cpu": function.target.cpu, "target-features": function.target.features}
         attributes |= {key: value for key, value in target.items() if value}
-    words = ["define", function.calling_convention, f"void @{irtext.spell(name)}()"]
+    words = ["define", linkage, function.calling_convention, f"void @{irtext.spell(name)}()"]
     words += [_attribute(key, value) for key, value in attributes.items()]
     return " ".join(filter(None, words)) + " { ret void }\n"
 

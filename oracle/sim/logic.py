@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from oracle.sim.packed import Scalar
+from oracle.sim.packed import ALL, Scalar
 
 
-def both(a: Scalar, b: Scalar) -> Scalar:
+def both(a: Scalar, b: Scalar, _field: int = 0) -> Scalar:
     (x, x_unknown), (y, y_unknown) = a, b
     if x_unknown or y_unknown:
         return x & y, x_unknown & (y | y_unknown) | y_unknown & x
     return x & y, 0
 
 
-def either(a: Scalar, b: Scalar) -> Scalar:
+def either(a: Scalar, b: Scalar, _field: int = 0) -> Scalar:
     (x, x_unknown), (y, y_unknown) = a, b
     if x_unknown or y_unknown:
-        return x | y, x_unknown & (~y | y_unknown) | y_unknown & ~x
+        return x | y, x_unknown & (y ^ ALL | y_unknown) | y_unknown & (x ^ ALL)
     return x | y, 0
 
 
-def differ(a: Scalar, b: Scalar) -> Scalar:
+def differ(a: Scalar, b: Scalar, _field: int = 0) -> Scalar:
     return a[0] ^ b[0], a[1] | b[1]
 
 
@@ -39,9 +39,9 @@ def choose(where: Scalar, a: Scalar, b: Scalar) -> Scalar:
 
 
 OPERATIONS: Final[dict[str, Callable[[Scalar, Scalar, int], Scalar]]] = {
-    "AND": lambda a, b, field: both(a, b),
-    "OR": lambda a, b, field: either(a, b),
-    "XOR": lambda a, b, field: differ(a, b),
+    "AND": both,
+    "OR": either,
+    "XOR": differ,
     "ANDN1": lambda a, b, field: both(invert(a, field), b),
     "ANDN2": lambda a, b, field: both(a, invert(b, field)),
     "ORN1": lambda a, b, field: either(invert(a, field), b),

@@ -16,6 +16,8 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from pylower.mir.memo import memo
+
 Array = NDArray[Any]
 Scalar = tuple[int, int]
 """Packed bits, and which of them are unknown."""
@@ -155,6 +157,6 @@ def junk_vector(name: str) -> Vector:
     return _JUNK[start : start + LANES], ALL
 
 
-@lru_cache(maxsize=1024)
+@memo
 def junk_scalar(name: str) -> Scalar:
     return int.from_bytes(junk_vector(name)[0][: 2 * WAVES].tobytes(), "little"), ALL

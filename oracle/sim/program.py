@@ -106,18 +106,18 @@ class _Loader:
             raise OperandError(phi, "a PHI defines a virtual register")
         to = d.words(result)
         is_scalar = to[0].bank is Bank.SCALAR
-        hidden = cells.virtual_words(f"next {result.name}", "", d.fn.classes[result.name], d.size)
         if not is_scalar:
+            hidden = cells.virtual_words(f"next {result.name}", "", d.classes[result.name], d.size)
             self._commits[block] += zip(to, hidden, strict=True)
         for value, edge in zip(phi.operands[1::2], phi.operands[2::2], strict=False):
             if type(edge) is not Label:
                 raise OperandError(phi, "a PHI takes pairs of a register and a block")
-            if is_scalar and isinstance(boolean := d.word(value), cells.Boolean):
-                self._edges[edge.block, block].append((d.mask(result), self._whole(value, boolean)))
-            elif is_scalar:
-                self._edges[edge.block, block] += moves.pair_up(d, to, value)
-            else:
+            if not is_scalar:
                 self._latches[edge.block] += moves.pair_up(d, hidden, value)
+            elif d.bank(value) is Bank.BOOLEAN and type(boolean := d.word(value)) is cells.Boolean:
+                self._edges[edge.block, block].append((d.mask(result), self._whole(value, boolean)))
+            else:
+                self._edges[edge.block, block] += moves.pair_up(d, to, value)
 
     def _whole(self, value: Operand, boolean: cells.Boolean) -> cells.Cell:
         """A `vreg_1` that a scalar PHI reads is uniform, so its bits count in every lane."""

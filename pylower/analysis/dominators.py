@@ -18,14 +18,17 @@ def immediate_dominators(postorder: Sequence[Block], predecessors: Edges) -> dic
     while changed:
         changed = False
         for block in postorder[-2::-1]:
-            common, *others = filter(parent.__contains__, predecessors[block])
-            for other in others:
+            common = None
+            for other in predecessors[block]:
+                if other not in parent:
+                    continue
+                common = common or other
                 while other is not common:
                     if rank[other] < rank[common]:
                         other = parent[other]
                     else:
                         common = parent[common]
-            if parent.get(block) is not common:
+            if common and parent.get(block) is not common:
                 parent[block] = common
                 changed = True
     return parent

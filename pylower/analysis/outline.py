@@ -59,8 +59,8 @@ class Outline:
 
     def keep(self, block: Block) -> None:
         """Show a block with its own successors, and each region around it in full."""
-        if block in self._regions.dominators:
-            insort(self._kept, self._regions.dominators.order[block])
+        if (place := self._regions.dominators.order.get(block)) is not None:
+            insort(self._kept, place)
 
     def successors(self, block: Block) -> list[Block]:
         tail = self._regions.tail_of.get(block)
@@ -74,8 +74,6 @@ class Outline:
 
     def _hides(self, head: Block, tail: Block) -> bool:
         """A region is what its head dominates and its tail does not."""
-        return self._kept_under(head) == self._kept_under(tail)
-
-    def _kept_under(self, block: Block) -> int:
-        tree = self._regions.dominators
-        return bisect_left(self._kept, tree.end[block]) - bisect_left(self._kept, tree.order[block])
+        kept, start, end = self._kept, self._regions.dominators.order, self._regions.dominators.end
+        under_head = bisect_left(kept, end[head]) - bisect_left(kept, start[head])
+        return under_head == bisect_left(kept, end[tail]) - bisect_left(kept, start[tail])

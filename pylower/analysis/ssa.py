@@ -78,8 +78,11 @@ class SsaUpdater:
         if not postorder:
             self._at_end[block] = self._undefined(block, first_non_phi(block))
             return
-        predecessors = self._outline.predecessors
         between.difference_update(postorder)
+        if len(roots) == 1 and not between:
+            self._at_end.update(dict.fromkeys(postorder, self._at_end[roots[0]]))
+            return
+        predecessors = self._outline.predecessors
         for inner in reversed(postorder):
             for before in predecessors(inner):
                 if before in between and before not in self._at_end:

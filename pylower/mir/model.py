@@ -206,7 +206,7 @@ class Block:
     def copy(self) -> Block:
         return Block(
             self.number,
-            list(map(Instr.copy, self.instrs)),
+            [instr.copy() for instr in self.instrs],
             self.successors.copy(),
             self.weights.copy(),
             self.live_ins.copy(),
@@ -262,11 +262,11 @@ class Function:
     def new_register(self, register_class: str) -> str:
         """Create a virtual register and return its name."""
         number = max(self._next_register, len(self.classes))
-        while f"%{number}" in self.classes:
+        while (name := sys.intern(f"%{number}")) in self.classes:
             number += 1
         self._next_register = number + 1
-        self.classes[f"%{number}"] = register_class
-        return f"%{number}"
+        self.classes[name] = register_class
+        return name
 
     def copy(self) -> Function:
         return replace(

@@ -8,10 +8,11 @@ from fuzz.compare import NOT_ASKED, compare, judge_outcomes
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import Outcome, run_passes
 from oracle.verdict import Verdict
-from pylower.mir.model import KILLED
+from pylower.mir.model import KILLED, Instr
 from pylower.mir.parser import parse_module, read_module
 from pylower.mir.target import Target
 from pylower.passes import PASSES
+from pylower.passes.departures import depart
 from pylower.passes.options import PassError
 
 PASS = "si-lower-control-flow"
@@ -110,6 +111,27 @@ def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
     monkeypatch.setitem(PASSES, PASS, fault)
     monkeypatch.setattr("fuzz.lowering._PASS_SECONDS", 0.5)
     assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
+
+
+@pytest.mark.parametrize("departs", [True, False])
+def test_a_campaign_verifies_an_output_that_prints_unlike_llvms(llvm, monkeypatch, departs):
+    def fault(fn, options):
+        kills_too_early(fn, options)
+        fn.blocks[0].instrs.insert(0, Instr("S_NOP", [0]))
+        if departs:
+            depart("some-bug")
+
+    monkeypatch.setitem(PASSES, PASS, fault)
+    for comparison in compare(functions() + functions(), [PASS], llvm, thorough=False):
+        assert verdicts(comparison) == (Verdict.OK, Verdict.VERIFIER)
+        assert "killed in block" in comparison.pylower.detail
+
+
+def test_a_campaign_verifies_a_sample_of_the_outputs_that_print_alike(llvm, monkeypatch):
+    monkeypatch.setitem(PASSES, PASS, kills_too_early)
+    inputs = [fn for n in range(64) for fn in functions(IF.replace("name: f", f"name: f{n**3}"))]
+    found = [c.pylower.verdict for c in compare(inputs, [PASS], llvm, thorough=False)]
+    assert set(found) == {Verdict.OK, Verdict.VERIFIER}
 
 
 @pytest.mark.parametrize("sides", [("llvm", "pylower"), ("llvm",), ("pylower",)])

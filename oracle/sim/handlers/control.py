@@ -77,7 +77,8 @@ def _if_break(d: Decoder, instr: Instr, _: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         leaving = logic.both(condition.scalar(m), (m.exec, 0))
-        to.put_scalar(m, *logic.either(broken.scalar(m), leaving))
+        bits, unknown = logic.either(broken.scalar(m), leaving)
+        to.put_scalar(m, bits, unknown)
         m.clobber_scc()
 
     return run
@@ -89,7 +90,8 @@ def _loop_or_end(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     operation = logic.OPERATIONS["ANDN2" if match[0] == "SI_LOOP" else "OR"]
 
     def run(m: Machine) -> None:
-        m.put_exec(*operation((m.exec, 0), mask.scalar(m), ALL))
+        bits, unknown = operation((m.exec, 0), mask.scalar(m), ALL)
+        m.put_exec(bits, unknown)
         m.clobber_scc()
 
     return run

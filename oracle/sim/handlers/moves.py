@@ -43,7 +43,12 @@ def _is_lanewise(to: Cell, source: Cell) -> bool:
 def _move(to: Cell, source: Cell) -> Op:
     if _is_lanewise(to, source):
         return lambda m: to.put_vector(m, source.active(m))
-    return lambda m: to.put_scalar(m, *source.scalar(m))
+
+    def run(m: Machine) -> None:
+        bits, unknown = source.scalar(m)
+        to.put_scalar(m, bits, unknown)
+
+    return run
 
 
 def in_parallel(moves: Sequence[Move]) -> Op:
@@ -57,8 +62,9 @@ def in_parallel(moves: Sequence[Move]) -> Op:
 
     def run(m: Machine) -> None:
         vectors = [(to, source.active(m)) for to, source in lanewise] if lanewise else ()
-        for to, value in [(to, source.scalar(m)) for to, source in whole] if whole else ():
-            to.put_scalar(m, *value)
+        scalars = [(to, source.scalar(m)) for to, source in whole] if whole else ()
+        for to, (bits, unknown) in scalars:
+            to.put_scalar(m, bits, unknown)
         for to, vector in vectors:
             to.put_vector(m, vector)
 
