@@ -51,7 +51,8 @@ class Reference:
         output: Function | None = None,
         assume_valid: bool = False,
     ) -> None:
-        """Unless `thorough`, one round of waves is enough if it runs some of the change.
+        """Unless `thorough`, one round of waves is enough if it runs some of the change, and a
+        counterexample may lack its paths.
 
         Where `passes` are not known, an `output` helps to tell them. With `assume_valid`, the
         preconditions are the caller's to check.
@@ -60,6 +61,7 @@ class Reference:
         self._rounds: list[tuple[Entry, Run]] = []
         self._reached: set[int] = set()
         self._tried = self._spent = self._stale = 0
+        self._thorough = thorough
         self._least = _THOROUGH_ROUNDS if thorough else 1
         self.problem: Judgement | None = None
         """Why no output of this input can be judged."""
@@ -201,6 +203,9 @@ class Reference:
                 if (mismatch := self._mismatch(reference, output, waves)) is None:
                     break
                 wave = packed.wave_set(packed.lowest_bit(mismatch.lanes) // 64)
+                is_settled = mismatch.expected and wave & ended & output.machine.ended
+                if is_settled and not self._thorough:
+                    return witness.without_paths(mismatch, entry, output)
                 if example := self._replay(program, entry, wave, generous):
                     return example
                 waves ^= wave  # it only ran out of steps because it shared them

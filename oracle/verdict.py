@@ -54,11 +54,12 @@ class Counterexample:
     """The thing observed, such as `operand 1 of GLOBAL_STORE_DWORD in bb.3`."""
     expected: str
     actual: str
-    inputs: tuple[tuple[str, str], ...]
-    """Each live-in register with its value in this wave and lane."""
-    input_path: tuple[Step, ...]
-    output_path: tuple[Step, ...]
-    wrong_step: int
+    inputs: tuple[tuple[str, str], ...] = ()
+    """Each live-in register with its value in this wave and lane. This and the paths are left
+    empty by a judge that is not thorough."""
+    input_path: tuple[Step, ...] = ()
+    output_path: tuple[Step, ...] = ()
+    wrong_step: int = 0
     """Index in `output_path` of the first step that is seen to be wrong."""
 
 

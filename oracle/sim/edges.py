@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import chain
+from typing import Final
 
 from oracle.sim.decoder import Decoder
 from oracle.sim.handlers import effects, moves
 from oracle.sim.machine import Op
 from pylower.mir import registers
+from pylower.mir.memo import memo
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -18,20 +21,26 @@ from pylower.mir.model import (
     Function,
     Instr,
     LiveIn,
+    Operand,
     Reg,
 )
 
 
+@memo
+def _parts_of(live_in: LiveIn) -> list[str]:
+    name, lanes = live_in
+    if registers.half_of(name) is not None:
+        return [name]
+    parts = enumerate(registers.parts(name))
+    return [part for at, part in parts if lanes is None or lanes >> 2 * at & 3]
+
+
+_register: Final = memo(Reg)
+
+
 @lru_cache(maxsize=256)
 def _live_parts(live_ins: tuple[LiveIn, ...]) -> list[Reg]:
-    names: set[str] = set()
-    for name, lanes in live_ins:
-        if registers.half_of(name) is not None:
-            names.add(name)
-        else:
-            parts = enumerate(registers.parts(name))
-            names.update(part for at, part in parts if lanes is None or lanes >> 2 * at & 3)
-    return [Reg(name) for name in sorted(names)]
+    return [*map(_register, sorted({*chain.from_iterable(map(_parts_of, live_ins))}))]
 
 
 def correspond(before: Function, after: Function) -> bool:
@@ -61,17 +70,19 @@ def observe_end(d: Decoder) -> Op:
     return effects.wave_effect(d, "the end of the code", None, [Reg(d.fn.target.exec)])
 
 
+@memo
+def _defines_tuple(op: Operand) -> bool:
+    return type(op) is Reg and op.flags & (DEF | IMPLICIT) == DEF | IMPLICIT and "_sgpr" in op.name
+
+
 def _tuples_defined(instr: Instr) -> list[Reg]:
-    return [
-        op
-        for op in instr.operands[2:]
-        if type(op) is Reg and op.flags & (DEF | IMPLICIT) == DEF | IMPLICIT and "_sgpr" in op.name
-    ]
+    return [op for op in instr.operands[2:] if type(op) is Reg and _defines_tuple(op)]
 
 
 def revivals(d: Decoder, block: Block) -> dict[Instr, Op]:
     """An `implicit-def` of a tuple makes its dead parts live. What they still hold is junk."""
-    if d.meaning.is_output or not any(map(_tuples_defined, block.instrs)):
+    operands = chain.from_iterable([instr.operands for instr in block.instrs])
+    if d.meaning.is_output or not any(map(_defines_tuple, operands)):
         return {}
     result: dict[Instr, Op] = {}
     live = {reg.name for reg in _live_parts(tuple(block.live_ins))}

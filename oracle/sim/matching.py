@@ -86,7 +86,7 @@ def _compare_effects(expected: Effect, actual: Effect, lanes: int) -> Mismatch |
     if expected.site.key != actual.site.key or len(expected.values) != len(actual.values):
         return Mismatch("other", lanes, expected, actual)
     for operand, (want, got) in enumerate(zip(expected.values, actual.values, strict=True)):
-        if want is not got:
+        if want is not got and (type(want[0]) is not int or type(got[0]) is not int or want != got):
             wrong, undefined = _differences(want, got, lanes)
             if wrong or undefined:
                 kind = "value" if wrong else "undefined"
@@ -104,8 +104,6 @@ def _as_vector(value: Scalar | Vector) -> Vector:
 def _differences(want: Scalar | Vector, got: Scalar | Vector, lanes: int) -> tuple[int, int]:
     """The lanes that see a wrong value, and those that see an unknown one, where one is due."""
     if isinstance(want[0], int) and isinstance(got[0], int):
-        if want == got:
-            return 0, 0
         known = ~want[1]
         wrong, undefined = (want[0] ^ got[0]) & known & ~got[1], got[1] & known
         return packed.waves_with(wrong) & lanes, packed.waves_with(undefined) & lanes

@@ -1,6 +1,8 @@
-"""Replays the wave of a mismatch, to make a counterexample that a person can follow."""
+"""Turns a mismatch into a counterexample that a person can follow."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -91,6 +93,21 @@ def counterexample(
 ) -> Counterexample:
     """From the mismatch of two traced runs of one wave."""
     place = packed.lowest_bit(mismatch.lanes)
+    wrong_step = _wrong_step(mismatch, output, place)
+    if mismatch.kind == "endless":
+        wrong_step = min(wrong_step, _LONGEST_PATH - 1)
+    return replace(
+        without_paths(mismatch, entry, output),
+        inputs=_live_ins(program, entry, place),
+        input_path=tuple(reference.path[: max(_LONGEST_PATH, 2 * wrong_step)]),
+        output_path=tuple(output.path[: max(_LONGEST_PATH, wrong_step + 1)]),
+        wrong_step=wrong_step,
+    )
+
+
+def without_paths(mismatch: Mismatch, entry: Entry, output: Run) -> Counterexample:
+    """What went wrong, and in which lane. Only a wrong ending needs `output` to be traced."""
+    place = packed.lowest_bit(mismatch.lanes)
     want, got = mismatch.expected, mismatch.actual
     has_lane = not mismatch.whole_wave
     if mismatch.kind == "endless":
@@ -105,9 +122,6 @@ def counterexample(
     else:
         what = "; ".join(_where(effect) for effect in [want or got] if effect)
         expected, actual = _action(want, place), _action(got, place)
-    wrong_step = _wrong_step(mismatch, output, place)
-    if mismatch.kind == "endless":
-        wrong_step = min(wrong_step, _LONGEST_PATH - 1)
     return Counterexample(
         kind=mismatch.kind,
         wave=entry.waves.round * packed.WAVES + place // 64,
@@ -117,8 +131,4 @@ def counterexample(
         what=what,
         expected=expected,
         actual=actual,
-        inputs=_live_ins(program, entry, place),
-        input_path=tuple(reference.path[: max(_LONGEST_PATH, 2 * wrong_step)]),
-        output_path=tuple(output.path[: max(_LONGEST_PATH, wrong_step + 1)]),
-        wrong_step=wrong_step,
     )

@@ -37,9 +37,14 @@ def writes(instr: Instr, name: str) -> bool:
     )
 
 
+@cache
+def _is_always_reserved(name: str) -> bool:
+    return bool(_ALWAYS_RESERVED.match(name))
+
+
 def is_reserved(fn: Function, name: str) -> bool:
     """Whether LLVM keeps a register out of allocation, and so tracks no liveness for it."""
-    if _ALWAYS_RESERVED.match(name):
+    if _is_always_reserved(name):
         return True
     named = _RESERVING_FIELDS.findall(fn.fields.get("machineFunctionInfo", ""))
     return any(overlap(name, reserved) for reserved in named)

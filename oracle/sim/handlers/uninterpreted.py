@@ -21,6 +21,9 @@ from pylower.mir.registers import Bank
 Reader = Callable[[Machine], Vector]
 
 _STEP: Final = packed.word(0x9E3779B1)
+_SCALAR_STEP: Final = 0x85EBCA6B
+_DESCRIPTOR: Final = 4
+"""Words in the smallest resource descriptor."""
 _READS_MASK: Final = ("V_CNDMASK", "V_ADDC", "V_SUBB", "V_DIV_FMAS")
 _IMPLICIT_SOURCES: Final = ("$scc", "$vcc", "$m0")
 
@@ -77,6 +80,20 @@ def _own_bit(cell: Cell) -> Reader:
     return read
 
 
+def _digest_of(words: Sequence[Cell]) -> Reader:
+    """Reads a wide scalar as one word, which a change to any one of its own changes."""
+
+    def read(m: Machine) -> Vector:
+        digest = unknown = 0
+        for word in words:
+            bits, its_unknown = word.scalar(m)
+            digest = digest * _SCALAR_STEP + bits & packed.LOW
+            unknown |= its_unknown
+        return packed.broadcast(digest), packed.waves_with(unknown)
+
+    return read
+
+
 def readers_of(d: Decoder, instr: Instr, sources: Sequence[Reg]) -> list[Reader]:
     """A reader for each word that a lane's result depends on. Of a mask, a lane sees one bit."""
     readers: list[Reader] = []
@@ -84,8 +101,10 @@ def readers_of(d: Decoder, instr: Instr, sources: Sequence[Reg]) -> list[Reader]
         is_carry = reg is sources[-1] and instr.opcode.startswith(_READS_MASK)
         if (is_carry or (reg.is_implicit and "$vcc" in reg.name)) and d.bank(reg) is Bank.SCALAR:
             readers.append(_own_bit(d.mask(reg)))
+        elif len(words := d.words(reg)) >= _DESCRIPTOR and words[0].bank is Bank.SCALAR:
+            readers.append(_digest_of(words))
         else:
-            readers += [word.vector for word in d.words(reg)]
+            readers += [word.vector for word in words]
     return readers
 
 
