@@ -76,6 +76,11 @@ def stored(fn):
             f"%r:vgpr_32 = V_CNDMASK_B32_e64 0, 0, 0, 1, %m, {E}",
             lambda n: int(n in (0, 2)),
         ),
+        (
+            "%t:sreg_32 = S_MOV_B32 2\n%b:vreg_1 = COPY %t\n%r:vgpr_32 = COPY %b\n"
+            f"%r:vgpr_32 = V_AND_B32_e32 1, %r, {E}",
+            lambda n: 1,
+        ),
         (f"{ODD_LANES}\n%r:vgpr_32 = COPY %v\n{ALL_LANES}", lambda n: n if n & 1 else None),
         (
             f"{ODD_LANES}\n%f:sreg_32 = V_READFIRSTLANE_B32 %v, {E}\n{ALL_LANES}\n%r:vgpr_32 = COPY %f",

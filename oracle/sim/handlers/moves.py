@@ -75,7 +75,17 @@ def copy(d: Decoder, to: Reg, source: Operand) -> Op:
     if to.name == SCC:
         value = cells.join(d.words(source))
         return lambda m: m.put_scc_nonzero(*value.scalar(m))
-    return in_parallel(pair_up(d, d.words(to), source))
+    words = d.words(to)
+    if words[0].bank is _BOOLEAN and _is_scalar_number(d, source):
+        number = d.word(source)
+        return lambda m: words[0].put_vector(m, number.active(m))
+    return in_parallel(pair_up(d, words, source))
+
+
+def _is_scalar_number(d: Decoder, source: Operand) -> bool:
+    """Whether it is an SGPR too narrow to be a mask. As a boolean, it is true unless it is zero."""
+    is_scalar = type(source) is Reg and source.name != SCC and d.bank(source) is _SCALAR
+    return is_scalar and 32 * len(d.words(source)) < d.size
 
 
 def with_scc_clobber(instr: Instr, op: Op) -> Op:
