@@ -42,6 +42,9 @@ def _lower(booleans: Booleans, phi: Instr) -> None:
     if loop and not _keeps_leavers(booleans, phi, inputs, loop, entries):
         _add_keeper(booleans, block, name)
         entries = flow.cycle_entries(block, booleans.use_blocks(name), incoming)
+    if entries is not None and _starts_where_lanes_wait(booleans, block, incoming, entries):
+        depart("i1-loop-exit-is-header")
+        entries = None
     sources: set[Block] = set()
     if entries is None:
         sources, entries = flow.approach(block, incoming)
@@ -132,6 +135,14 @@ def _keeps_leavers(
         depart("i1-header-phi-after-loop")
         return False
     return True
+
+
+def _starts_where_lanes_wait(
+    booleans: Booleans, block: Block, incoming: list[Block], entries: list[Block]
+) -> bool:
+    """Whether a mask would start afresh in each round of a loop whose lanes leave for `block`."""
+    loops = (booleans.flow.outermost_left(before, [block]) for before in incoming)
+    return any(loop and not loop.body.isdisjoint(entries) for loop in loops)
 
 
 def _add_keeper(booleans: Booleans, block: Block, name: str) -> None:
