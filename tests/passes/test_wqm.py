@@ -362,3 +362,22 @@ def test_a_mask_ored_with_itself_into_exec_restores_no_lane():
     with recording() as departures:
         run_passes(function, PASSES)
     assert departures == {"wqm-kill-inactive-lanes"}
+
+
+@pytest.mark.parametrize(("moved", "lanes_wait"), [("%1", False), ("%2", True)])
+def test_an_xor_of_saved_exec_restores_every_lane_only_if_its_operand_was_moved(moved, lanes_wait):
+    function = shader(
+        "liveins: $vgpr0, $sgpr0_sgpr1",
+        "%0:sreg_64_xexec = COPY $sgpr0_sgpr1",
+        "%1:sreg_64 = V_CMP_NE_U32_e64 1, $vgpr0, implicit $exec",
+        "%2:sreg_64 = V_CMP_NE_U32_e64 2, $vgpr0, implicit $exec",
+        "%3:sreg_64 = COPY $exec",
+        "%4:sreg_64 = S_XOR_B64 %3, %1, implicit-def $scc",
+        f"$exec = S_MOV_B64 {moved}",
+        "$exec = S_OR_B64 $exec, %4, implicit-def $scc",
+        f"SI_DEMOTE_I1 %0, -1, {KILL}",
+        "S_ENDPGM 0",
+    )
+    with recording() as departures:
+        run_passes(function, PASSES)
+    assert ("wqm-kill-inactive-lanes" in departures) is lanes_wait

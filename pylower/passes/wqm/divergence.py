@@ -97,6 +97,7 @@ def _follow_waiting_lanes(
 ) -> frozenset[str]:
     """Run through a block, and add to `divergent` each instruction at which lanes wait."""
     saved = ""  # The register that the next move to EXEC leaves the other lanes in.
+    taken: frozenset[str] | None = None  # If XOR has taken lanes out of it, what must be moved.
     for instr in instrs:
         if waiting:
             divergent.add(instr)
@@ -106,11 +107,12 @@ def _follow_waiting_lanes(
         others = frozenset(names) - facts.EXEC_NAMES
         if facts.steers_lanes(instr):
             if kind == "MOV":
+                saved = saved if taken in (None, others) else ""
                 waiting, saved = waiting | {saved}, ""
             elif len(names) != 2 or len(others) != 1:
                 waiting |= _LOST
             elif kind == "OR":
-                waiting -= others
+                waiting, saved = waiting - others, ""
             elif kind != "AND" and not masks.saves_exec(instr) and names[0] not in others:
                 waiting |= others
             else:
@@ -118,7 +120,17 @@ def _follow_waiting_lanes(
         elif kind in ("MOV", "XOR") and names:
             result = instr.reg(0).name
             if saved in names or (kind == "MOV" and not others):
+                taken = _taken_out(kind, frozenset(names) - {saved}, taken)
                 saved = result
             elif kind == "MOV" and others <= waiting:
                 waiting = waiting - others | {result}
     return waiting
+
+
+def _taken_out(
+    kind: str, others: frozenset[str], before: frozenset[str] | None
+) -> frozenset[str] | None:
+    """What a copy of EXEC lacks after a move or an XOR with `others`; `_LOST` if unknown."""
+    if kind == "MOV":
+        return None if others else before
+    return others if others and before is None else _LOST
