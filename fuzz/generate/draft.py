@@ -24,6 +24,8 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
+from pylower.mir.parser import parse_function
+from pylower.mir.printer import print_function
 
 LAYOUT_FEATURES: Final = {
     **schedule.FEATURES,
@@ -33,6 +35,7 @@ LAYOUT_FEATURES: Final = {
     "dead-flags": 0.3,
     "live-scc-defs": 0.15,
     "plain-mask-class": 0.4,
+    "reread": 0.1,
 }
 
 
@@ -186,4 +189,6 @@ class Draft:
             physical_flags=killed | (0 if "live-scc-defs" in features else DEAD),
             virtual_flags=killed | (DEAD if "dead-flags" in features else 0),
         )
+        if self.sometimes("reread", 0.05):  # The reader's objects are equal, but not the same.
+            return parse_function(print_function(function), function)
         return function

@@ -20,6 +20,8 @@ _NARROWING: Final = (_SAVEEXEC, _SAVEEXEC, _SAVEEXEC, "S_AND", "S_ANDN2")
 _LEAVING: Final = ("S_AND", "S_ANDN2", "S_ANDN2", "S_XOR", "S_XOR", "S_MOV")
 _BINARY: Final = ("S_AND", "S_OR", "S_OR", "S_ANDN2", "S_ANDN2", "S_XOR", "S_XOR")
 
+_RETURNING: Final = ("S_OR", "S_OR", "S_OR", "S_XOR")
+
 
 class Step(NamedTuple):
     result: Reg
@@ -57,23 +59,21 @@ class _Plan:
         return group
 
     def _operand(self) -> Operand:
-        shape = self.b.choices.below(6)
-        if shape < 4:
-            return 0 if shape == 3 else self.b.exec
-        return self.b.choices.pick(self.groups) if shape == 4 else self._new_group()
+        shape = self.b.choices.below(8)
+        if shape < 6:
+            return 0 if shape >= 4 else self.b.exec
+        return self.b.choices.pick(self.groups) if shape == 6 else self._new_group()
 
-    def leave(self) -> None:
-        """Switch lanes off in one of the usual ways, or by any operation on a group of them."""
-        b = self.b
-        if not self.condition and b.sometimes("bare-operands", 0.8):
-            self._narrow(b.choices.pick(_NARROWING), masks.bare_mask(b))
-        elif b.choices.chance(0.2):
-            self._narrow(b.choices.pick(_NARROWING), self._any_mask())
-        elif b.choices.chance(0.5):
-            self._narrow(b.choices.pick(_LEAVING), self._new_group())
-        else:
-            operands = b.choices.shuffled((self._new_group(), self._operand()))
-            self.steps.append(Step(b.exec, b.choices.pick(_BINARY), tuple(operands)))
+    def _derive(self, stem: str, *operands: Operand) -> Reg:
+        result = self.b.fresh(Kind.MASK)
+        self.steps.append(Step(result, stem, operands))
+        self.groups.append(result)
+        return result
+
+    def _combine(self, *operands: Operand) -> None:
+        choices = self.b.choices
+        stem = choices.pick(_BINARY) if choices.chance(0.65) else "S_XOR"
+        self._derive(stem, *choices.shuffled(operands))
 
     def _narrow(self, stem: str, mask: Operand) -> None:
         b = self.b
@@ -82,30 +82,55 @@ class _Plan:
         else:
             self.steps.append(Step(b.exec, stem, (mask,) if stem == "S_MOV" else (b.exec, mask)))
 
-    def regroup(self) -> None:
-        """Make a mask of the last two groups, or of the last and anything else."""
-        b, last = self.b, self.groups[-1]
-        other = self.groups[-2] if self.groups[1:] and b.choices.chance(0.7) else self._operand()
-        result, operands = b.fresh(Kind.MASK), b.choices.shuffled((last, other))
-        self.steps.append(Step(result, b.choices.pick(_BINARY), tuple(operands)))
-        self.groups.append(result)
-
-    def come_back(self) -> None:
+    def _leave(self, freely: float) -> None:
+        """Switch lanes off in one of the usual ways, or by any operation on a group of them."""
         b = self.b
-        operands = b.choices.shuffled((b.exec, self.groups[-1]))
-        self.steps.append(Step(b.exec, b.choices.pick(("S_OR", "S_OR", "S_XOR")), tuple(operands)))
+        if not self.condition and b.sometimes("bare-operands", 0.8):
+            self._narrow(b.choices.pick(_NARROWING), masks.bare_mask(b))
+        elif b.choices.chance(0.15):
+            self._narrow(b.choices.pick(_NARROWING), self._any_mask())
+        elif b.choices.chance(freely):
+            operands = b.choices.shuffled((self._new_group(), self._operand()))
+            self.steps.append(Step(b.exec, b.choices.pick(_BINARY), tuple(operands)))
+        else:
+            self._narrow(b.choices.pick(_LEAVING), self._new_group())
+
+    def _come_back(self, probability: float) -> None:
+        b = self.b
+        if self.groups and b.choices.chance(probability):
+            operands = tuple(b.choices.shuffled((b.exec, self.groups[-1])))
+            self.steps.append(Step(b.exec, b.choices.pick(_RETURNING), operands))
+
+    def one_group(self) -> None:
+        self._leave(freely=0.7)
+        self._come_back(0.55)
+
+    def two_groups(self) -> None:
+        self._leave(freely=0.15)
+        self._leave(freely=0.15)
+        if self.groups and self.b.choices.chance(0.85):
+            is_pair = len(self.groups) > 1 and self.b.choices.chance(0.8)
+            self._combine(self.groups[-1], self.groups[-2] if is_pair else self._operand())
+        self._come_back(0.9)
+
+    def from_a_copy(self) -> None:
+        """As SI_IF is lowered, with any operation in place of its XOR, its move and its OR."""
+        b = self.b
+        copy = self._derive("S_MOV", b.exec)
+        if b.choices.chance(0.4):
+            group: Operand = self._derive("S_AND", *b.choices.shuffled((copy, self._any_mask())))
+        else:
+            group = self._new_group()
+        if b.choices.chance(0.85):
+            self._combine(copy, self._new_group() if b.choices.chance(0.15) else group)
+        self._narrow(b.choices.pick(_LEAVING) if b.choices.chance(0.6) else "S_MOV", group)
+        self._come_back(0.85)
 
 
 def plan(b: Builder, condition: Reg | None = None) -> list[Step]:
     """The steps that open a region, the first of them by `condition` if there is one."""
     drawn = _Plan(b, condition)
-    drawn.leave()
-    if is_split := b.choices.chance(0.4):
-        drawn.leave()
-    if drawn.groups and b.choices.chance(0.7):
-        if b.choices.chance(0.85 if is_split else 0.15):
-            drawn.regroup()
-        drawn.come_back()
+    b.choices.weighted(((4, drawn.one_group), (3, drawn.two_groups), (3, drawn.from_a_copy)))()
     return drawn.steps
 
 

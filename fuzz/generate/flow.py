@@ -26,6 +26,7 @@ FEATURES: Final = {
     "tail-regions": 0.6,
     "loop-entries": 0.15,
     "shared-headers": 0.12,
+    "empty-arms": 0.15,
 }
 
 _MAX_NESTING: Final = 4
@@ -87,15 +88,17 @@ def arm(b: Builder, context: Context, first: Hook | None = None) -> None:
     outer, outer_start, outer_limit = b.context, b.arm_start, b.limit
     b.context, b.arm_start = context, b.scope.copy()
     b.limit = min(outer_limit + 2, b.length + b.choices.pick((2, 1, 4, 6, 9, 14, 22)))
+    if b.sometimes("empty-arms", 0.25):
+        b.limit = 0
     if first:
         first(b)
     while b.length < b.limit and b.statement():
         pass
-    if has_room(b) and b.length < outer_limit + 8 and b.sometimes("tail-regions", 0.3):
+    if b.limit and has_room(b) and b.length < outer_limit + 8 and b.sometimes("tail-regions", 0.3):
         _tail_region(b)
     else:
         b.settle()
-        if not b.block.instrs and b.choices.chance(0.7):
+        if b.limit and not b.block.instrs and b.choices.chance(0.7):
             values.effect(b)
     b.context, b.arm_start, b.limit = outer, outer_start, outer_limit
     outer.replaceable.clear()
@@ -116,7 +119,7 @@ def _leave(b: Builder, join: Join) -> None:
     b.go(join)
 
 
-def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
+def divergent_if(b: Builder, each_arm: Hook | None = None, restores: bool = True) -> None:
     """With `each_arm` there are two arms, and it writes the start of both."""
     if not has_room(b):
         return
@@ -139,7 +142,24 @@ def divergent_if(b: Builder, each_arm: Hook | None = None) -> None:
         arm(b, inside(b, join, divergent=True, bypassed=True), each_arm)
         _leave(b, join)
         b.enter(join)
-    regions.end_region(b, saved, save_all)
+    if restores and b.sometimes("late-restores", 0.5):
+        saved = _delay_restore(b, saved, save_all)
+    if restores:
+        regions.end_region(b, saved, save_all)
+
+
+def _delay_restore(b: Builder, saved: Reg, save_all: bool) -> Reg:
+    """Code behind the join that only the last arm's lanes run, if any. Returns the saved mask."""
+    if b.choices.chance(0.6):
+        saved = b.define(Kind.MASK, "COPY", saved)
+    end, before = b.new_join(), b.scope.copy()
+    context = inside(b, end, divergent=True)
+    context.may_kill &= not save_all
+    arm(b, context)
+    _leave(b, end)
+    b.enter(end)
+    b.scope.forget_since(before, KINDS)
+    return saved
 
 
 def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None:
@@ -235,6 +255,17 @@ def early_return(b: Builder) -> None:
         rest = b.new_join()
         _uniform_branch(b, rest)
         values.effect(b)
+        b.emit("S_ENDPGM", 0)
+        b.enter(rest)
+
+
+def dead_end(b: Builder) -> None:
+    """A region that nothing closes, since only unreachable code follows it."""
+    if b.context.depth == 0:
+        rest = b.new_join()
+        _uniform_branch(b, rest)
+        divergent_if(b, restores=False)
+        b.emit("SI_MASKED_UNREACHABLE")
         b.emit("S_ENDPGM", 0)
         b.enter(rest)
 
@@ -372,6 +403,15 @@ def uniform_loop(b: Builder) -> None:
         _uniform_loop(b, _new_loop(b, divergent=False))
 
 
+def loop_from_join(b: Builder) -> None:
+    """A uniform loop whose header is the join of a divergent region, restore and all."""
+    if _may_loop(b):
+        loop = Loop(b, divergent=False)
+        divergent_region(b)
+        loop.take_over_block()
+        _uniform_loop(b, loop)
+
+
 def _count_down(b: Builder, counter: Variable) -> Reg:
     old = b.scope.variables[counter]
     count = b.scalar_op(b.assigned(counter), "S_LSHR_B32", old, 1)
@@ -414,5 +454,6 @@ STATEMENTS: Final = (
     Statement(1.5, uniform_loop, Reach.BRANCHING, "uniform-loops"),
     Statement(3, uniform_exit, Reach.BRANCHING, "uniform-exits"),
     Statement(0.7, early_return, Reach.BRANCHING, "early-returns"),
+    Statement(1, dead_end, Reach.BRANCHING, "dead-ends"),
     Statement(1, split_block, Reach.BRANCHING, "split-blocks"),
 )

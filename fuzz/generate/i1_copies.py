@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Final
 
 from fuzz.generate import flow, masks, values
@@ -40,6 +41,8 @@ _FEATURES: Final = {
     "undef-booleans": 0.015,
     "mask-tests": 0.15,
     "exec-tests": 0.1,
+    "dead-ends": 0.05,
+    "joins-as-headers": 0.08,
 }
 _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 
@@ -47,6 +50,13 @@ _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 def _number(b: Builder) -> Reg:
     """A VGPR that is zero in some lanes, and in the others neither one nor all ones."""
     return b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
+
+
+def _mask_in_tuple(b: Builder) -> Reg:
+    if b.target.wave_size == 32:
+        return b.input("$sgpr4_sgpr5", "sgpr_64").replace(sub=b.choices.pick(("sub0", "sub1")))
+    wide = b.input("$sgpr16_sgpr17_sgpr18_sgpr19", "sgpr_128")
+    return wide.replace(sub=b.choices.pick(("sub0_sub1", "sub2_sub3")))
 
 
 def _source(b: Builder, loose: bool) -> Reg:
@@ -61,6 +71,8 @@ def _source(b: Builder, loose: bool) -> Reg:
         return b.define(Kind.MASK, "COPY", mask) if b.sometimes("boolean-copies", 0.3) else mask
     if "boolean-copies" in b.features and b.sometimes("vector-booleans", 0.1):
         return b.define(Kind.BOOLEAN, "COPY", _number(b))
+    if b.sometimes("odd-booleans", 0.1):
+        return _mask_in_tuple(b)
     if b.has(Kind.BOOLEAN) and b.sometimes("boolean-copies", 0.3):
         return b.pick(Kind.BOOLEAN)
     return masks.any_mask(b, reuse=0.3)
@@ -105,7 +117,7 @@ def update_boolean(b: Builder) -> None:
 
 def _odd_source(b: Builder) -> Reg:
     """A physical mask, or half of a pair."""
-    if b.choices.chance(0.5):
+    if b.choices.chance(0.7):
         masks.compare_into_vcc(b)
         return b.vcc
     first = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR), EXEC_USE)
@@ -114,11 +126,16 @@ def _odd_source(b: Builder) -> Reg:
 
 
 def offer_boolean(b: Builder) -> None:
-    """A boolean that goes through no PHI. Only such a one may come from a VGPR."""
-    if b.sometimes("odd-booleans", 0.2):
+    """A boolean that goes through no PHI. Only such a one may come from a number."""
+    if b.sometimes("odd-booleans", 0.4):
         source = _odd_source(b)
     elif b.sometimes("vector-booleans", 0.5):
-        source = _number(b)
+        is_scalar = b.target.wave_size == 64 and b.choices.chance(0.3)  # Else it would be a mask.
+        source = (
+            b.scalar_op(Kind.SCALAR, "S_AND_B32", b.pick(Kind.SCALAR), 2)
+            if is_scalar
+            else _number(b)
+        )
     else:
         source = _source(b, loose=False)
     reg = b.define(Kind.BOOLEAN, "COPY", source)
@@ -166,11 +183,14 @@ _RECIPE: Final = Recipe(
         *flow.STATEMENTS,
         Statement(2, flow.divergent_loop, Reach.BRANCHING, "loops"),
         Statement(2, boolean_from_both_arms, Reach.BRANCHING, "flow-phis"),
+        Statement(8, flow.loop_from_join, Reach.BRANCHING, "joins-as-headers"),
     ),
 )
 
 
 def _build(choices: Choices, settings: Settings, name: str) -> Function:
+    if "odd-booleans" in settings.features:  # A copy's source matters most where it is merged.
+        settings = replace(settings, features=settings.features | {"open-loops"})
     b = Builder(choices, settings, _RECIPE)
     for _ in range(0 if choices.chance(0.02) else choices.between(1, 3)):
         declare_boolean(b)
@@ -179,5 +199,7 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
 
 
 GENERATOR: Final = Generator(
-    _build, _FEATURES, frozenset({"kill-flags", "undef-booleans", "undef-phi-inputs"})
+    _build,
+    _FEATURES,
+    frozenset({"kill-flags", "odd-booleans", "undef-booleans", "undef-phi-inputs"}),
 )

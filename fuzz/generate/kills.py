@@ -14,7 +14,14 @@ from pylower.mir.model import IMPLICIT, Instr, Operand, Reg
 from pylower.mir.opcodes import is_terminator
 
 SWITCHES: Final = frozenset(
-    {"kills", "float-kills", "demotes", "terminator-kills", "kills-in-regions"}
+    {
+        "kills",
+        "float-kills",
+        "demotes",
+        "terminator-kills",
+        "kills-in-regions",
+        "kills-after-breaks",
+    }
 )
 """The features that make a function a pixel shader."""
 
@@ -25,8 +32,12 @@ _EDGES: Final = (*struct.unpack("<2i", struct.pack("<2f", 3, -3)), 64, 65, -16, 
 
 
 def _may_kill(b: Builder) -> bool:
-    """Not where a restore would bring the lanes back: from a whole saved EXEC or a break mask."""
-    return b.context.may_kill and b.broken_loops.isdisjoint(b.scope.variables)
+    """Not where a restore would bring the lanes back: from a whole saved EXEC or a break mask.
+
+    In a shader with helper lanes, those that a break mask brings back count as helpers.
+    """
+    is_broken = not b.broken_loops.isdisjoint(b.scope.variables)
+    return b.context.may_kill and (not is_broken or "kills-after-breaks" in b.features)
 
 
 def _victims(b: Builder) -> tuple[Operand, int]:
@@ -79,6 +90,15 @@ def in_region(b: Builder) -> None:
         b.choices.pick((kill, demote))(b, flow.chosen_mask(b) if is_chosen else None)
     else:
         masks.declare_mask(b)
+
+
+def in_loop(b: Builder) -> None:
+    """A kill or a demote of lanes that may be about to leave their loop."""
+    if b.context.break_mask:
+        flow.early_break(b)
+        b.choices.pick((kill, demote))(b)
+    elif not b.context.loops:
+        flow.divergent_loop(b, in_loop)
 
 
 def kill_among_terminators(b: Builder) -> None:

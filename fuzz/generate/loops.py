@@ -7,9 +7,10 @@ rounds in every lane, whatever the input.
 from __future__ import annotations
 
 from fuzz.generate.builder import Builder, Context
+from fuzz.generate.draft import written
 from fuzz.generate.scope import KINDS, Join, Kind, Scope, Variable
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import Instr
+from pylower.mir.model import Instr, Label
 
 
 class Loop:
@@ -47,10 +48,22 @@ class Loop:
         for broken in others:
             b.define(b.assigned(broken), b.target.mask_opcode("S_MOV"), 0)
 
+    def take_over_block(self) -> None:
+        """Make the current block the header. In SSA, only what has a PHI there goes round."""
+        b, block = self.b, self.b.block
+        self.header = Join(block)
+        (counter,) = self.own
+        start = b.scope.variables[counter]
+        edges = [Label(before.number) for before in b.layout if block.number in before.successors]
+        inputs = [operand for edge in edges for operand in (start, edge)]
+        block.instrs.insert(0, Instr("PHI", [written(b.assigned(counter)), *inputs]))
+        phis = {instr.reg(0).name: instr for instr in block.instrs if instr.opcode == "PHI"}
+        self.phis = {v: phis[reg.name] for v, reg in b.scope.variables.items() if reg.name in phis}
+
     def enter(self) -> None:
-        """Go on in the header. A guest is there already."""
+        """Go on in the header, unless the program is there already."""
         b = self.b
-        if not self.host:
+        if b.block is not self.header.block:
             b.release_scc()
             b.release_vcc()
             b.go(self.header)
@@ -62,6 +75,9 @@ class Loop:
         b = self.b
         context.loops += 1
         if self.host or not b.ssa:
+            return
+        if self.phis:
+            context.frozen |= b.scope.variables.keys() - self.phis.keys()
             return
         own = self.own | (self.guest.own if self.guest else {})
         for variable in b.scope.variables:

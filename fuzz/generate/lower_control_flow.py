@@ -37,6 +37,9 @@ _FEATURES: Final = {
     "terminator-kills": 0.04,
     "other-stages": 0.15,
     "mask-tests": 0.15,
+    "dead-ends": 0.08,
+    "late-restores": 0.15,
+    "exec-changes": 0.08,
 }
 
 _RECIPE: Final = Recipe(
@@ -48,6 +51,7 @@ _RECIPE: Final = Recipe(
         *kills.STATEMENTS,
         *flow.STATEMENTS,
         Statement(1.2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
+        Statement(2, regions.algebra_across_exec, Reach.BRANCHING, "exec-changes"),
     ),
     ballots=True,
     after_if=kills.kill_among_terminators,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from fuzz.generate.builder import Builder, Reach, Statement
@@ -168,17 +169,20 @@ def _first_operand(b: Builder, dense: bool) -> Reg:
     return any_mask(b, reuse=0.9 if dense else 0.4)
 
 
-def algebra(b: Builder, loose: bool = False) -> Reg:
+def algebra(b: Builder, loose: bool = False, midway: Callable[[], None] | None = None) -> Reg:
     """A chain of scalar operations on masks, which tends to repeat its opcode and operands.
 
-    If `loose`, some operands are `undef`, and the result must decide nothing.
+    If `loose`, some operands are `undef`, and the result must decide nothing. `midway` writes what
+    stands between two operations.
     """
-    choices, dense = b.choices, "dense-algebra" in b.features
-    result = _first_operand(b, dense)
+    choices, dense = b.choices, "dense-algebra" in b.features or midway is not None
+    result = b.exec if midway and choices.chance(0.6) else _first_operand(b, dense)
     seen: list[Operand] = [result]
     stem = choices.pick(_ALGEBRA[:2] if dense else _ALGEBRA)
     for step in range(choices.pick((1, 1, 2, 2, 3)) + dense):
-        if step:
+        if step and midway:
+            midway()
+        elif step:
             if dense and choices.chance(0.3):
                 assign_mask(b)
             b.gap(Reach.STRAIGHT)

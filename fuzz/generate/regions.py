@@ -161,6 +161,8 @@ def end_region(b: Builder, saved: Reg, save_all: bool = False) -> None:
         values.debug_value(b, saved)
     if b.sometimes("dense-algebra", 0.15) and b.has(Kind.MASK):
         masks.offer_algebra(b)
+    if b.sometimes("exec-changes", 0.7):
+        algebra_across_exec(b)
 
 
 def narrow(b: Builder, condition: Reg) -> Reg:
@@ -178,7 +180,26 @@ def widen(b: Builder, saved: Reg, sets_scc: bool = False) -> None:
     if sets_scc or b.choices.chance(0.3):
         b.mask_op(b.exec, "S_OR", b.exec, saved)
     else:
-        b.define(b.exec, b.target.mask_opcode("S_MOV"), saved)
+        b.define(b.exec, b.choices.pick((b.target.mask_opcode("S_MOV"), "COPY")), saved)
+
+
+def algebra_across_exec(b: Builder) -> None:
+    """Mask algebra whose steps see different lanes on. Pseudos allow that outside their regions."""
+    if b.context.depth:
+        return
+    condition, saved = masks.new_mask(b), None
+
+    def toggle() -> None:
+        nonlocal saved
+        if saved:
+            widen(b, saved)
+        saved = None if saved else narrow(b, condition)
+
+    if b.choices.chance(0.6):
+        toggle()
+    b.offer(Kind.MASK, masks.algebra(b, midway=toggle))
+    if saved:
+        toggle()
 
 
 def waterfall(b: Builder) -> None:

@@ -173,7 +173,7 @@ def vector_tuple(b: Builder, words: Sequence[Reg]) -> Reg:
 
 def _fill(b: Builder, wide: Reg, words: Sequence[Reg]) -> Reg:
     parts = [(word, f"sub{place}") for place, word in enumerate(words)]
-    if b.ssa:
+    if b.ssa or b.sometimes("register-sequences", 0.7):
         operands: list[Operand] = []
         for word, sub in parts:
             operands += (word, Opaque(f"%subreg.{sub}"))

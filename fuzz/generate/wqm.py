@@ -66,6 +66,9 @@ _FEATURES: Final = {
     "late-arguments": 0.25,
     "epilog-returns": 0.15,
     "modeless-tails": 0.15,
+    "kills-after-breaks": 0.05,
+    "register-sequences": 0.15,
+    "late-restores": 0.1,
 }
 _LOWERED_FEATURES: Final = {
     "branchless-ifs": 0.1,
@@ -89,7 +92,8 @@ _OTHER_MODES: Final = frozenset(
 )
 """What keeps a shader from being in WQM throughout, for which the pass has a way of its own."""
 _ASKING: Final = _OTHER_MODES | frozenset(
-    "samples wqm soft-wqm lone-set-inactive gathered-modes uniform-vectors modeless-tails".split()
+    "samples wqm soft-wqm lone-set-inactive gathered-modes uniform-vectors modeless-tails "
+    "empty-arms written-exec".split()
 )
 """What asks for any mode."""
 
@@ -223,6 +227,21 @@ def _change_mode_in_branch(b: Builder) -> None:
     _change_mode(b)
 
 
+def _change_mode_on_one_side(b: Builder) -> None:
+    """The other arm of a uniform branch may be empty, and yet be where WQM has to end."""
+    arms = [_change_mode]
+
+    def arm(b: Builder) -> None:
+        if arms:
+            arms.pop()(b)
+        elif b.choices.chance(0.7):
+            b.limit = 0
+
+    flow.uniform_if(b, arm)
+    if b.choices.chance(0.6):
+        b.switch_off(_ASKING - {"exact-effects", "atomics"})
+
+
 def _uniform_across_modes(b: Builder) -> None:
     """A VGPR that all lanes agree on is written in one mode, and speaks for the wave in another.
 
@@ -301,6 +320,7 @@ _CHAINED: Final = Recipe(
         Statement(1.5, strict.lone_set_inactive, Reach.STRAIGHT, "lone-set-inactive"),
         *(statement._replace(weight=2 * statement.weight) for statement in kills.STATEMENTS),
         Statement(10, kills.in_region, Reach.BRANCHING, "kills-in-regions"),
+        Statement(3, kills.in_loop, Reach.BRANCHING, "kills-after-breaks"),
         Statement(2, strict.odd_marker, Reach.STRAIGHT, "odd-markers"),
         Statement(1.5, strict.odd_marker, Reach.STRAIGHT, "physical-operands"),
         Statement(1, strict.short_marker, Reach.STRAIGHT, "short-markers"),
@@ -308,6 +328,7 @@ _CHAINED: Final = Recipe(
         Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),
         Statement(2, _uniform_across_modes, Reach.BRANCHING, "uniform-vectors"),
         Statement(4, _uniform_across_modes, Reach.BRANCHING, "modeless-tails"),
+        Statement(4, _change_mode_on_one_side, Reach.BRANCHING, "empty-arms"),
         Statement(0.5, _stop_asking, Reach.QUIET, "modeless-tails"),
         Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
@@ -342,6 +363,8 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
     b = Builder(choices, settings, recipe)
     if b.sometimes("bare-operands", 0.7):  # It needs no instruction ahead of it.
         _written_region(b)
+    if "kills-after-breaks" in b.features:  # It takes helper lanes.
+        b.offer(Kind.VECTOR, b.define(Kind.VECTOR, "WQM", b.pick(Kind.VECTOR), EXEC_USE))
     flow.program(b, _essential)
     lowers_init = recipe.form is Form.PSEUDOS or spelling.init_exec_pass == "si-wqm"
     if lowers_init and b.sometimes("init-exec", 0.6):

@@ -88,6 +88,8 @@ def test_cases_end_and_branch_only_on_defined_values(name):
         ("si-wqm", 22, "written-exec exact-effects", "miscompile"),
         ("si-i1-copies", 22, "uniform-branches uniform-exits exec-tests", "miscompile"),
         ("si-optimize-exec-masking", 22, "live-results stale-values", "miscompile"),
+        ("si-i1-copies", 22, "loops joins-as-headers", "miscompile"),
+        ("si-wqm", 22, "kills-after-breaks exact-effects", "miscompile"),
         ("si-wqm", 19, "kills constant-kills explicit-branches", "verifier"),
     ],
 )

@@ -31,6 +31,7 @@ _FEATURES: Final = {
     "upper-vcc": 0.2,
     "undef": 0.07,
     "implicit-operands": 0.12,
+    "tuple-operands": 0.08,
     "saveexec-terminators": 0.07,
     "all-branches": 0.2,
     "fall-throughs": 0.2,
@@ -56,4 +57,4 @@ _FEATURES: Final = {
     "regrouped-live-ins": 0.2,
 }
 
-GENERATOR: Final = Generator(build, _FEATURES, frozenset({"short-compares"}))
+GENERATOR: Final = Generator(build, _FEATURES, frozenset({"short-compares", "tuple-operands"}))

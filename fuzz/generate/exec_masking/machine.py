@@ -79,6 +79,8 @@ class Machine:
     def __init__(self, choices: Choices, settings: Settings) -> None:
         self.choices = choices
         self.features = settings.features
+        if "tuple-operands" in self.features:  # They matter only to what is read later.
+            self.features |= {"live-results"}
         self.target = settings.target
         self.spelling = spelling_for(settings.target, settings.release)
         self.exec = self.target.exec

@@ -98,6 +98,11 @@ def mutate(machine: Machine, pattern: Pattern) -> None:
         _use_immediate(machine, pick(scalar))
     if machine.rarely("implicit-operands", 0.2):
         _add_implicit(machine, pattern)
+    for step in scalar if "tuple-operands" in machine.features else ():
+        if step.opcode.startswith(("COPY", "S_MOV")) and machine.choices.chance(0.6):
+            _list_tuple(machine, step, pattern.masks[0], 0.8)
+    if machine.rarely("implicit-operands", 0.1):
+        _make_implicit(machine, pick(scalar), pick(machine.temporaries))
 
 
 def forget_operand(machine: Machine, pattern: Pattern) -> None:
@@ -166,6 +171,15 @@ def _replace_operand(machine: Machine, step: Instr, name: str) -> None:
         step.operands[index] = Reg(name, 0 if index else DEF)
 
 
+def _make_implicit(machine: Machine, step: Instr, name: str) -> None:
+    """Put another register in an operand's place. The step still lists the old one."""
+    index = machine.choices.pick([0, *_sources(step)])
+    old = step.reg(index).name
+    if len(parts(old)) == len(parts(name)) and old != name:
+        step.operands[index] = Reg(name, 0 if index else DEF)
+        step.operands += [Reg(old, IMPLICIT), *([] if index else [Reg(old, IMPLICIT | DEF)])]
+
+
 def _use_immediate(machine: Machine, step: Instr) -> None:
     if step.opcode == "COPY":
         step.opcode = f"S_MOV_B{32 * len(parts(step.reg(0).name))}"
@@ -201,9 +215,13 @@ def _add_implicit(machine: Machine, pattern: Pattern) -> None:
         reader = Instr("S_NOP", [0, Reg(choices.pick(parts(VALUELESS)), IMPLICIT)])
         pattern.steps.insert(choices.between(position + 1, len(pattern.steps)), reader)
         return
-    wider = enclosing(choices.pick(pattern.masks), choices.pick((2, 4)))
+    _list_tuple(machine, step, choices.pick(pattern.masks), 0.5)
+
+
+def _list_tuple(machine: Machine, step: Instr, name: str, defines: float) -> None:
+    wider = enclosing(name, machine.choices.pick((2, 4)))
     if wider.startswith("$vcc") and step.opcode.startswith("V_"):
         return  # It would count against the constant bus.
     step.operands.append(Reg(wider, IMPLICIT))
-    if choices.chance(0.5):
+    if machine.choices.chance(defines):
         step.operands.append(Reg(wider, IMPLICIT | DEF))
