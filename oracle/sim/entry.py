@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from oracle.sim import cells, packed
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import Machine
-from oracle.sim.meaning import INIT_EXEC
 from oracle.sim.packed import ONES, SLOT, WORD
 from oracle.sim.program import Program
 from oracle.sim.waves import Waves, waves_for
-from pylower.mir.model import Function, Instr, OperandError
+from pylower.mir.model import Function, Instr
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Entry:
             cell = cells.physical_words(name)[0]
             kept = cell.scalar(m)[0] & ~((127 << shift & WORD) * ONES)
             cell.put_scalar(m, kept | packed.pack(counts) << shift, 0)
-        m.live = _initial_exec(program.fn, self.waves, self.count) or self.exec
+        m.live = _initial_exec(program.init_exec, self.waves, self.count) or self.exec
         m.covered = packed.quads(m.live)
         starts_wide = program.meaning.wide and not program.meaning.literal
         m.put_exec(m.covered if starts_wide else m.live)
@@ -41,7 +40,7 @@ def entry_for(program: Program, round_: int) -> Entry:
     """Inputs that fit the function: a count of lanes that it reads is one that a wave can have."""
     fn = program.fn
     waves = waves_for(fn, round_)
-    init, count = _init_exec(fn), None
+    init, count = program.init_exec, None
     if init and init.opcode.endswith("FROM_INPUT"):
         shift = init.operands[1]
         if type(shift) is not int or not 0 <= shift < 32:
@@ -51,20 +50,15 @@ def entry_for(program: Program, round_: int) -> Entry:
         count = _live_in_behind(fn, init), shift, counts
     if init and not program.meaning.filtered:
         # `Live` is no register, so an output that lowers the pseudo has no way to set it.
-        return Entry(waves, _initial_exec(fn, waves, count) or waves.entry_exec, count)
+        return Entry(waves, _initial_exec(init, waves, count) or waves.entry_exec, count)
     return Entry(waves, waves.entry_exec, count)
 
 
-def _init_exec(fn: Function) -> Instr | None:
-    init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
-    if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
-        raise OperandError(init, f"{init.opcode} lacks an operand")
-    return init
-
-
-def _initial_exec(fn: Function, waves: Waves, count: tuple[str, int, list[int]] | None) -> int:
-    """What the function's own SI_INIT_EXEC* asks for; 0 if it has none."""
-    if (init := _init_exec(fn)) is None:
+def _initial_exec(
+    init: Instr | None, waves: Waves, count: tuple[str, int, list[int]] | None
+) -> int:
+    """What a function's own SI_INIT_EXEC* asks for; 0 if it has none."""
+    if init is None:
         return 0
     if init.opcode == "SI_INIT_WHOLE_WAVE":
         return waves.lanes

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from pylower.mir.model import Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
@@ -31,8 +30,7 @@ _NO_SAMPLER: Final = re.compile(r"|generic(-hsa)?|gfx90a|gfx9[45]\d|gfx9-4-gener
 """CPUs whose samples take no derivatives. The one that llc assumes is among them."""
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(NamedTuple):
     literal: bool = False
     """si-wqm has run: EXEC is all there is to know about helper lanes and strict regions."""
     wide: bool = False
@@ -62,12 +60,12 @@ def has_implicit_derivatives(opcode: str) -> bool:
 
 def of_input(fn: Function, passes: Sequence[str], output: Function | None = None) -> Meaning:
     """Without `passes`, the function's stage and its `output` say whether si-wqm is among them."""
+    if tuple(passes) == ("si-optimize-exec-masking",):
+        return Meaning(literal=True, edges=True)
     opcodes = fn.opcodes()
     allocated = (
         not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXEC) and "si-wqm" not in passes
     )
-    if tuple(passes) == ("si-optimize-exec-masking",):
-        return Meaning(literal=True, edges=True)
     if allocated or _shows_wqm_has_run(fn, opcodes):
         return Meaning(literal=True)
     wide = _is_wide(fn, opcodes)
@@ -78,11 +76,11 @@ def of_input(fn: Function, passes: Sequence[str], output: Function | None = None
 
 
 def of_output(fn: Function, before: Meaning) -> Meaning:
-    meaning = replace(before, is_output=True)
+    meaning = before._replace(is_output=True)
     if before.filtered:
         opcodes = fn.opcodes()
         if not opcodes & _AWAITS_WQM or _shows_wqm_has_run(fn, opcodes):
-            return replace(meaning, literal=True, filtered=False)
+            return meaning._replace(literal=True, filtered=False)
     return meaning
 
 

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from oracle.sim import ballots, cells, edges, extents, packed, schedule
 from oracle.sim.decoder import Decoder, nothing
@@ -24,7 +24,7 @@ from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import control, cross_lane, decode, effects, moves
 from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
-from oracle.sim.meaning import Meaning, crosses_lanes
+from oracle.sim.meaning import INIT_EXEC, Meaning, crosses_lanes
 from pylower.mir import registers
 from pylower.mir.model import Block, Function, Instr, Label, Operand, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
@@ -50,8 +50,7 @@ class Code:
             self.origins.append(origin)
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     fn: Function
     meaning: Meaning
     blocks: list[Code]
@@ -59,6 +58,8 @@ class Program:
     size: int
     has_waterfall: bool
     """Whether a loop may take a turn for each lane."""
+    init_exec: Instr | None
+    """The pseudo that sets EXEC at entry."""
 
 
 def load(fn: Function, meaning: Meaning) -> Program:
@@ -67,13 +68,21 @@ def load(fn: Function, meaning: Meaning) -> Program:
         raise UnsupportedError("the function has no blocks")
     opcodes = fn.opcodes()
     loader = _Loader(fn, meaning, opcodes)
-    codes = [loader.block(position) for position in range(len(fn.blocks))]
-    codes.sort(key=lambda code: loader.places[code.block.number])
-    size = sum(len(code.ops) for code in codes)
+    by_number = {block.number: loader.block(at) for at, block in enumerate(fn.blocks)}
+    codes = [by_number[number] for number in loader.places]
+    size = sum([len(code.ops) for code in codes])
     has_waterfall = "V_READFIRSTLANE_B32" in opcodes and any(
         map(cross_lane.starts_waterfall, fn.blocks)
     )
-    return Program(fn, meaning, codes, size, has_waterfall)
+    init_exec = _init_exec(fn) if opcodes & INIT_EXEC else None
+    return Program(fn, meaning, codes, size, has_waterfall, init_exec)
+
+
+def _init_exec(fn: Function) -> Instr | None:
+    init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
+    if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
+        raise OperandError(init, f"{init.opcode} lacks an operand")
+    return init
 
 
 class _Loader:
@@ -139,15 +148,16 @@ class _Loader:
         if d.meaning.edges and position:
             code.add(edges.observe_entry(d, block, position))
         early = self._rejoin(code) if block in self._rejoins else ()
-        self._commit(code)
+        if self._commits:
+            self._commit(code)
         latch = self._latches.get(block.number)
         late: list[Instr] = []
-        decode_one = self._decoder()
+        decode_one, steering = self._decoder(), self._steering
         for instr in block.instrs:
-            if instr in revivals:
+            if revivals and instr in revivals:
                 code.add(revivals[instr])
             opcode = instr.opcode
-            if opcode not in self._steering:
+            if opcode not in steering:
                 if (op := decode_one(d, instr)) is not nothing:
                     code.ops.append(op)
                     code.origins.append(instr)
@@ -230,12 +240,10 @@ class _Loader:
     def _decode_in_extents(self, d: Decoder, instr: Instr) -> Op:
         found = self._extents
         d.in_whole_wave = instr in found.whole_wave
-        d.in_strict_expression = d.in_whole_wave or instr in found.strict_quads
-        d.may_lack_helpers = self._helpers_vary and not (
-            d.in_strict_expression or instr in found.with_helpers
-        )
+        d.in_strict_expression = is_strict = d.in_whole_wave or instr in found.strict_quads
+        d.may_lack_helpers = self._helpers_vary and not (is_strict or instr in found.with_helpers)
         op = decode(d, instr)
-        if d.in_strict_expression and self._widens(instr):
+        if is_strict and self._widens(instr):
             return self._strictly(instr, op)
         return effects.in_order(op, self._blurs[instr]) if instr in self._blurs else op
 

@@ -28,13 +28,17 @@ class Definitions:
         self.place: dict[Instr, tuple[Block, int]] = {}
         self._writers: defaultdict[str, list[Instr]] = defaultdict(list)
         self._positions: dict[str, dict[Block, list[int]]] = {}
+        place, writers = self.place, self._writers
         for block in cfg.fn.blocks:
             for position, instr in enumerate(block.instrs):
-                self.place[instr] = (block, position)
+                place[instr] = (block, position)
                 for op in instr.operands:
                     if type(op) is Reg and op.is_def:
-                        for key in (op.name,) if op.is_virtual else parts(op.name):
-                            self._writers[key].append(instr)
+                        if op.is_virtual:
+                            writers[op.name].append(instr)
+                        else:
+                            for part in parts(op.name):
+                                writers[part].append(instr)
 
     def writers(self, key: str) -> Sequence[Instr]:
         """In layout order, once for each operand that writes it."""

@@ -14,7 +14,6 @@ from typing import Final
 from pylower.mir.documents import repair_wave32
 
 _BODY: Final = re.compile(r"\nbody: *\|.*")
-_BODY_END: Final = re.compile(r"\n[^ \n]")
 _LABEL: Final = re.compile(r"\n *bb\.(\d+).*")
 _BLOCK: Final = re.compile(r"%bb\.(\d+)")
 _LIST: Final = re.compile(r": (?:(?<=successors: )|(?<=liveins: ))(.*)")
@@ -75,8 +74,7 @@ def _canonical(body: str) -> str:
 def _body(document: str) -> str:
     start = _BODY.search(document)
     text = document[start.end() :] if start else "\n" + document
-    end = _BODY_END.search(text)
-    return text[: end.start()] if end else text
+    return text.partition("\n...")[0]
 
 
 def _number_blocks(text: str) -> str:

@@ -111,8 +111,6 @@ class Opaque(NamedTuple):
 Operand = Reg | int | Label | Opaque
 
 _INSTRS: Final = attrgetter("instrs")
-_OPCODE: Final = attrgetter("opcode")
-_OPERANDS: Final = attrgetter("operands")
 
 
 @dataclass(slots=True, eq=False)
@@ -247,10 +245,10 @@ class Function:
         return chain.from_iterable(map(_INSTRS, self.blocks))
 
     def opcodes(self) -> set[str]:
-        return set(map(_OPCODE, self.instrs()))
+        return {instr.opcode for block in self.blocks for instr in block.instrs}
 
     def operands(self) -> Iterator[Operand]:
-        return chain.from_iterable(map(_OPERANDS, self.instrs()))
+        return chain.from_iterable([i.operands for block in self.blocks for i in block.instrs])
 
     def by_number(self) -> dict[int, Block]:
         return {block.number: block for block in self.blocks}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 from typing import Final
 
@@ -16,7 +16,7 @@ from pylower.mir.target import Target
 EXEC_NAMES: Final = frozenset({"$exec", "$exec_lo", "$exec_hi"})
 
 
-class Role(Enum):
+class Role(IntEnum):
     """Why the pass takes note of an opcode."""
 
     SAMPLE = auto()
