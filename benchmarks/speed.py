@@ -74,10 +74,11 @@ def run_campaign(
     jobs: int = 1,
     out: Path | None = None,
     meanwhile: Callable[[psutil.Process], None] | None = None,
+    seed: int = SEED,
 ) -> Cost:
     """`meanwhile` is called over and over until the campaign ends."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "fuzz.cli", "fuzz", "--seed", str(SEED), "--json"]
+        command = [sys.executable, "-m", "fuzz.cli", "fuzz", "--seed", str(seed), "--json"]
         command += ["--cases", str(cases), "--llvm", llvm, "--jobs", str(jobs), "--no-reduce"]
         command += ["--out", str(out or Path(scratch, "out")), *(f"--pass={p}" for p in passes)]
         report, errors = Path(scratch, "report"), Path(scratch, "errors")
@@ -111,10 +112,12 @@ def paused(root: psutil.Process) -> Iterator[None]:
                 each.resume()
 
 
-def split_our_time(name: str, cases: int, llvm: Llvm, account: Counter[str]) -> list[Function]:
+def split_our_time(
+    name: str, cases: int, seed: int, llvm: Llvm, account: Counter[str]
+) -> list[Function]:
     """Do a campaign's work stage by stage. Returns the cases on which llc does not abort."""
     survivors = []
-    for unit in Plan(((name,),), SEED, cases=cases).units():
+    for unit in Plan(((name,),), seed, cases=cases).units():
         with charged(account, "generating"):
             inputs = [case.function for case in mir_cases(unit.batch, llvm.major)]
         with charged(account, "the pass"):
@@ -188,15 +191,18 @@ def take_turns(alone: LlcAlone, campaign: psutil.Process) -> None:
 
 
 @app.command()
-def floor(cases: Cases = 4000, llc: Llc = "llc-22", passes: Passes = None) -> None:
+def floor(
+    cases: Cases = 4000, llc: Llc = "llc-22", passes: Passes = None, seed: int = SEED
+) -> None:
     """For each pass: llc alone, a whole campaign, one llc for each case, and where time goes."""
     tune()
     for name in passes or PASSES:
         stages: Counter[str] = Counter()
         with open_llvm(llc) as llvm:
-            functions = split_our_time(name, cases, llvm, stages)
+            functions = split_our_time(name, cases, seed, llvm, stages)
         batches = LlcAlone(llc, name, functions, FLOOR_BATCH)
-        campaign = run_campaign([name], cases, llc, meanwhile=partial(take_turns, batches)).cpu
+        turns = partial(take_turns, batches)
+        campaign = run_campaign([name], cases, llc, meanwhile=turns, seed=seed).cpu
         alone = batches.seconds_a_case()
         one_by_one = LlcAlone(llc, name, functions[:: max(cases // 40, 1)], 1).seconds_a_case()
         median = statistics.median(sum(1 for _ in fn.instrs()) for fn in functions)
