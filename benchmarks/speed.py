@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Annotated, Final, NamedTuple
 
 import psutil
@@ -168,10 +169,13 @@ class LlcAlone:
         self._seconds: list[float] = []
 
     def run_next(self) -> None:
-        command, source = self._runs[len(self._seconds) % len(self._runs)]
+        """A bug that reads freed memory may abort a file that got through before. It is dropped."""
+        run = command, source = self._runs[len(self._seconds) % len(self._runs)]
         before = cpu_seconds()
-        subprocess.run(command, input=source, stdout=subprocess.DEVNULL, check=True)
-        self._seconds.append(cpu_seconds() - before)
+        if subprocess.run(command, input=source, stdout=DEVNULL, stderr=DEVNULL).returncode:
+            self._runs.remove(run)
+        else:
+            self._seconds.append(cpu_seconds() - before)
 
     def seconds_a_case(self) -> float:
         while len(self._seconds) < len(self._runs):
@@ -185,7 +189,7 @@ def as_file(functions: Sequence[Function]) -> bytes:
 
 def take_turns(alone: LlcAlone, campaign: psutil.Process) -> None:
     """A shared machine's speed drifts, so the floor is measured all through the campaign."""
-    time.sleep(2)
+    time.sleep(0.7)
     with paused(campaign):
         alone.run_next()
 
