@@ -100,7 +100,7 @@ def _blur_scc(d: Decoder, instr: Instr) -> Op:
 
     def run(m: Machine) -> None:
         bits, unknown = mask.scalar(m)
-        m.put_scc_nonzero(bits, unknown | bits & m.covered & ~m.live)
+        m.put_scc(bits, unknown | bits & m.covered & ~m.live)
 
     return run
 

@@ -100,7 +100,10 @@ class Pair(Cell):
         elif m.alone:
             m.scalars[self.name] = bits, unknown
         else:
-            m.put(self.name, bits, unknown)
+            (old, old_unknown), group = m.scalars[self.name], m.group
+            if unknown or old_unknown:
+                unknown = old_unknown ^ (old_unknown ^ unknown) & group
+            m.scalars[self.name] = old ^ (old ^ bits) & group, unknown
 
 
 class Word(Cell):
@@ -126,6 +129,16 @@ class Word(Cell):
             m.put_exec(bits, unknown, self._field)
         else:
             m.put(self.name, bits, unknown, self._field)
+
+
+class Scc(Cell):
+    __slots__ = ()
+
+    def scalar(self, m: Machine) -> Scalar:
+        return m.scc()
+
+    def put_scalar(self, m: Machine, bits: int, unknown: int) -> None:
+        m.put_scc(bits, unknown)
 
 
 class Single(Cell):
@@ -285,7 +298,7 @@ def _physical_word(part: str, half: int | None) -> Cell:
     if numbered := _NUMBERED.fullmatch(part):
         number = int(numbered[2])
         return Word(f"{numbered[1]}{number & ~1}", 32 * (number & 1))
-    return Word("$scc" if part == "$src_scc" else part, 0)
+    return Scc() if part in ("$scc", "$src_scc") else Word(part, 0)
 
 
 @lru_cache(maxsize=8192)

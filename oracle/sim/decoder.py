@@ -57,6 +57,8 @@ class Decoder:
         return cells.join(self.words(op, 2)) if bits == 64 else self.words(op)[0]
 
     def mask(self, op: Operand) -> Cell:
+        if type(op) is Reg:
+            return cells.register(op, self.classes.get(op.name, ""), self.size, self.size)
         return self.scalar(op, self.size)
 
     def bank(self, op: Operand) -> Bank:
@@ -93,10 +95,7 @@ def nothing(m: Machine) -> None:
 Handler = Callable[[Decoder, Instr, re.Match[str]], Op | None]
 """Turns an instruction into an operation, or passes it on to the next handler with None."""
 
-Candidates = tuple[tuple[Handler, re.Match[str]], ...]
-
-_HANDLERS: Final[list[tuple[re.Pattern[str], Handler]]] = []
-PLAIN: Final[set[Handler]] = set()
+_HANDLERS: Final[list[tuple[re.Pattern[str], Handler, bool]]] = []
 
 
 def handles(pattern: str, *, plain: bool = False) -> Callable[[Handler], Handler]:
@@ -106,17 +105,18 @@ def handles(pattern: str, *, plain: bool = False) -> Callable[[Handler], Handler
     """
 
     def register(handler: Handler) -> Handler:
-        if plain:
-            PLAIN.add(handler)
-        _HANDLERS.append((re.compile(pattern), handler))
+        _HANDLERS.append((re.compile(pattern), handler, plain))
         return handler
 
     return register
 
 
 @memo
-def handlers_of(opcode: str) -> Candidates:
-    base = opcode.removesuffix("_term")
-    return tuple(
-        (handler, match) for pattern, handler in _HANDLERS if (match := pattern.fullmatch(base))
-    )
+def handlers_of(opcode: str) -> list[tuple[Handler, re.Match[str], bool]]:
+    """In the order to try them, each with whether it and all before it are plain."""
+    found, all_plain = [], True
+    for pattern, handler, plain in _HANDLERS:
+        if match := pattern.fullmatch(opcode.removesuffix("_term")):
+            all_plain &= plain
+            found.append((handler, match, all_plain))
+    return found

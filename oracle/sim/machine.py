@@ -75,9 +75,9 @@ class Machine:
         self.follows_junk = meaning.is_output
         """An output branches on junk. An input's wave is dropped there instead."""
         self.filtered = meaning.filtered
-        self.scalars = _Scalars(
-            {EXEC: (waves.entry_exec, 0), SCC: (waves.scalar(SCC)[0] & ONES, 0)}
-        )
+        self.scalars = _Scalars({EXEC: (waves.entry_exec, 0)})
+        self._scc_writes = [(waves.scalar(SCC)[0] & ONES, 0, ALL)]
+        """The values that SCC was set from, each with its waves. Few of them are ever read."""
         self.singles: dict[str, Scalar] = {}
         self.vectors = _Vectors()
         self.unmerged = self.vectors.unmerged = dict[str, Write]()
@@ -155,13 +155,26 @@ class Machine:
         if not self.saw_live_lane and self.on & self.live:
             self.saw_live_lane = True
 
-    def put_scc_nonzero(self, bits: int, unknown: int) -> None:
-        if unknown:
-            unknown = packed.nonzero(unknown) & ~packed.nonzero(bits ^ bits & unknown)
-        self.put(SCC, packed.nonzero(bits), unknown)
+    def put_scc(self, bits: int, unknown: int) -> None:
+        """Set SCC to whether a value is not zero."""
+        self._scc_writes.append((bits, unknown, self.group))
 
     def clobber_scc(self) -> None:
-        self.put(SCC, _JUNK_SCC, ONES)
+        self._scc_writes.append((_JUNK_SCC, ONES, self.group))
+
+    def scc(self) -> Scalar:
+        """0 or 1 in each wave."""
+        bits = unknown = settled = 0
+        for its_bits, its_unknown, waves in reversed(self._scc_writes):
+            if waves := waves ^ waves & settled:
+                bits |= its_bits & waves
+                unknown |= its_unknown & waves
+                settled |= waves
+        if unknown:
+            unknown = packed.nonzero(unknown) & ~packed.nonzero(bits ^ bits & unknown)
+        bits = packed.nonzero(bits)
+        self._scc_writes = [(bits, unknown, ALL)]
+        return bits, unknown
 
     def branch_on(self, unknown: int) -> None:
         """Control flow is about to depend on these bits."""

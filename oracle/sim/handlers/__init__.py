@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Final
 
-from oracle.sim.decoder import PLAIN, Candidates, Decoder, handlers_of
+from oracle.sim.decoder import Decoder, handlers_of
 from oracle.sim.handlers import (
     compares,
     control,
@@ -46,17 +46,24 @@ def decode(d: Decoder, instr: Instr) -> Op:
     """
     opcode, operands, classes = instr.opcode, instr.operands, d.classes
     key: list[Hashable] = [opcode, d.size, *operands]
-    if classes:
-        for operand in operands:
-            if type(operand) is Reg and operand.is_virtual:
+    for operand in operands:
+        if type(operand) is Reg:
+            if operand.is_virtual:
                 key.append(classes.get(operand.name))
+        elif type(operand) is Opaque:
+            key.append(d.symbol(operand))
     if not (candidates := handlers_of(opcode)):
         key += (d.block, d.meaning.wide, d.in_strict_expression and d.meaning.filtered)
         key += (instr.memory, instr.flags, instr.notes)
     if (op := _shared.get(identity := tuple(key))) is not None:
         return op
+    is_plain = True
     try:
-        op, is_plain = _by_handler(d, instr, candidates)
+        for handler, match, is_plain in candidates:  # noqa: B007 (the last one's value stands)
+            if (op := handler(d, instr, match)) is not None:
+                break
+        else:  # A shared effect keeps its instruction, so it gets one that nobody edits.
+            op, is_plain = effects.memory_or_hash(d, instr.copy()), not candidates
     except OperandError:
         raise
     except (IndexError, ValueError) as error:
@@ -64,19 +71,8 @@ def decode(d: Decoder, instr: Instr) -> Op:
     first = operands[0] if operands else None
     if type(first) is Reg and first.sub and first.flags & _STARTS_ANEW == _STARTS_ANEW:
         op = effects.in_order(op, moves.forget_other_parts(d, first))
-    if is_plain and Opaque not in map(type, operands):
+    if is_plain:
         if len(_shared) >= _MOST_SHARED:
             _shared.clear()
         _shared[identity] = op
     return op
-
-
-def _by_handler(d: Decoder, instr: Instr, candidates: Candidates) -> tuple[Op, bool]:
-    """The operation, and whether it depends on nothing but what `decode` tells instructions by."""
-    is_plain = True
-    for handler, match in candidates:
-        is_plain = is_plain and handler in PLAIN
-        if (op := handler(d, instr, match)) is not None:
-            return op, is_plain
-    # A shared effect keeps its instruction for counterexamples, so it gets one that nobody edits.
-    return effects.memory_or_hash(d, instr.copy()), not candidates

@@ -11,7 +11,7 @@ from typing import Final
 
 from oracle.sim import logic, packed
 from oracle.sim.decoder import Decoder, handles
-from oracle.sim.machine import SCC, Machine, Op
+from oracle.sim.machine import Machine, Op
 from oracle.sim.packed import ALL, SLOT
 from pylower.mir.model import UNDEF, Instr
 
@@ -114,7 +114,7 @@ def _coin(m: Machine) -> int:
 
 
 def _scc_set(m: Machine) -> int:
-    bits, unknown = m.scalars[SCC]
+    bits, unknown = m.scc()
     m.branch_on(unknown)
     return bits * SLOT
 

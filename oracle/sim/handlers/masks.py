@@ -32,7 +32,7 @@ def _logic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     def run(m: Machine) -> None:
         value, unknown = operation(a.scalar(m), b.scalar(m), field)
         to.put_scalar(m, value, unknown)
-        m.put_scc_nonzero(value, unknown)
+        m.put_scc(value, unknown)
 
     return run
 
@@ -46,7 +46,7 @@ def _unary(d: Decoder, instr: Instr, match: Match[str]) -> Op:
         value = source.scalar(m)
         value = logic.invert(value, _field(bits)) if is_not else whole_quads(value)
         to.put_scalar(m, *value)
-        m.put_scc_nonzero(*value)
+        m.put_scc(*value)
 
     return run
 
@@ -62,7 +62,7 @@ def _save_exec(d: Decoder, instr: Instr, match: Match[str]) -> Op:
         new = operation(source.scalar(m), old, _field(bits))
         to.put_scalar(m, *(old if saves_old else new))
         exec_.put_scalar(m, *new)
-        m.put_scc_nonzero(*new)
+        m.put_scc(*new)
 
     return run
 

@@ -54,15 +54,19 @@ def _move(to: Cell, source: Cell) -> Op:
 def in_parallel(moves: Sequence[Move]) -> Op:
     """Read every source, then write every destination."""
     if len(moves) == 1:
-        return _move(*moves[0])
+        ((to, source),) = moves
+        return _move(to, source)
     lanewise: list[Move] = []
     whole: list[Move] = []
-    for move in moves:
-        (lanewise if _is_lanewise(*move) else whole).append(move)
+    for to, source in moves:
+        (lanewise if _is_lanewise(to, source) else whole).append((to, source))
 
     def run(m: Machine) -> None:
-        vectors = [(to, source.active(m)) for to, source in lanewise] if lanewise else ()
-        scalars = [(to, source.scalar(m)) for to, source in whole] if whole else ()
+        vectors, scalars = [], []
+        for to, source in lanewise:
+            vectors.append((to, source.active(m)))
+        for to, source in whole:
+            scalars.append((to, source.scalar(m)))
         for to, (bits, unknown) in scalars:
             to.put_scalar(m, bits, unknown)
         for to, vector in vectors:
@@ -74,7 +78,7 @@ def in_parallel(moves: Sequence[Move]) -> Op:
 def copy(d: Decoder, to: Reg, source: Operand) -> Op:
     if to.name == SCC:
         value = cells.join(d.words(source))
-        return lambda m: m.put_scc_nonzero(*value.scalar(m))
+        return lambda m: m.put_scc(*value.scalar(m))
     words = d.words(to)
     if words[0].bank is _BOOLEAN and _is_scalar_number(d, source):
         number = d.word(source)
@@ -202,7 +206,7 @@ def _scalar_select(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     no = to if match[1] == "CMOV" else d.scalar(instr.operands[2], bits)
 
     def run(m: Machine) -> None:
-        scc, unknown = m.scalars[SCC]
+        scc, unknown = m.scc()
         to.put_scalar(m, *logic.choose((scc * SLOT, unknown * SLOT), yes.scalar(m), no.scalar(m)))
 
     return run

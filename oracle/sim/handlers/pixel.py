@@ -12,7 +12,7 @@ from oracle.sim.decoder import Decoder, handles, split
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.handlers import moves, uninterpreted
 from oracle.sim.handlers.compares import PREDICATES
-from oracle.sim.machine import SCC, Machine, Op
+from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import has_implicit_derivatives
 from oracle.sim.packed import ALL, SLOT, Vector
 from pylower.mir.model import UNDEF, Instr
@@ -83,7 +83,7 @@ def _live_mask(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 @handles("SI_EARLY_TERMINATE_SCC0")
 def _early_terminate(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     def run(m: Machine) -> None:
-        bits, unknown = m.scalars[SCC]
+        bits, unknown = m.scc()
         m.branch_on(unknown)
         m.end(~(bits * SLOT))
 

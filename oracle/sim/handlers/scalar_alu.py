@@ -147,7 +147,7 @@ def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
         results = list(map(compute, *values))
         to.put_scalar(m, packed.pack([value & limit for value in results]), unknown * limit)
         if scc:
-            m.put(SCC, packed.pack(map(scc, results, values[0], values[-1])), unknown)
+            m.put_scc(packed.pack(map(scc, results, values[0], values[-1])), unknown)
 
     return run
 
@@ -173,7 +173,7 @@ def _with_carry_mask(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 def _set_scc(test: Callable[[int, int], bool], sources: list[Cell]) -> Op:
     def run(m: Machine) -> None:
         values, unknown = read_all(m, sources)
-        m.put(SCC, packed.pack(map(test, *values)), unknown)
+        m.put_scc(packed.pack(map(test, *values)), unknown)
 
     return run
 
@@ -197,10 +197,10 @@ def _compare_with_zero(source: Cell, equal: bool) -> Op:
     """One known bit that is set decides it, as when a mask with unknown bits is tested."""
 
     def run(m: Machine) -> None:
-        m.put_scc_nonzero(*source.scalar(m))
+        m.put_scc(*source.scalar(m))
         if equal:
-            bits, unknown = m.scalars[SCC]
-            m.put(SCC, bits ^ packed.ONES, unknown)
+            bits, unknown = m.scc()
+            m.put_scc(bits ^ packed.ONES, unknown)
 
     return run
 

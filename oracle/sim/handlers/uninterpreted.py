@@ -165,7 +165,7 @@ def hashed_scalars(d: Decoder, instr: Instr, results: Sequence[Reg], sources: Se
         for part, (word, is_scc) in enumerate(words):
             hashes = [hash((seed, m.waves.round, part, state)) for state in states]
             if is_scc:
-                m.put(SCC, packed.pack(value >> 40 & 1 for value in hashes), unknown)
+                m.put_scc(packed.pack(value >> 40 & 1 for value in hashes), unknown)
             else:
                 shaped = map(m.waves.shape_scalar, range(packed.WAVES), hashes)
                 word.put_scalar(m, packed.pack(shaped), unknown * WORD)
