@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
 from fuzz.generate.choices import Choices
@@ -27,18 +28,24 @@ BRIEF_CASES: Final = 50
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A generated function, with all that it was built from."""
+    """All that a generated function is built from."""
 
-    function: Function
+    name: str
     data: bytes
     settings: Settings
     passes: tuple[str, ...]
 
+    @cached_property
+    def function(self) -> Function:
+        return generator_for(self.passes).build(Choices(self.data), self.settings, self.name)
+
     def rebuilt(self, data: bytes) -> Case:
         """The case that other bytes give with the same name and settings. Any bytes will do."""
-        build = generator_for(self.passes).build
-        function = build(Choices(data), self.settings, self.function.name)
-        return replace(self, function=function, data=data)
+        return replace(self, data=data)
+
+    def __reduce__(self) -> tuple[type[Case], tuple[object, ...]]:
+        """To pickle the function would take longer than to build it, and few are needed again."""
+        return Case, (self.name, self.data, self.settings, self.passes)
 
 
 def batch_settings(
@@ -81,8 +88,7 @@ def cases(
         if rng.random() < _CROWDED_CASES:
             more = {name for name in sorted(generator.features) if rng.random() < _CROWDED_SHARE}
             settings = replace(shared, features=shared.features | more)
-        function = generator.build(Choices(data), settings, f"case_{batch_index}_{index}")
-        batch.append(Case(function, data, settings, passes))
+        batch.append(Case(f"case_{batch_index}_{index}", data, settings, passes))
     return batch
 
 

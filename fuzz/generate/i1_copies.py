@@ -201,5 +201,7 @@ def _build(choices: Choices, settings: Settings, name: str) -> Function:
 GENERATOR: Final = Generator(
     _build,
     _FEATURES,
-    frozenset({"kill-flags", "odd-booleans", "undef-booleans", "undef-phi-inputs"}),
+    frozenset(
+        {"kill-flags", "odd-booleans", "redundant-phis", "undef-booleans", "undef-phi-inputs"}
+    ),
 )

@@ -1,6 +1,7 @@
 """What campaigns and users' own properties rely on, for every generator."""
 
 import os
+import pickle
 import statistics
 import subprocess
 import sys
@@ -69,6 +70,7 @@ def test_the_median_case_has_forty_instructions_and_its_own_name(name):
 def test_a_case_is_rebuilt_from_its_bytes_and_no_bytes_give_a_small_one(name):
     for case in cases(name.split(","), 1, 0, 5):
         assert texts([case.rebuilt(case.data)]) == texts([case])
+        assert texts([pickle.loads(pickle.dumps(case))]) == texts([case])
         assert length(case.rebuilt(b"").function) < 20
 
 

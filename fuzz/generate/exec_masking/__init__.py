@@ -57,4 +57,5 @@ _FEATURES: Final = {
     "regrouped-live-ins": 0.2,
 }
 
-GENERATOR: Final = Generator(build, _FEATURES, frozenset({"short-compares", "tuple-operands"}))
+_BRIEF: Final = frozenset({"implicit-operands", "short-compares", "tuple-operands", "undef"})
+GENERATOR: Final = Generator(build, _FEATURES, _BRIEF)

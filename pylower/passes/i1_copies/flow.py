@@ -36,6 +36,7 @@ class Approach(NamedTuple):
 class Flow:
     def __init__(self, fn: Function) -> None:
         self.cfg = Cfg(fn)
+        self._approaches: dict[tuple[Block, ...], Approach] = {}
 
     @cached_property
     def dominators(self) -> DominatorTree:
@@ -51,6 +52,11 @@ class Flow:
 
     def approach(self, join: Block, incoming: list[Block]) -> Approach:
         """Find the blocks that the wave may visit while lanes wait for `join`."""
+        if (key := (join, *incoming)) not in self._approaches:
+            self._approaches[key] = self._approach(join, incoming)
+        return self._approaches[key]
+
+    def _approach(self, join: Block, incoming: list[Block]) -> Approach:
         outline = Outline(self.regions, [join, *self.cfg.predecessors[join]])
         within = dict.fromkeys((join, *incoming))
         parking = [block for block in incoming if block is not join and self._parks(block, join)]
