@@ -28,7 +28,7 @@ import typer
 from fuzz.campaign.folder import Folder
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
-from fuzz.lowering import lower
+from fuzz.lowering import lower, may_abort
 from fuzz.process import tune
 from oracle.judge import Reference
 from oracle.llvm import Llvm, open_llvm
@@ -124,7 +124,9 @@ def split_our_time(
         with charged(account, "the pass"):
             lowered = [lower(function, [name], Options()) for function in inputs]
         ours = [lowering.result for lowering in lowered]
-        suspects = {fn for fn, each in zip(inputs, lowered, strict=True) if each.departures}
+        suspects = {
+            fn for fn, each in zip(inputs, lowered, strict=True) if may_abort(each.departures)
+        }
         with charged(account, "printing"):
             printed = [print_function(function) for function in ours]
         owing = [n for n, each in enumerate(lowered) if each.departures or n % 16 == 0]

@@ -13,7 +13,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from fuzz.lowering import describe_error, lower
+from fuzz.lowering import describe_error, lower, may_abort
 from oracle.judge import Reference
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
@@ -104,7 +104,7 @@ def compare(
         ir=ir,
         opt_level=options.opt_level,
         extra_args=options.llc_switches,
-        suspects={function for function, ours in early.items() if ours.departures},
+        suspects={function for function, ours in early.items() if may_abort(ours.departures)},
         idle=owing,
     )
     judging.verified.update(zip(owing, outcomes[len(functions) :], strict=True))

@@ -18,6 +18,18 @@ from pylower.passes.options import Options, PassError
 
 _PASS_SECONDS: Final = 5
 _INSTRUCTIONS_A_SECOND: Final = 100
+_LET_LLC_FINISH: Final = frozenset(
+    """
+    i1-join-search-stops-early i1-leaves-nested-loops i1-phi-looks-into-loop
+    i1-use-hidden-in-outer-phi i1-copy-merge-live-scc i1-merge-scc-live-out
+    lcf-simple-if-kill-terminator lcf-combine-dup-operand lcf-combine-keeps-twin
+    wqm-kill-inactive-lanes wqm-exec-move-in-bracket wqm-helpers-back-in-exact
+    wqm-helpers-sway-uniform-code wqm-kill-f32-ordered wqm-rebuilt-while-lanes-wait
+    oem-saveexec-exec-written-after oem-saveexec-exec-written-before oem-saveexec-result-live-out
+    oem-saveexec-copy-overwritten oem-cmpx-mode-changed
+    """.split()
+)
+"""The bugs that campaigns meet most, of those that only miscompile. The list only saves time."""
 
 
 class Lowering(NamedTuple):
@@ -40,6 +52,11 @@ def lower(function: Function, passes: Sequence[str], options: Options) -> Loweri
         except Exception as error:
             result = Judgement(Verdict.CRASH, describe_error(error))
     return Lowering(result, frozenset(taken))
+
+
+def may_abort(departures: frozenset[str]) -> bool:
+    """Whether llc may well abort on a function that took these departures."""
+    return not departures <= _LET_LLC_FINISH
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
+from fuzz import lowering
 from fuzz.bisect import ranges
 from fuzz.nightly.job import CORPUS
 from fuzz.nightly.known import load_known
@@ -102,3 +103,9 @@ def test_the_ir_reaches_the_bug_of_its_row(row, llc22, tmp_path):
     taken = departures_of(case.function, case.passes, case.options)
     assert taken
     assert set(taken) <= {path.stem for path in row.links("Reproducer")}
+
+
+def test_the_bugs_said_to_let_llc_finish_are_listed_as_miscompiles():
+    miscompiles = [row for row in BUGS if "miscompile" in row.cells["Verdict"]]
+    names = {path.stem for row in miscompiles for path in row.links("Reproducer")}
+    assert names >= lowering._LET_LLC_FINISH

@@ -220,7 +220,10 @@ class _Loader:
 
         def run(m: Machine) -> None:
             if waves := condition(m) & m.group:
-                m.run_in(waves, take_edge)
+                if waves == m.group:
+                    take_edge(m)
+                else:
+                    m.run_in(waves, take_edge)
                 m.jump(place, waves)
 
         return run

@@ -106,7 +106,7 @@ def _any_lane_on(m: Machine) -> int:
 
 
 def _no_lane_on(m: Machine) -> int:
-    return ~packed.waves_with(m.exec)
+    return ALL ^ packed.waves_with(m.exec)
 
 
 def _coin(m: Machine) -> int:
