@@ -406,9 +406,10 @@ def uniform_loop(b: Builder) -> None:
 def loop_from_join(b: Builder) -> None:
     """A uniform loop whose header is the join of a divergent region, restore and all."""
     if _may_loop(b):
-        loop = Loop(b, divergent=False)
+        loop, before = Loop(b, divergent=False), b.block
         divergent_region(b)
-        loop.take_over_block()
+        if b.block is not before:  # Loops may be too deep for one more.
+            loop.take_over_block()
         _uniform_loop(b, loop)
 
 
