@@ -110,7 +110,8 @@ def whole_wave(b: Builder) -> None:
     """After a kill or a demote V_SET_INACTIVE may be undefined, and so may all that follows."""
     value = _tree(b, whole_wave=True)
     kind = Kind.LOOSE if b.features & kills.SWITCHES else Kind.VECTOR
-    if b.choices.chance(0.25):
+    # Whether a saved EXEC has a helper lane's bit is si-wqm's choice, so no other lane may see it.
+    if b.choices.chance(0.25) and not b.context.selectors:
         lane = b.choices.pick((b.target.wave_size - 1, 0, 5))
         scalar = b.define(b.register("sgpr_32"), "V_READLANE_B32", value, lane)
         scalar = _mark(b, "STRICT_WWM", b.fresh(Kind.SCALAR), scalar)
@@ -131,13 +132,17 @@ def whole_quads(b: Builder) -> None:
     _neighbour(b)
 
 
+def dual_source_export(b: Builder) -> None:
+    data = _tree(b, whole_wave=False)
+    b.emit("EXP", b.choices.pick(_DUAL_SOURCE), data, data, data, data, 0, 0, 15, EXEC_USE)
+
+
 def unmarked_quads(b: Builder) -> None:
     """What asks for whole quads with no marker: an attribute's load, or a dual-source export."""
     if not b.spelling.has_quad_loads:
         return
     if b.choices.chance(0.25):
-        data = _tree(b, whole_wave=False)
-        b.emit("EXP", b.choices.pick(_DUAL_SOURCE), data, data, data, data, 0, 0, 15, EXEC_USE)
+        dual_source_export(b)
         return
     value = _quad_load(b)
     _interleave(b)

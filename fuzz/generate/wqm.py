@@ -207,6 +207,8 @@ _MODES: Final = (
 
 def _change_mode(b: Builder) -> None:
     writers = [statement.write for statement in _MODES if statement.feature in b.features]
+    if not writers and "quad-loads" in b.features and b.spelling.has_quad_loads:
+        writers = [strict.dual_source_export]
     if b.sometimes("live-queries", 0.3):
         live_query(b)
     b.choices.pick(writers or [soft_whole_quad_value])(b)
