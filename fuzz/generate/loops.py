@@ -10,7 +10,7 @@ from fuzz.generate.builder import Builder, Context
 from fuzz.generate.draft import written
 from fuzz.generate.scope import KINDS, Join, Kind, Scope, Variable
 from fuzz.generate.spelling import EXEC_USE
-from pylower.mir.model import Instr, Label
+from pylower.mir.model import Instr, Label, Reg
 
 
 class Loop:
@@ -26,6 +26,8 @@ class Loop:
         self.before = Scope()
         self.phis: dict[Variable, Instr] = {}
         """In SSA, the PHIs that wait in the header for the back edges."""
+        self.unchanged: list[Instr] = []
+        """The header's PHIs that stand for no variable any more. Each goes round as it is."""
         self.retired: list[Variable] = []
         """Variables that are read at the top of each round, and not after the loop."""
         kinds = (Kind.VECTOR, Kind.MASK) if divergent else (Kind.SCALAR,)
@@ -58,7 +60,10 @@ class Loop:
         inputs = [operand for edge in edges for operand in (start, edge)]
         block.instrs.insert(0, Instr("PHI", [written(b.assigned(counter)), *inputs]))
         phis = {instr.reg(0).name: instr for instr in block.instrs if instr.opcode == "PHI"}
-        self.phis = {v: phis[reg.name] for v, reg in b.scope.variables.items() if reg.name in phis}
+        for variable, reg in b.scope.variables.items():
+            if reg.name in phis:
+                self.phis[variable] = phis.pop(reg.name)
+        self.unchanged = list(phis.values())
 
     def enter(self) -> None:
         """Go on in the header, unless the program is there already."""
@@ -98,6 +103,9 @@ class Loop:
         b = self.b
         for variable, phi in self.phis.items():
             b.fill_phi(phi, variable, self.header)
+        for phi in self.unchanged:
+            for latch, _ in self.header.edges:
+                phi.operands += [Reg(phi.reg(0).name), Label(latch.number)]
         is_open = not b.ssa or b.sometimes("open-loops", 0.7)
         local = ((Kind.SCALAR, Kind.MASK) if self.divergent else ()) if is_open else KINDS
         for _, scope in self.exit.edges:

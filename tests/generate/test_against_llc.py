@@ -112,3 +112,13 @@ def test_loops_that_share_a_header_end_and_are_lowered_rightly(llc, name):
         results = compare(nests, name.split(","), llvm, thorough=False)
     assert len(results) >= 3
     assert {result.pylower.verdict for result in results} == {Verdict.OK}
+
+
+def test_a_join_that_heads_a_loop_has_phi_inputs_for_every_edge():
+    switches = "joins-as-headers loops deep-loops dense-algebra mask-variables redundant-phis"
+    for case in with_switches("si-i1-copies", frozenset(switches.split()), 200, 22):
+        blocks = case.function.blocks
+        for block in blocks:
+            edges = [before.number for before in blocks if block.number in before.successors]
+            for phi in (instr for instr in block.instrs if instr.opcode == "PHI"):
+                assert sorted(phi.targets()) == edges
