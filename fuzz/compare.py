@@ -247,13 +247,15 @@ class _Judging:
     def _refused(
         self, function: Function, outcome: Outcome, reference: Reference, error: PassError
     ) -> Comparison:
-        """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
-        if outcome.text and Side.LLVM in self.sides:
-            theirs = self._judge_llvm(function, outcome, reference)
-            if theirs.verdict is Verdict.OK:
-                ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
-                return Comparison(function, self.passes, theirs, ours, outcome.text)
-        return self._invalid(function, str(error))
+        """To refuse a generated input, or one that LLVM gets right, is a fault of pylower's."""
+        theirs = NOT_ASKED
+        if Side.LLVM in self.sides:
+            theirs = _failure(outcome) or self._judge_llvm(function, outcome, reference)
+        if theirs.verdict is not Verdict.OK and not self.generated:
+            return self._invalid(function, str(error))
+        what = "input that LLVM gets right" if theirs.verdict is Verdict.OK else "valid input"
+        ours = Judgement(Verdict.CRASH, f"refuses {what}: {error}")
+        return Comparison(function, self.passes, theirs, ours, outcome.text or None)
 
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)

@@ -113,6 +113,17 @@ def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
     assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
 
 
+@pytest.mark.parametrize(
+    ("generated", "expected"),
+    [(True, (Verdict.MISCOMPILE, Verdict.CRASH)), (False, (Verdict.INVALID_INPUT,) * 2)],
+)
+def test_refusing_what_llvm_gets_wrong(llvm, monkeypatch, generated, expected):
+    name = "si-optimize-exec-masking"
+    monkeypatch.setitem(PASSES, name, refuses)
+    inputs = read_module(KNOWN_BUGS / "oem-cmpx-live-scc.mir", Target("gfx1030")).functions
+    assert verdicts(compare(inputs, [name], llvm, generated=generated)[0]) == expected
+
+
 @pytest.mark.parametrize("departs", [True, False])
 def test_a_campaign_verifies_an_output_that_prints_unlike_llvms(llvm, monkeypatch, departs):
     def fault(fn, options):
