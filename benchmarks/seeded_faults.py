@@ -202,7 +202,9 @@ class Hunt:
     def _campaign_verdicts(self, lot: Sequence[Case]) -> list[Verdict]:
         """What a campaign says of the pass as it now is."""
         functions = [case.function for case in lot]
-        judged = compare(functions, [self.pass_name], self.llvm, thorough=False) if lot else []
+        if not functions:
+            return []
+        judged = compare(functions, [self.pass_name], self.llvm, thorough=False, generated=True)
         return [each.pylower.verdict for each in judged]
 
 
