@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Final
 
 from oracle.sim import packed
+from oracle.sim.cells import Cell
 from oracle.sim.decoder import Decoder
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.logic import OPERATIONS
@@ -123,3 +125,35 @@ def blurs(d: Decoder) -> dict[Instr, Op]:
             ):
                 result[instr] = _blur_scc(d, instr)
     return result
+
+
+def strict_selects(d: Decoder, strict: Collection[Instr]) -> dict[Instr, Op]:
+    """What to run after each of these instructions that takes a bit of a saved EXEC.
+
+    A SAVEEXEC cannot join a strict expression, so whether its result has a helper lane's bit is
+    si-wqm's choice. But the select runs in that lane, and another lane may read what it chose.
+    """
+    if not (selects := [instr for instr in strict if instr.opcode.startswith(_TAKES_MASK)]):
+        return {}
+    readers: dict[str, list[Instr]] = defaultdict(list)
+    todo: list[str] = []
+    for instr in d.fn.instrs():
+        if "SAVEEXEC" in instr.opcode:
+            todo.append(instr.reg(0).name)
+        elif _is_algebra(d, instr):
+            for reg in instr.uses():
+                readers[reg.name].append(instr)
+    saved: set[str] = set()
+    while todo:
+        if (name := todo.pop()) not in saved and name not in _EXEC:
+            saved.add(name)
+            todo += [instr.reg(0).name for instr in readers[name]]
+    return {
+        instr: _forget_helpers(d.words(instr.reg(0)))
+        for instr in selects
+        if any(reg.name in saved for reg in instr.uses())
+    }
+
+
+def _forget_helpers(words: Sequence[Cell]) -> Op:
+    return lambda m: forget_lanes(m, words, m.group & m.covered & ~m.live)

@@ -92,9 +92,13 @@ class _Loader:
         self._extents = extents.find(fn, meaning, opcodes)
         self._helpers_vary = meaning.filtered and meaning.wide
         self._blurs = ballots.blurs(self.d) if self._helpers_vary else {}
-        self._has_extents = bool(
-            self._helpers_vary or self._extents.whole_wave or self._extents.strict_quads
+        strict = self._extents.whole_wave | self._extents.strict_quads
+        self._strict_blurs = (
+            ballots.strict_selects(self.d, strict - self._extents.with_helpers)
+            if self._helpers_vary and strict
+            else {}
         )
+        self._has_extents = self._helpers_vary or bool(strict)
         self._latches: dict[int, list[Move]] = defaultdict(list)
         self._commits: dict[int, list[Move]] = defaultdict(list)
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
@@ -247,7 +251,8 @@ class _Loader:
         d.may_lack_helpers = self._helpers_vary and not (is_strict or instr in found.with_helpers)
         op = decode(d, instr)
         if is_strict and self._widens(instr):
-            return self._strictly(instr, op)
+            op = self._strictly(instr, op)
+            return effects.in_order(op, self._strict_blurs.get(instr, nothing))
         return effects.in_order(op, self._blurs[instr]) if instr in self._blurs else op
 
     def _widens(self, instr: Instr) -> bool:

@@ -161,6 +161,22 @@ def test_ballot_in_a_shader_with_helper_lanes_may_count_them_or_not(function):
     assert judge(before, wrong, ["si-wqm"]).verdict == "miscompile"
 
 
+def test_a_strict_select_may_find_helper_lanes_in_a_saved_exec_or_not(function):
+    save = f"%m:sreg_64_xexec = S_OR_SAVEEXEC_B64 0, implicit-def $exec, {SCC}, {E}"
+    select = f"""
+        %k:sreg_64_xexec = COPY %m
+        %x:vgpr_32 = V_CNDMASK_B32_e64 0, 3, 0, 7, %k, {E}
+        %r:sgpr_32 = V_READLANE_B32 %x, 5
+    """
+    marked = f"%w:vgpr_32 = WQM %v, {E}\n{save}{select}%z:sgpr_32 = STRICT_WWM %r, {E}"
+    before = function(f"{marked}\n%y:vgpr_32 = COPY %z\nSTORE %y", convention="amdgpu_ps")
+    enter = f"%e:sreg_64 = ENTER_STRICT_WWM -1, implicit-def $exec, {SCC}, {E}"
+    after = f"{save}\n{enter}{select}$exec = EXIT_STRICT_WWM %e\n%y:vgpr_32 = COPY %r\nSTORE %y"
+    assert judge(before, function(after, convention="amdgpu_ps"), ["si-wqm"]).verdict == "ok"
+    wrong = function(after.replace("0, 7, %k", "0, 8, %k"), convention="amdgpu_ps")
+    assert judge(before, wrong, ["si-wqm"]).verdict == "miscompile"
+
+
 def test_live_ins_count_after_allocation_but_revived_dead_parts_do_not(function):
     def allocated(first, second):
         body = f"""
