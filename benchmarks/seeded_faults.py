@@ -202,9 +202,7 @@ class Hunt:
     def _campaign_verdicts(self, lot: Sequence[Case]) -> list[Verdict]:
         """What a campaign says of the pass as it now is."""
         functions = [case.function for case in lot]
-        if not functions:
-            return []
-        judged = compare(functions, [self.pass_name], self.llvm, thorough=False, generated=True)
+        judged = compare(functions, [self.pass_name], self.llvm, thorough=False) if lot else []
         return [each.pylower.verdict for each in judged]
 
 

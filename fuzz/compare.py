@@ -38,8 +38,8 @@ NOT_ASKED: Final = Judgement(Verdict.INCONCLUSIVE, "this side was not run")
 
 _ALL_OK: Final = frozenset({Verdict.OK})
 _DEFAULT_OPTIONS: Final = Options()
-# A campaign sends one in this many of the outputs that print like LLVM's to the verifier. They
-# can still differ in kill and dead flags, which only the verifier reads.
+# A campaign sends at least one in this many of the outputs that print like LLVM's to the verifier.
+# They can still differ in kill and dead flags, which only the verifier reads.
 _SAMPLE: Final = 16
 
 
@@ -157,7 +157,10 @@ class _Judging:
     def lower(self, function: Function) -> _Ours:
         if function not in self.lowered:
             result, departures = lower(function, self.passes, self.options)
-            text = print_function(result) if isinstance(result, Function) else ""
+            try:
+                text = print_function(result) if isinstance(result, Function) else ""
+            except Exception as error:
+                result, text = Judgement(Verdict.CRASH, f"unprintable: {describe_error(error)}"), ""
             self.lowered[function] = _Ours(result, departures, text)
         return self.lowered[function]
 
@@ -247,15 +250,13 @@ class _Judging:
     def _refused(
         self, function: Function, outcome: Outcome, reference: Reference, error: PassError
     ) -> Comparison:
-        """To refuse a generated input, or one that LLVM gets right, is a fault of pylower's."""
-        theirs = NOT_ASKED
-        if Side.LLVM in self.sides:
-            theirs = _failure(outcome) or self._judge_llvm(function, outcome, reference)
-        if theirs.verdict is not Verdict.OK and not self.generated:
-            return self._invalid(function, str(error))
-        what = "input that LLVM gets right" if theirs.verdict is Verdict.OK else "valid input"
-        ours = Judgement(Verdict.CRASH, f"refuses {what}: {error}")
-        return Comparison(function, self.passes, theirs, ours, outcome.text or None)
+        """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
+        if outcome.text and Side.LLVM in self.sides:
+            theirs = self._judge_llvm(function, outcome, reference)
+            if theirs.verdict is Verdict.OK:
+                ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
+                return Comparison(function, self.passes, theirs, ours, outcome.text)
+        return self._invalid(function, str(error))
 
     def _invalid(self, function: Function, reason: str) -> Comparison:
         invalid = Judgement(Verdict.INVALID_INPUT, reason)

@@ -115,7 +115,8 @@ def _definition(function: Function, name: str, with_target: bool = False, linkag
         attributes |= {key: value for key, value in target.items() if value}
     words = ["define", linkage, function.calling_convention, f"void @{irtext.spell(name)}()"]
     words += [_attribute(key, value) for key, value in attributes.items()]
-    return " ".join(filter(None, words)) + " { ret void }\n"
+    # The block has the name of the one that llc makes up where there is no IR.
+    return " ".join(filter(None, words)) + " { entry: ret void }\n"
 
 
 def _attribute(key: str, value: str) -> str:

@@ -1,8 +1,8 @@
 """Decide whether two functions print alike, from their text alone.
 
-The text must be as llc or `pylower.mir.printer` prints it. Instructions, register classes, block
-order, successors and live-ins count. Numbering, kill and dead flags, edge probabilities, and the
-order of successors, live-ins and a PHI's inputs do not.
+The text must be as llc or `pylower.mir.printer` prints it, with the body last. Instructions,
+register classes, block order, successors and live-ins count. Numbering, kill and dead flags, edge
+probabilities, and the order of successors, live-ins and a PHI's inputs do not.
 """
 
 from __future__ import annotations

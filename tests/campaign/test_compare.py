@@ -113,15 +113,24 @@ def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
     assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
 
 
-@pytest.mark.parametrize(
-    ("generated", "expected"),
-    [(True, (Verdict.MISCOMPILE, Verdict.CRASH)), (False, (Verdict.INVALID_INPUT,) * 2)],
-)
-def test_refusing_what_llvm_gets_wrong(llvm, monkeypatch, generated, expected):
-    name = "si-optimize-exec-masking"
-    monkeypatch.setitem(PASSES, name, refuses)
-    inputs = read_module(KNOWN_BUGS / "oem-cmpx-live-scc.mir", Target("gfx1030")).functions
-    assert verdicts(compare(inputs, [name], llvm, generated=generated)[0]) == expected
+@pytest.mark.parametrize("thorough", [True, False])
+def test_an_output_that_cannot_be_printed_costs_only_its_case(llvm, monkeypatch, thorough):
+    def fault(fn, options):
+        LOWER(fn, options)
+        if fn.name == "g":
+            fn.blocks[0].instrs[0].operands.append([1])
+
+    monkeypatch.setitem(PASSES, PASS, fault)
+    inputs = functions() + functions(IF.replace("name: f", "name: g"))
+    found = [verdicts(c) for c in compare(inputs, [PASS], llvm, thorough=thorough)]
+    assert found == [(Verdict.OK, Verdict.OK), (Verdict.OK, Verdict.CRASH)]
+
+
+def test_verifying_outputs_in_the_same_run_leaves_the_entry_block_its_name(llvm):
+    named = IF.replace("bb.0:", "bb.0.entry:")
+    inputs = [fn for n in range(64) for fn in functions(named.replace("e: f", f"e: f{n**3}"))]
+    found = {verdicts(c) for c in compare(inputs, [PASS], llvm, thorough=False)}
+    assert found == {(Verdict.OK, Verdict.OK)}
 
 
 @pytest.mark.parametrize("departs", [True, False])
