@@ -13,7 +13,9 @@ import pytest
 
 PYLOWER = [sys.executable, "-m", "fuzz.cli"]
 # llc 22 is wrong on some of these cases, so that there are findings to keep as well as counts.
-OPTIONS = ["--pass", "si-wqm", "--seed", "1", "--cases", "100", "--no-reduce", "--json"]
+# None may make it read stale memory: such a case crashes in one run and fails the verifier in
+# another, which tests that compare runs would take for the campaign's fault.
+OPTIONS = ["--pass", "si-wqm", "--seed", "3", "--cases", "100", "--no-reduce", "--json"]
 
 
 def wait_until(condition, what):

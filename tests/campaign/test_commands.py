@@ -36,7 +36,7 @@ def test_a_finished_campaign_is_only_printed(start, undisturbed_run, undisturbed
 
 
 def test_gen_writes_the_cases_of_fuzz(pylower, undisturbed_run, undisturbed):
-    written = pylower("gen", "--pass", "si-wqm", "--seed", "1", "--cases", "100").stdout
+    written = pylower("gen", "--pass", "si-wqm", "--seed", "3", "--cases", "100").stdout
     cases = {fn.name: print_body(fn) for fn in parse_module(written).functions}
     assert len(cases) == 100
     for name in undisturbed["saved"]:
