@@ -276,7 +276,7 @@ def read_lanes(value: Vector, lanes: list[int]) -> Scalar:
     return packed.pack(words.take(places).tolist()), unknown
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def constant(value: int, bits: int) -> Cell:
     return Constant(value & (SLOT if bits == 64 else WORD))
 

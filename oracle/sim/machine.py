@@ -17,6 +17,7 @@ EXEC: Final = "$exec"
 SCC: Final = "$scc"
 
 _JUNK_SCC: Final = packed.junk_scalar(SCC)[0] & ONES
+_MOST_SCC_WRITES: Final = 200
 _NO_EFFECTS: Final = np.zeros(packed.LANES, np.uint32)
 
 
@@ -196,6 +197,8 @@ class Machine:
     def jump(self, place: int, waves: int) -> None:
         """Send some waves of the group to a block."""
         self.waiting[place] = self.waiting.get(place, 0) | waves
+        if len(self._scc_writes) > _MOST_SCC_WRITES:
+            self.scc()  # This leaves one, so that a long loop does not fill memory.
         self.alone = False
         self.group ^= waves
         self.on = self.exec & self.group

@@ -20,7 +20,7 @@ from pylower.mir.errors import MAX_LINE_CHARS, MAX_NESTING, LineError, excerpt
 from pylower.mir.model import DEF, EARLY_CLOBBER, FLAG_WORDS, Label, LiveIn, Opaque, Operand, Reg
 from pylower.mir.opcodes import EARLY_CLOBBERS
 
-_CACHE_SIZE: Final = 1 << 14
+_CACHE_SIZE: Final = 1 << 13
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
 _PLAIN_VIRTUAL: Final = re.compile(r"(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII)
 _PLAIN_LIVE_INS: Final = re.compile(r"liveins: \$[a-z]\w*(?:, \$[a-z]\w*)*", re.ASCII)

@@ -8,7 +8,7 @@ from typing import Final, Generic, TypeVar
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-_MOST: Final = 1 << 14
+_MOST: Final = 1 << 12
 
 
 class _Memo(dict[K, V], Generic[K, V]):

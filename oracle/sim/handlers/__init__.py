@@ -35,7 +35,7 @@ __all__ = [
 
 
 _STARTS_ANEW: Final = DEF | UNDEF
-_MOST_SHARED: Final = 4096
+_MOST_SHARED: Final = 2048
 _shared: dict[Hashable, Op] = {}
 
 

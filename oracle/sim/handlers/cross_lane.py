@@ -20,7 +20,7 @@ from pylower.mir.model import Block, Instr, Operand, Reg
 
 _LANE = INDEX & 63
 _WAVE_BASE = INDEX & ~63
-_ROUTES: Final = 256
+_ROUTES: Final = 64
 """How many patterns of lanes are kept."""
 
 
