@@ -41,13 +41,9 @@ def left_unlowered(
 def _booleans(fn: Function, _release: int | None) -> Iterator[str]:
     """A `vreg_1` with no definition is only ever read as `undef`, and may stay."""
     if "vreg_1" in fn.classes.values() and not fn.has("selected"):
-        booleans = {name for name, its_class in fn.classes.items() if its_class == "vreg_1"}
-        for instr in fn.instrs():
-            for op in instr.operands:
-                if type(op) is not Reg or not op.is_def:
-                    break
-                if op.name in booleans:
-                    yield f"{instr.opcode} to a vreg_1"
+        defs = [op for op in set(fn.operands()) if type(op) is Reg and op.is_def]
+        if left := {reg for reg in defs if fn.classes.get(reg.name) == "vreg_1"}:
+            yield from (f"{i.opcode} to a vreg_1" for i in fn.instrs() if left & set(i.operands))
 
 
 def _control_flow(fn: Function, _release: int | None) -> Iterator[str]:

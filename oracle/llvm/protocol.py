@@ -16,7 +16,7 @@ MEMORY_BYTES: Final = 4 << 30
 ENVIRONMENT: Final = {
     # Symbolising the stack would make each crash cost a second.
     "LLVM_DISABLE_SYMBOLIZATION": "1",
-    # From LLVM 18 this spares a crash the search for names among exports, a quarter of its cost.
+    # From LLVM 18 this spares a crash the search for names among exports, a tenth of its cost.
     "LLVM_ENABLE_SYMBOLIZER_MARKUP": "1",
     "LLVM_DISABLE_CRASH_REPORT": "1",
     # A sixth of llc's time goes to page faults, unless its heap grows in huge pages.
