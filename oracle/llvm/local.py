@@ -6,12 +6,13 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import Final
+from typing import BinaryIO, Final
 
 from oracle.llvm.protocol import (
     ENVIRONMENT,
@@ -50,15 +51,28 @@ class LocalLlc(Llvm):
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         script = f'{{ {shell_limits(seconds)}; }} 2>/dev/null; exec "$@"'
         command = [*_wrappers(), "/bin/sh", "-c", script, "sh", self.path, *args]
-        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment) as llc:
-            try:
-                out, err = llc.communicate(source, patience(seconds))
-            except subprocess.TimeoutExpired:
-                return Run(-signal.SIGXCPU, "", "")
-            finally:
-                if llc.poll() is None:
-                    _kill_with_descendants(llc.pid)
-        return Run(from_shell(llc.returncode), decode(out), decode(err))
+        environment = self._environment
+        # llc writes a failure in thousands of pieces, and through a pipe each would wake us.
+        with _scratch() as stdin, _scratch() as stderr:
+            stdin.write(source)
+            stdin.seek(0)
+            with Popen(command, stdin=stdin, stdout=PIPE, stderr=stderr, env=environment) as llc:
+                try:
+                    out, _ = llc.communicate(timeout=patience(seconds))
+                except subprocess.TimeoutExpired:
+                    return Run(-signal.SIGXCPU, "", "")
+                finally:
+                    if llc.poll() is None:
+                        _kill_with_descendants(llc.pid)
+            stderr.seek(0)
+            return Run(from_shell(llc.returncode), decode(out), decode(stderr.read()))
+
+
+def _scratch() -> BinaryIO:
+    """A file without a name; in memory where the system can do that, so that no disk fills."""
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("llc"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 def _kill_with_descendants(pid: int) -> None:
