@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oracle.sim import cells, packed
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import Machine
 from oracle.sim.packed import ONES, SLOT, WORD
 from oracle.sim.program import Program
+from oracle.sim.results import Results
 from oracle.sim.waves import Waves, waves_for
 from pylower.mir.model import Function, Instr
 
@@ -21,9 +22,10 @@ class Entry:
     exec: int
     count: tuple[str, int, list[int]] | None = None
     """For SI_INIT_EXEC_FROM_INPUT: the register, the shift, and each wave's count of lanes."""
+    results: Results = field(default_factory=Results)
 
     def machine(self, program: Program, running: int) -> Machine:
-        m = Machine(self.waves, running, program.meaning)
+        m = Machine(self.waves, self.results, running, program.meaning)
         if self.count:
             name, shift, counts = self.count
             cell = cells.physical_words(name)[0]

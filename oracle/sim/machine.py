@@ -10,6 +10,7 @@ import numpy as np
 from oracle.sim import packed
 from oracle.sim.meaning import Meaning
 from oracle.sim.packed import ALL, ONES, Array, Scalar, Vector
+from oracle.sim.results import Results
 from oracle.sim.waves import Waves
 from pylower.mir.model import Instr
 
@@ -59,19 +60,20 @@ class _Vectors(dict[str, Vector]):
     """Whole vector cells. One with an entry in `unmerged` is absent until it is asked for."""
 
     waves: Waves
+    results: Results
     unmerged: dict[str, Write]
 
     def __missing__(self, name: str) -> Vector:
         value, lanes, old = self.unmerged.pop(name, _NO_WRITE)
         old = old or (self.waves.vector(name) if name[0] == "$" else packed.junk_vector(name))
-        self[name] = whole = packed.overlay(lanes, value, old) if lanes else old
+        self[name] = whole = self.results.overlay(lanes, value, old) if lanes else old
         return whole
 
 
 class Machine:
     """All waves of a round. `group` is the set of those that execute the current instruction."""
 
-    def __init__(self, waves: Waves, running: int, meaning: Meaning) -> None:
+    def __init__(self, waves: Waves, results: Results, running: int, meaning: Meaning) -> None:
         self.waves = waves
         self.follows_junk = meaning.is_output
         """An output branches on junk. An input's wave is dropped there instead."""
@@ -85,6 +87,7 @@ class Machine:
         """The last write to a vector cell. Merging it with the other lanes is the dearest part of
         most instructions, so that waits until one of those lanes is read, which is seldom."""
         self.scalars.waves = self.vectors.waves = waves
+        self.results = self.vectors.results = results
 
         self.group = running
         self.waiting: dict[int, int] = {}

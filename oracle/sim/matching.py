@@ -86,11 +86,13 @@ def _compare_effects(expected: Effect, actual: Effect, lanes: int) -> Mismatch |
     if expected.site.key != actual.site.key or len(expected.values) != len(actual.values):
         return Mismatch("other", lanes, expected, actual)
     for operand, (want, got) in enumerate(zip(expected.values, actual.values, strict=True)):
-        if want is not got and (type(want[0]) is not int or type(got[0]) is not int or want != got):
-            wrong, undefined = _differences(want, got, lanes)
-            if wrong or undefined:
-                kind = "value" if wrong else "undefined"
-                return Mismatch(kind, wrong or undefined, expected, actual, operand)
+        (a, a_unknown), (b, b_unknown) = want, got
+        if (a is b or (type(a) is int and type(b) is int and a == b)) and a_unknown == b_unknown:
+            continue
+        wrong, undefined = _differences(want, got, lanes)
+        if wrong or undefined:
+            kind = "value" if wrong else "undefined"
+            return Mismatch(kind, wrong or undefined, expected, actual, operand)
     return None
 
 

@@ -118,12 +118,6 @@ def blend(mask: int, chosen: Array, other: Array) -> Array:
     return result
 
 
-def overlay(lanes: int, chosen: Vector, other: Vector) -> Vector:
-    """`chosen` in these lanes, and `other` in the rest."""
-    (words, unknown), (old, old_unknown) = chosen, other
-    return blend(lanes, words, old), old_unknown ^ (old_unknown ^ unknown) & lanes
-
-
 @lru_cache(maxsize=64)
 def broadcast(bits: int) -> Array:
     """Each wave's low word in all of its lanes."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from operator import call
 from re import Match
 from typing import Final
 
@@ -16,8 +18,13 @@ from oracle.sim.packed import Array, Vector
 from pylower.mir.model import Instr, Operand
 
 Predicate = Callable[[Array, Array], Array]
+_Reading = tuple[str, int, Operand, Operand | None]
+"""The arguments of `_numbers` for one source."""
 
 _NEGATE, _ABSOLUTE, _HIGH_HALF = 1, 2, 4
+_TYPES: Final = {
+    (kind, bits): np.dtype(f"{kind}{bits // 8}") for kind in "uif" for bits in (16, 32, 64)
+}
 
 
 def _negated(predicate: Predicate) -> Predicate:
@@ -55,29 +62,34 @@ def _in_class(a: Array, classes: Array) -> Array:
     return result
 
 
-def _source(
-    d: Decoder, op: Operand, kind: str, bits: int, modifier: Operand, selector: Operand | None
-) -> Callable[[Machine], Vector]:
-    """Reads an operand as numbers of a kind (`u`, `i` or `f`) and width."""
-    words = d.words(op, 2 if bits == 64 else 1)
-    if (kind, bits, modifier, selector) == ("u", 32, 0, None):
-        return words[0].active
+def _numbers(
+    values: Array, kind: str, bits: int, modifier: Operand, selector: Operand | None
+) -> Array:
+    """A source's lanes as numbers of a kind (`u`, `i` or `f`) and width."""
     flags = modifier if type(modifier) is int else 0
-    storage, view = np.dtype(f"u{bits // 8}"), np.dtype(f"{kind}{bits // 8}")
+    if selector is not None:
+        values = sdwa_field(values, selector, kind != "f" and flags != 0)
+    elif flags & _HIGH_HALF and bits == 16:
+        values = values >> 16
+    if values.itemsize != bits // 8:
+        values = values.astype(_TYPES["u", bits])
+    if kind != "u":
+        values = values.view(_TYPES[kind, bits])
+    if flags and kind == "f":
+        values = np.abs(values) if flags & _ABSOLUTE else values
+        values = -values if flags & _NEGATE else values
+    return values
 
-    def read(m: Machine) -> Vector:
-        values, unknown = wide_value(m, words) if bits == 64 else words[0].active(m)
-        if selector is not None:
-            values = sdwa_field(values, selector, kind != "f" and flags != 0)
-        elif flags & _HIGH_HALF and bits == 16:
-            values = values >> 16
-        values = values.astype(storage, copy=False).view(view)
-        if flags and kind == "f":
-            values = np.abs(values) if flags & _ABSOLUTE else values
-            values = -values if flags & _NEGATE else values
-        return values, unknown
 
-    return read
+@lru_cache(maxsize=1024)
+def _test(name: str, first: _Reading, second: _Reading) -> Callable[[Array, Array], int]:
+    """Gives the lanes in which the predicate holds."""
+    predicate = _in_class if name == "CLASS" else PREDICATES[name]
+    return lambda a, b: packed.to_mask(predicate(_numbers(a, *first), _numbers(b, *second)))
+
+
+def _source(d: Decoder, op: Operand, bits: int) -> Callable[[Machine], Vector]:
+    return partial(wide_value, words=d.words(op, 2)) if bits == 64 else d.word(op).active
 
 
 def _layout(operands: Sequence[Operand]) -> Sequence[Operand]:
@@ -99,12 +111,11 @@ def _compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     results, operands = split(instr)
     a_modifier, a, b_modifier, b = _layout(operands)
     a_selector, b_selector = operands[-2:] if match[6] == "sdwa" else (None, None)
-    first = _source(d, a, kind, bits, a_modifier, a_selector)
-    if name == "CLASS":
-        predicate: Predicate = _in_class
-        second = _source(d, b, "u", 32, 0, b_selector)
-    else:
-        predicate, second = PREDICATES[name], _source(d, b, kind, bits, b_modifier, b_selector)
+    b_kind, b_bits, b_modifier = ("u", 32, 0) if name == "CLASS" else (kind, bits, b_modifier)
+    first, second = _source(d, a, bits), _source(d, b, b_bits)
+    test = _test(
+        name, (kind, bits, a_modifier, a_selector), (b_kind, b_bits, b_modifier, b_selector)
+    )
     if results:
         to = d.mask(results[0])
     else:
@@ -112,7 +123,7 @@ def _compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         (x, x_unknown), (y, y_unknown) = first(m), second(m)
-        mask, unknown = packed.to_mask(predicate(x, y)) & m.on, (x_unknown | y_unknown) & m.on
+        mask, unknown = m.results.of(call, test, x, y) & m.on, (x_unknown | y_unknown) & m.on
         to.put_scalar(m, mask, unknown)
         if writes_exec:
             m.put_exec(mask, unknown)

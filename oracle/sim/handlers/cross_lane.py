@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
+from operator import call
 from re import Match
 from typing import Final, NamedTuple
 
@@ -37,14 +38,20 @@ def _gather_mask(mask: int, origin: Array) -> int:
     return mask if mask in (0, ALL) else packed.to_mask(packed.to_bits(mask).take(origin))
 
 
+def _only_in(lanes: int, words: Array) -> Array:
+    result: Array = words & packed.selector(lanes)
+    return result
+
+
 def _fetcher(d: Decoder) -> Callable[[Machine, Cell, Array], tuple[Array, int, int]]:
     """Gives each lane the word at `origin`, what is unknown, and whose origin is active."""
     unsettled = _unsettled(d)
 
     def fetch(m: Machine, source: Cell, origin: Array) -> tuple[Array, int, int]:
         words, unknown = source.vector(m)
-        unknown = _gather_mask(unknown & m.on | unsettled(m), origin)
-        return words.take(origin), unknown, _gather_mask(m.on, origin)
+        once, unknown = m.results.of, unknown & m.on | unsettled(m)
+        unknown = unknown and once(_gather_mask, unknown, origin)
+        return once(call, np.ndarray.take, words, origin), unknown, once(_gather_mask, m.on, origin)
 
     return fetch
 
@@ -140,14 +147,14 @@ def _dpp(d: Decoder, instr: Instr, match: Match[str]) -> Op:
                 valid &= origin_is_on
             uncertain |= unknown & has_origin & written
             if m.on & ~valid:
-                words = words & packed.selector(valid)
+                words = m.results.of(_only_in, valid, words)
             values.append((words, unknown & has_origin))
         kept = [word.active(m) for word in old]
         compute(m, values)
         idle = m.on & ~(written if zero_fills else written & valid)
         for word, previous in zip(to, kept, strict=False):
             new, unknown = (
-                packed.overlay(idle, previous, word.active(m)) if idle else word.active(m)
+                m.results.overlay(idle, previous, word.active(m)) if idle else word.active(m)
             )
             word.put_vector(m, (new, unknown | uncertain))
 
@@ -176,7 +183,8 @@ def _dpp_operation(
             unknown = 0
             for value in values:
                 unknown |= value[1]
-            result.put_vector(m, (compute(*(v[0] for v in values)).astype(np.uint32), unknown))
+            words = m.results.of(vector_alu.as_words, compute, *[value[0] for value in values])
+            result.put_vector(m, (words, unknown))
 
         return calculate
     sources = [op for op in operands if type(op) is Reg][1:]
@@ -193,7 +201,8 @@ def _pull(d: Decoder, to: Operand, source: Operand, places: Callable[[Machine], 
     def run(m: Machine) -> None:
         origins, origin_unknown = places(m)
         words, unknown, origin_is_on = fetch(m, value, origins)
-        result.put_vector(m, (words & packed.selector(origin_is_on), unknown | origin_unknown))
+        words = m.results.of(_only_in, origin_is_on, words)
+        result.put_vector(m, (words, unknown | origin_unknown))
 
     return run
 

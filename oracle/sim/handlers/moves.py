@@ -219,7 +219,7 @@ def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell)
         unknown &= packed.to_mask(a != b) | a_unknown | b_unknown
     if a_unknown or b_unknown:
         unknown |= b_unknown ^ (a_unknown ^ b_unknown) & bits
-    to.put_vector(m, (packed.blend(bits, a, b), unknown))
+    to.put_vector(m, (m.results.of(packed.blend, bits & m.on, a, b), unknown))
 
 
 class _Signed(Cell):

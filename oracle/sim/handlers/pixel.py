@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import call
 from re import Match
 from typing import Final
 
@@ -14,7 +15,7 @@ from oracle.sim.handlers import moves, uninterpreted
 from oracle.sim.handlers.compares import PREDICATES
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import has_implicit_derivatives
-from oracle.sim.packed import ALL, SLOT, Vector
+from oracle.sim.packed import ALL, SLOT, Array, Vector
 from pylower.mir.model import UNDEF, Instr
 from pylower.mir.registers import Bank
 
@@ -115,13 +116,18 @@ def _set_inactive(d: Decoder, instr: Instr, _: Match[str]) -> Op:
     return moves.with_scc_clobber(instr, run)
 
 
+def _with_neighbours(words: Array) -> Array:
+    digests: Array = (packed.mix(words).reshape(-1, 4) @ _QUAD_WEIGHTS).repeat(4)
+    return digests + words
+
+
 def _whole_quad(read: uninterpreted.Reader, literal: bool) -> uninterpreted.Reader:
     """Gives each lane a digest of its quad's four values."""
 
     def read_quad(m: Machine) -> Vector:
         words, unknown = read(m)
-        digests = (packed.mix(words).reshape(-1, 4) @ _QUAD_WEIGHTS).repeat(4)
-        return digests + words, packed.quads(unknown if literal else unknown | ALL ^ m.on)
+        digests = m.results.of(call, _with_neighbours, words)
+        return digests, packed.quads(unknown if literal else unknown | ALL ^ m.on)
 
     return read_quad
 

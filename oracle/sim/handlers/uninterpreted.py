@@ -13,6 +13,7 @@ from oracle.sim.handlers.scalar_alu import read_all
 from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.meaning import crosses_lanes
 from oracle.sim.packed import LANE_ID, WORD, Array, Vector
+from oracle.sim.waves import Waves
 from pylower.mir import registers
 from pylower.mir.model import Instr, Reg
 from pylower.mir.opcodes import is_terminator
@@ -112,12 +113,28 @@ def lane_number(m: Machine) -> Vector:
     return LANE_ID, 0
 
 
-def combine(m: Machine, readers: Sequence[Reader], more: Sequence[Vector] = ()) -> Vector:
-    state, unknown = m.waves.salt, 0
-    for words, words_unknown in [*more, *(read(m) for read in readers)]:
+def _chained(waves: Waves, *values: Array) -> Array:
+    state = waves.salt
+    for words in values:
         state = (state + words) * _STEP
+    return state
+
+
+def combine(m: Machine, readers: Sequence[Reader], more: Sequence[Vector] = ()) -> Vector:
+    values, unknown = [], 0
+    for words, words_unknown in [*more, *[read(m) for read in readers]]:
+        values.append(words)
         unknown |= words_unknown
-    return state, unknown
+    return m.results.of(_chained, m.waves, *values), unknown
+
+
+def _word_from(setting: tuple[Waves, int], state: Array) -> Array:
+    waves, key = setting
+    return waves.shape(packed.mix(state ^ packed.word(key)))
+
+
+def _mask_from(seed: int, state: Array) -> int:
+    return packed.to_mask(packed.mix(state + packed.word(seed)) >> 31 != 0)
 
 
 def lane_results(
@@ -135,14 +152,13 @@ def lane_results(
             masks.append(d.mask(reg))
         else:
             words += d.words(reg)
-    keys = [packed.word(seed * (2 * part + 1)) for part in range(len(words))]
 
     def write(m: Machine, state: Array, unknown: int) -> None:
-        for word, key in zip(words, keys, strict=True):
-            word.put_vector(m, (m.waves.shape(packed.mix(state ^ key)), unknown))
+        for part, word in enumerate(words):
+            key = seed * (2 * part + 1)
+            word.put_vector(m, (m.results.of(_word_from, (m.waves, key), state), unknown))
         for mask in masks:
-            bits = packed.to_mask(packed.mix(state + packed.word(seed)) >> 31 != 0)
-            mask.put_scalar(m, bits & m.on, unknown & m.on)
+            mask.put_scalar(m, m.results.of(_mask_from, seed, state) & m.on, unknown & m.on)
         if clobbers_scc:
             m.clobber_scc()
 

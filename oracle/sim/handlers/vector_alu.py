@@ -198,6 +198,11 @@ def plain_sources(operands: Sequence[Operand], arity: int) -> Sequence[Operand] 
     return None if len(sources) < arity or any(op != 0 for op in others) else sources
 
 
+def as_words(compute: Compute, *values: Array) -> Array:
+    words = compute(*values)
+    return words if words.dtype is _WORDS else words.astype(_WORDS)
+
+
 def _lanewise(to: Cell, compute: Compute, sources: Sequence[Cell]) -> Op:
     def run(m: Machine) -> None:
         values, unknown = [], 0
@@ -205,8 +210,7 @@ def _lanewise(to: Cell, compute: Compute, sources: Sequence[Cell]) -> Op:
             words, source_unknown = source.active(m)
             values.append(words)
             unknown |= source_unknown
-        words = compute(*values)
-        to.put_vector(m, (words if words.dtype is _WORDS else words.astype(_WORDS), unknown))
+        to.put_vector(m, (m.results.of(as_words, compute, *values), unknown))
 
     return run
 

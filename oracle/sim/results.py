@@ -1,0 +1,43 @@
+"""Computes each array once for an input and all of its outputs.
+
+An output repeats most of its input's arithmetic on the very same arrays, and numpy takes far longer
+than a lookup. Arrays never change, so the same function of the same objects has the same result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any, Final, TypeVar
+
+from oracle.sim import packed
+from oracle.sim.packed import Array, Vector
+
+T = TypeVar("T")
+
+_MOST: Final = 512
+
+
+class Results:
+    """`compute` must depend on its arguments alone."""
+
+    __slots__ = ("_known",)
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, tuple[Any, tuple[Array, ...]]] = {}
+        """Each result with its arrays, which are held so that no other array gets their `id`."""
+
+    def of(self, compute: Callable[..., T], setting: Hashable, *arrays: Array) -> T:
+        """`compute(setting, *arrays)`. The setting counts by its value."""
+        key = compute, setting, *map(id, arrays)
+        if not (found := self._known.get(key)):
+            if len(self._known) >= _MOST:
+                self._known.clear()
+            found = self._known[key] = compute(setting, *arrays), arrays
+        result: T = found[0]
+        return result
+
+    def overlay(self, lanes: int, chosen: Vector, other: Vector) -> Vector:
+        """`chosen` in these lanes, and `other` in the rest."""
+        (words, unknown), (old, old_unknown) = chosen, other
+        words = self.of(packed.blend, lanes, words, old)
+        return words, old_unknown ^ (old_unknown ^ unknown) & lanes
