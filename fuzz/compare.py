@@ -13,7 +13,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from fuzz.lowering import describe_error, lower, may_abort
+from fuzz.lowering import Lowering, describe_error, lower_each, may_abort
 from oracle.judge import Reference
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
@@ -91,7 +91,9 @@ def compare(
         return judging.all(functions, outcomes, ir)
     # Nearly every case that aborts llc or prints unlike its output meets a known bug, which the
     # Python passes notice. So a campaign runs them first, and saves llc processes.
-    early = {fn: judging.lower(fn) for fn in functions if Side.PYLOWER in sides and not thorough}
+    if Side.PYLOWER in sides and not thorough:
+        judging.lower_all(functions)
+    early = judging.lowered
     owing = {
         ours.result: ours.text
         for ours in early.values()
@@ -141,6 +143,15 @@ class _Ours(NamedTuple):
         return zlib.crc32(self.text.encode()) % _SAMPLE == 0
 
 
+def _printed(lowering: Lowering) -> _Ours:
+    result, departures = lowering
+    try:
+        text = print_function(result) if isinstance(result, Function) else ""
+    except Exception as error:
+        result, text = Judgement(Verdict.CRASH, f"unprintable: {describe_error(error)}"), ""
+    return _Ours(result, departures, text)
+
+
 @dataclass(frozen=True)
 class _Judging:
     passes: tuple[str, ...]
@@ -156,13 +167,12 @@ class _Judging:
 
     def lower(self, function: Function) -> _Ours:
         if function not in self.lowered:
-            result, departures = lower(function, self.passes, self.options)
-            try:
-                text = print_function(result) if isinstance(result, Function) else ""
-            except Exception as error:
-                result, text = Judgement(Verdict.CRASH, f"unprintable: {describe_error(error)}"), ""
-            self.lowered[function] = _Ours(result, departures, text)
+            self.lower_all([function])
         return self.lowered[function]
+
+    def lower_all(self, functions: Sequence[Function]) -> None:
+        lowerings = lower_each(functions, self.passes, self.options)
+        self.lowered.update(zip(functions, map(_printed, lowerings), strict=True))
 
     def all(
         self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import signal
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -31,6 +32,9 @@ _LET_LLC_FINISH: Final = frozenset(
 )
 """The bugs that campaigns meet most, of those that only miscompile. The list only saves time."""
 
+_Alarm = Callable[[int], object]
+"""Has TimeoutError raised after so many seconds of CPU time; never, for 0."""
+
 
 class Lowering(NamedTuple):
     result: Function | PassError | Judgement
@@ -40,15 +44,33 @@ class Lowering(NamedTuple):
 
 
 def lower(function: Function, passes: Sequence[str], options: Options) -> Lowering:
+    return lower_each([function], passes, options)[0]
+
+
+def lower_each(
+    functions: Sequence[Function], passes: Sequence[str], options: Options
+) -> list[Lowering]:
+    with _cpu_alarm() as set_alarm:
+        return [_lower(function, passes, options, set_alarm) for function in functions]
+
+
+def _lower(
+    function: Function, passes: Sequence[str], options: Options, set_alarm: _Alarm
+) -> Lowering:
     result: Function | PassError | Judgement
+    size = sum([len(block.instrs) for block in function.blocks])
+    seconds = _PASS_SECONDS + size // _INSTRUCTIONS_A_SECOND
     with recording() as taken:
         try:
-            with _cpu_limit(function):
+            set_alarm(seconds)
+            try:
                 result = run_passes(function, passes, options)
+            finally:
+                set_alarm(0)
         except PassError as error:
             result = error
-        except TimeoutError as error:
-            result = Judgement(Verdict.TIMEOUT, str(error))
+        except TimeoutError:
+            result = Judgement(Verdict.TIMEOUT, f"the pass still ran after {seconds} s of CPU time")
         except Exception as error:
             result = Judgement(Verdict.CRASH, describe_error(error))
     return Lowering(result, frozenset(taken))
@@ -60,23 +82,19 @@ def may_abort(departures: frozenset[str]) -> bool:
 
 
 @contextmanager
-def _cpu_limit(function: Function) -> Iterator[None]:
-    """Raise TimeoutError in a Python pass that does not end. Only the main thread gets signals."""
+def _cpu_alarm() -> Iterator[_Alarm]:
+    """To stop a Python pass that does not end. Only the main thread gets signals."""
     if threading.current_thread() is not threading.main_thread():
-        yield
+        yield lambda _: None
         return
-    size = sum(len(block.instrs) for block in function.blocks)
-    seconds = _PASS_SECONDS + size // _INSTRUCTIONS_A_SECOND
 
     def expire(*_: object) -> None:
-        raise TimeoutError(f"the pass still ran after {seconds} s of CPU time")
+        raise TimeoutError
 
     previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
-        yield
+        yield partial(signal.setitimer, signal.ITIMER_VIRTUAL)
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
-from pylower.mir.model import Block, Function, Reg
+from pylower.mir.model import Block, Function
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 _WQM_PSEUDOS: Final = KILLS | {
@@ -41,8 +41,8 @@ def left_unlowered(
 def _booleans(fn: Function, _release: int | None) -> Iterator[str]:
     """A `vreg_1` with no definition is only ever read as `undef`, and may stay."""
     if "vreg_1" in fn.classes.values() and not fn.has("selected"):
-        defs = [op for op in set(fn.operands()) if type(op) is Reg and op.is_def]
-        if left := {reg for reg in defs if fn.classes.get(reg.name) == "vreg_1"}:
+        names = {name for name, register_class in fn.classes.items() if register_class == "vreg_1"}
+        if left := {reg for reg in fn.operands_named(names) if reg.is_def}:
             yield from (f"{i.opcode} to a vreg_1" for i in fn.instrs() if left & set(i.operands))
 
 

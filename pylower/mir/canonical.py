@@ -32,9 +32,10 @@ _NUMBERED: Final = {
 
 def prints_alike(document_a: str, document_b: str) -> bool:
     a, b = _body(document_a), _body(document_b)
-    if a == b:
-        return True
-    a, b = _without_flags(a), _without_flags(b)
+    for simplify in (repair_wave32, _without_flags):
+        if a == b:
+            return True
+        a, b = simplify(a), simplify(b)
     if a == b:
         return True
     if a.count(" = ") != b.count(" = ") and "/*" not in a and "/*" not in b:
@@ -72,7 +73,7 @@ def _canonical(body: str) -> str:
 
 
 def _body(document: str) -> str:
-    start = _BODY.search(document)
+    start = _BODY.search(document, max(document.find("\nbody:"), 0))
     text = document[start.end() :] if start else "\n" + document
     return text.partition("\n...")[0]
 

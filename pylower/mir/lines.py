@@ -2,8 +2,8 @@
 
 lark takes about 0.1 ms a line, which is too slow for a campaign. So results are cached, and a
 line without strings or nested commas is cut at its commas, so that lark sees only operands that
-are new, and of those no bare `%5:class`. A line that cannot be cut, or that holds a mistake, goes
-to lark whole.
+are new, and of those no plain `killed %5:class`. A line that cannot be cut, or that holds a
+mistake, goes to lark whole.
 """
 
 from __future__ import annotations
@@ -22,8 +22,11 @@ from pylower.mir.opcodes import EARLY_CLOBBERS
 
 _CACHE_SIZE: Final = 1 << 13
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
-_PLAIN_VIRTUAL: Final = re.compile(r"(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII)
+_PLAIN_VIRTUAL: Final = re.compile(
+    r"(?:(killed|dead|implicit) )?(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII
+)
 _PLAIN_LIVE_INS: Final = re.compile(r"liveins: \$[a-z]\w*(?:, \$[a-z]\w*)*", re.ASCII)
+_PLAIN_SUCCESSOR: Final = re.compile(r"%bb\.(\d{1,10})\((0x[0-9a-f]{8})\)", re.ASCII)
 _LONGEST_CACHED: Final = 2000
 _REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
 _EXPECTATIONS: Final = (
@@ -187,7 +190,7 @@ def _item(parsed: _Item | _Span, text: str) -> _Item:
 @lru_cache(maxsize=2 * _CACHE_SIZE)
 def _operand(text: str) -> _Item:
     if plain := _PLAIN_VIRTUAL.fullmatch(text):
-        return Reg(plain[1]), plain[2] or ""
+        return Reg(plain[2], FLAG_WORDS.get(plain[1], 0)), plain[3] or ""
     return _item(_parse(text, "operand"), text)
 
 
@@ -292,6 +295,9 @@ def parse_block_label(text: str) -> tuple[int, str, str]:
 def parse_successors(text: str) -> tuple[tuple[int, int], ...]:
     """Each successor's number and weight; the weight is 0 where none is written."""
     _check_limits(text)
+    plain = _PLAIN_SUCCESSOR.findall(text)
+    if text == "successors: " + ", ".join([f"%bb.{number}({weight})" for number, weight in plain]):
+        return tuple([(int(number), _number(weight)) for number, weight in plain])
     return tuple(_parse(text, "successors"))
 
 

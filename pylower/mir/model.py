@@ -7,7 +7,7 @@ compare by identity. Whatever pylower does not interpret is kept as text and pri
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import attrgetter
@@ -249,6 +249,16 @@ class Function:
 
     def operands(self) -> Iterator[Operand]:
         return chain.from_iterable([i.operands for block in self.blocks for i in block.instrs])
+
+    def operands_named(self, names: Container[str]) -> list[Reg]:
+        """Each use and definition of these registers."""
+        return [
+            op
+            for block in self.blocks
+            for instr in block.instrs
+            for op in instr.operands
+            if type(op) is Reg and op.name in names
+        ]
 
     def by_number(self) -> dict[int, Block]:
         return {block.number: block for block in self.blocks}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Set
+from itertools import takewhile
 from typing import Final
 
 from pylower.mir import edges, fields
@@ -84,7 +85,7 @@ def is_ssa(fn: Function) -> bool:
 def _without_definition(fn: Function, defined: set[str]) -> Set[str]:
     """The registers that show their class on each operand, as it stands on no definition."""
     names = fn.classes.keys() - defined
-    regs = [op for op in set(fn.operands()) if type(op) is Reg and op.name in names]
+    regs = fn.operands_named(names)
     undefined = {reg.name for reg in regs}
     if "registers" in fn.fields:  # The list gives the class of one defined further right.
         undefined -= {reg.name for reg in regs if reg.is_def and reg.name[1].isdigit()}
@@ -169,28 +170,29 @@ def _operand(op: Operand) -> str:
 
 
 def _instr(instr: Instr, classes: Mapping[str, str], defined: set[str], undefined: Set[str]) -> str:
-    operands = instr.operands
-    left, count = "", 0
-    for op in operands:
-        if type(op) is not Reg or not (result := _result(op)):
-            break
+    left = right = ""
+    for op in instr.operands:
+        if right or type(op) is not Reg or not (result := _result(op)):
+            right = f"{right}, {_operand(op)}"
+            continue
         if register_class := classes.get(op.name):
             defined.add(op.name)
             result = f"{result}:{register_class}"
-        left = f"{left[:-3]}, {result}{op.suffix} = " if count else f"{result}{op.suffix} = "
-        count += 1
-    rest = [*map(_operand, operands[count:])]
-    if undefined:
-        for index, op in enumerate(operands[count:]):
-            if type(op) is Reg and op.name in undefined:
-                rest[index] = f"{_register(op)}:{classes[op.name]}{op.suffix}"
-    if instr.flags or instr.comments or instr.notes or instr.memory:
-        return left + _annotated(instr, rest, count)
-    return f"{left}{instr.opcode} {', '.join(rest)}" if rest else left + instr.opcode
+        left = f"{left[:-3]}, {result}{op.suffix} = " if left else f"{result}{op.suffix} = "
+    if undefined or instr.flags or instr.comments or instr.notes or instr.memory:
+        return left + _annotated(instr, classes, undefined)
+    return f"{left}{instr.opcode}{right[1:]}"
 
 
-def _annotated(instr: Instr, rest: list[str], results: int) -> str:
-    """All that stands right of `=`. `rest` are the operands there."""
+def _annotated(instr: Instr, classes: Mapping[str, str], undefined: Set[str]) -> str:
+    """All that stands right of `=`."""
+    results = len([*takewhile(_result, instr.operands)])
+    rest = [
+        f"{_register(op)}:{classes[op.name]}{op.suffix}"
+        if type(op) is Reg and op.name in undefined
+        else _operand(op)
+        for op in instr.operands[results:]
+    ]
     for index, comment in instr.comments:
         if 0 <= index - results < len(rest):
             rest[index - results] += " " + comment
