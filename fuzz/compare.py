@@ -11,10 +11,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from fuzz.lowering import Lowering, describe_error, lower_each, may_abort
-from oracle.judge import Reference
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
 from oracle.llvm.protocol import RELEASES
@@ -26,6 +25,9 @@ from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.passes.options import Options, PassError
+
+if TYPE_CHECKING:
+    from oracle.judge import Reference
 
 
 class Side(StrEnum):
@@ -214,6 +216,8 @@ class _Judging:
     def _three_way(
         self, function: Function, outcome: Outcome
     ) -> tuple[Comparison, Function | None]:
+        from oracle.judge import Reference  # A campaign's main process may never need numpy.
+
         if outcome.verdict is Verdict.INVALID_INPUT:
             # A broken precondition says more than LLVM does, such as which stage the MIR is from.
             reason = violation(function, *self.passes) or outcome.message

@@ -114,6 +114,7 @@ class Loop:
             scope.forget_since(self.before, local)
             scope.vcc = None
         carried = () if is_open else (self.host or self).phis
+        self.host = None  # Or the two would hold each other, and the whole draft, in a cycle.
         b.enter(self.exit, frozenset(variable for variable in carried if not variable.private))
         from_inside = b.scope.values[Kind.BOOLEAN][len(self.before.values[Kind.BOOLEAN]) :]
         b.unread.update(reg for reg in from_inside if b.choices.chance(0.7))

@@ -12,7 +12,7 @@ from oracle.llvm import irtext
 from oracle.llvm.failures import Failure
 from oracle.llvm.irtext import IrModule
 from pylower.mir import fields
-from pylower.mir.documents import frame_ir, split_text
+from pylower.mir.documents import frame_ir
 from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 
@@ -20,6 +20,7 @@ _ALIAS: Final = "pylower.case."
 _NOT_COMPILED: Final = "available_externally"
 """No machine pass runs on a function of this linkage, not even the printer."""
 _NAME_FIELD: Final = re.compile(r"^name:.*", re.MULTILINE)
+_HEAD: Final = re.compile(r"---\nname:(.*)")
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
 
@@ -69,10 +70,13 @@ class Bundle:
 
     def outputs(self, text: str) -> list[str] | None:
         """Each member's document in llc's output; None if one is missing."""
-        by_name = {document.name: document for document in split_text(text).documents}
+        by_name = {}
+        for document in text.split("\n...\n"):
+            if found := _HEAD.match(document):
+                by_name[fields.unquote(found[1])] = f"{document}\n...\n"
         if any(not member.idle and member.name not in by_name for member in self._members):
             return None
-        return ["" if m.idle else m.restore(by_name[m.name].framed()) for m in self._members]
+        return ["" if m.idle else m.restore(by_name[m.name]) for m in self._members]
 
 
 def name_in(ir: IrModule | None, function: Function) -> str:

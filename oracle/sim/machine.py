@@ -199,12 +199,14 @@ class Machine:
 
     def jump(self, place: int, waves: int) -> None:
         """Send some waves of the group to a block."""
-        self.waiting[place] = self.waiting.get(place, 0) | waves
+        self.waiting[place] = self.waiting[place] | waves if place in self.waiting else waves
         if len(self._scc_writes) > _MOST_SCC_WRITES:
             self.scc()  # This leaves one, so that a long loop does not fill memory.
         self.alone = False
-        self.group ^= waves
-        self.on = self.exec & self.group
+        if waves == self.group:
+            self.group = self.on = 0
+        else:
+            self.select(self.group ^ waves)
 
     def run_in(self, waves: int, op: Op) -> None:
         """Run an operation in a part of the group."""

@@ -30,6 +30,7 @@ from pylower.mir.model import Block, Function, Instr, Label, Operand, OperandErr
 from pylower.mir.opcodes import is_barrier, is_terminator
 from pylower.mir.registers import Bank
 
+_SCALAR: Final = Bank.SCALAR
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
 _AT_JOINS: Final = frozenset({"PHI", "SI_ELSE", "SI_END_CF"})
 _ONLY_JUMPS: Final = control.BRANCHES.difference(_JUMPS_LATE)
@@ -103,6 +104,7 @@ class _Loader:
         self._commits: dict[int, list[Move]] = defaultdict(list)
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
         self._rejoins: set[Block] = set()
+        self._has_booleans = "vreg_1" in fn.classes.values()
         self._steering = {*_AT_JOINS, *filter(is_terminator, opcodes)}
         """The opcodes that do more than act where they stand."""
         for block in fn.blocks if opcodes & _AT_JOINS else ():
@@ -118,7 +120,7 @@ class _Loader:
         if not result.is_virtual:
             raise OperandError(phi, "a PHI defines a virtual register")
         to = d.words(result)
-        is_scalar = to[0].bank is Bank.SCALAR
+        is_scalar = to[0].bank is _SCALAR
         if not is_scalar:
             hidden = cells.virtual_words(f"next {result.name}", "", d.classes[result.name], d.size)
             self._commits[block] += zip(to, hidden, strict=True)
@@ -127,7 +129,7 @@ class _Loader:
                 raise OperandError(phi, "a PHI takes pairs of a register and a block")
             if not is_scalar:
                 self._latches[edge.block] += moves.pair_up(d, hidden, value)
-            elif d.bank(value) is Bank.BOOLEAN and type(boolean := d.word(value)) is cells.Boolean:
+            elif self._has_booleans and type(boolean := d.word(value)) is cells.Boolean:
                 self._edges[edge.block, block].append((d.mask(result), self._whole(value, boolean)))
             else:
                 self._edges[edge.block, block] += moves.pair_up(d, to, value)
@@ -152,8 +154,8 @@ class _Loader:
         if d.meaning.edges and position:
             code.add(edges.observe_entry(d, block, position))
         early = self._rejoin(code) if block in self._rejoins else ()
-        if self._commits:
-            self._commit(code)
+        if commits := self._commits.get(block.number):
+            code.add(commit := moves.in_parallel(commits))
         latch = self._latches.get(block.number)
         late: list[Instr] = []
         decode_one, steering = self._decoder(), self._steering
@@ -177,8 +179,8 @@ class _Loader:
                 self._add_jump(code, instr)
                 continue
             code.add(decode_one(d, instr), instr)
-            if opcode == "SI_END_CF":
-                self._commit(code)
+            if opcode == "SI_END_CF" and commits:
+                code.add(commit)
             elif opcode in _JUMPS_LATE:
                 late.append(instr)
         if latch:
@@ -201,10 +203,6 @@ class _Loader:
                 early.add(instr)
         return early
 
-    def _commit(self, code: Code) -> None:
-        if commits := self._commits.get(code.block.number):
-            code.add(moves.in_parallel(commits))
-
     def _add_jumps(self, code: Code, branches: list[Instr]) -> None:
         for instr in branches:
             self._add_jump(code, instr)
@@ -214,7 +212,8 @@ class _Loader:
         targets = instr.targets()
         if len(targets) != 1 or targets[0] not in self.places:
             raise OperandError(instr, f"{instr.opcode} must name one block of the function")
-        code.add(self._jump(targets[0], control.condition_of(self.d, instr)), instr)
+        code.ops.append(self._jump(targets[0], control.condition_of(self.d, instr)))
+        code.origins.append(instr)
 
     def _jump(self, target: int, condition: control.Condition) -> Op:
         place = self.places[target]
@@ -287,6 +286,9 @@ class _Loader:
 
 @lru_cache(maxsize=1024)
 def _plain_jump(place: int, condition: control.Condition) -> Op:
+    if condition is control.always:
+        return lambda m: m.jump(place, m.group)
+
     def run(m: Machine) -> None:
         if waves := condition(m) & m.group:
             m.jump(place, waves)

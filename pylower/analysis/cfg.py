@@ -19,13 +19,12 @@ CERTAIN: Final = 1 << 31
 
 def first_terminator(block: Block) -> int:
     """Index of the block's first terminator, or its length if it has none."""
-    instrs = block.instrs
-    first = len(instrs)
-    for position in range(len(instrs) - 1, -1, -1):
-        opcode = instrs[position].opcode
-        if is_terminator(opcode):
+    first = position = len(block.instrs)
+    for instr in reversed(block.instrs):
+        position -= 1
+        if is_terminator(instr.opcode):
             first = position
-        elif not is_debug(opcode):
+        elif not is_debug(instr.opcode):
             break
     return first
 
@@ -38,6 +37,8 @@ def phis(block: Block) -> Iterator[Instr]:
 
 
 def first_non_phi(block: Block) -> int:
+    if not block.instrs or block.instrs[0].opcode != "PHI":
+        return 0
     return bisect_left(block.instrs, True, key=lambda instr: instr.opcode != "PHI")
 
 

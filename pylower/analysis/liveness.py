@@ -24,17 +24,18 @@ _TUPLE_SIZES: Final = frozenset((*range(1, 13), 16, 32))
 
 def reads(instr: Instr, name: str) -> bool:
     """Whether it needs the value of any bit of a physical or virtual register."""
-    return not is_debug(instr.opcode) and any(
-        type(op) is Reg and not op.flags & (DEF | UNDEF) and overlap(op.name, name)
-        for op in instr.operands
-    )
+    for op in instr.operands:
+        if type(op) is Reg and not op.flags & (DEF | UNDEF) and overlap(op.name, name):
+            return not is_debug(instr.opcode)
+    return False
 
 
 def writes(instr: Instr, name: str) -> bool:
     """Whether it defines any bit of a physical or virtual register."""
-    return any(
-        type(op) is Reg and op.flags & DEF and overlap(op.name, name) for op in instr.operands
-    )
+    for op in instr.operands:  # noqa: SIM110 (`any` takes twice as long)
+        if type(op) is Reg and op.is_def and overlap(op.name, name):
+            return True
+    return False
 
 
 @cache

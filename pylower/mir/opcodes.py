@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Final
+
+from pylower.mir.memo import memo
 
 CONTROL_FLOW_PSEUDOS: Final = frozenset(
     {"SI_IF", "SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP"}
@@ -24,24 +25,24 @@ _TERMINATORS: Final = KILLS | {
 }
 
 
-@cache
+@memo
 def is_debug(opcode: str) -> bool:
     return opcode.startswith("DBG_")
 
 
-@cache
+@memo
 def is_return(opcode: str) -> bool:
     """Whether it leaves the function."""
     return opcode.startswith(_RETURNS) or opcode == "SI_WHOLE_WAVE_FUNC_RETURN"
 
 
-@cache
+@memo
 def is_barrier(opcode: str) -> bool:
     """Whether control never reaches the next instruction."""
     return opcode in ("S_BRANCH", "S_SETPC_B64", "G_BR") or is_return(opcode)
 
 
-@cache
+@memo
 def is_terminator(opcode: str) -> bool:
     return (
         opcode in _TERMINATORS

@@ -179,13 +179,15 @@ def _instr(instr: Instr, classes: Mapping[str, str], defined: set[str], undefine
             defined.add(op.name)
             result = f"{result}:{register_class}"
         left = f"{left[:-3]}, {result}{op.suffix} = " if left else f"{result}{op.suffix} = "
-    if undefined or instr.flags or instr.comments or instr.notes or instr.memory:
-        return left + _annotated(instr, classes, undefined)
-    return f"{left}{instr.opcode}{right[1:]}"
+    if undefined or instr.flags or instr.comments or instr.notes:
+        text = left + _annotated(instr, classes, undefined)
+    else:
+        text = f"{left}{instr.opcode}{right[1:]}"
+    return f"{text} :: {instr.memory}" if instr.memory else text
 
 
 def _annotated(instr: Instr, classes: Mapping[str, str], undefined: Set[str]) -> str:
-    """All that stands right of `=`."""
+    """What stands between `=` and the memory operands."""
     results = len([*takewhile(_result, instr.operands)])
     rest = [
         f"{_register(op)}:{classes[op.name]}{op.suffix}"
@@ -197,5 +199,4 @@ def _annotated(instr: Instr, classes: Mapping[str, str], undefined: Set[str]) ->
         if 0 <= index - results < len(rest):
             rest[index - results] += " " + comment
     words = [*instr.flags, instr.opcode, ", ".join([*rest, *instr.notes])]
-    text = " ".join(filter(None, words))
-    return f"{text} :: {instr.memory}" if instr.memory else text
+    return " ".join(filter(None, words))

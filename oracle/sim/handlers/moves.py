@@ -26,14 +26,14 @@ _SCALAR, _VECTOR, _BOOLEAN = Bank.SCALAR, Bank.VECTOR, Bank.BOOLEAN
 
 def pair_up(d: Decoder, to: tuple[Cell, ...], source: Operand) -> list[Move]:
     """The moves that copy an operand to the cells `to`."""
-    words, bank = d.words(source, len(to)), to[0].bank
-    if bank is _BOOLEAN:
-        return [(to[0], words[0] if words[0].bank is _VECTOR else d.mask(source))]
+    first = to[0]
     if len(to) == 1:
-        return [(to[0], words[0])]
-    if bank is _SCALAR and len(to) == 2:
-        return [(cells.join(to), cells.join(words))]
-    return list(zip(to, words, strict=False))
+        word = d.word(source)
+        is_mask = first.bank is _BOOLEAN and word.bank is not _VECTOR
+        return [(first, d.mask(source) if is_mask else word)]
+    if first.bank is _SCALAR and len(to) == 2:
+        return [(cells.join(to), d.scalar(source, 64))]
+    return list(zip(to, d.words(source, len(to)), strict=False))
 
 
 def _is_lanewise(to: Cell, source: Cell) -> bool:
@@ -80,6 +80,8 @@ def copy(d: Decoder, to: Reg, source: Operand) -> Op:
         value = cells.join(d.words(source))
         return lambda m: m.put_scc(*value.scalar(m))
     words = d.words(to)
+    if len(words) == 1 and words[0].bank is not _BOOLEAN:
+        return _move(words[0], d.word(source))
     if words[0].bank is _BOOLEAN and _is_scalar_number(d, source):
         number = d.word(source)
         return lambda m: words[0].put_vector(m, number.active(m))

@@ -123,19 +123,29 @@ _RELATIONS: Final = {
 }
 
 
-def read_all(m: Machine, sources: list[Cell]) -> tuple[list[tuple[int, ...]], int]:
-    """Each source's value in each wave, and 1 in the waves where any is unknown."""
+def read_all(m: Machine, sources: list[Cell]) -> tuple[tuple[int, ...], int]:
+    """Each source's bits, and 1 in the waves where any is unknown."""
     values, unknown = [], 0
     for source in sources:
         bits, source_unknown = source.scalar(m)
-        values.append(packed.unpack(bits))
+        values.append(bits)
         unknown |= source_unknown
-    return values, unknown and packed.nonzero(unknown)
+    return tuple(values), unknown and packed.nonzero(unknown)
+
+
+def _in_each_wave(setting: tuple[str, int, tuple[int, ...]]) -> tuple[int, int]:
+    """An operation's result, cut to `limit`, and its SCC."""
+    name, limit, sources = setting
+    compute, scc, _ = _OPERATIONS[name]
+    values = [*map(packed.unpack, sources)]
+    results = [*map(compute, *values)]
+    flags = packed.pack(map(scc, results, values[0], values[-1])) if scc else 0
+    return packed.pack([value & limit for value in results]), flags
 
 
 @handles(f"S_({'|'.join(_OPERATIONS)})", plain=True)
 def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
-    compute, scc, widths = _OPERATIONS[match[1]]
+    _, scc, widths = _OPERATIONS[name := match[1]]
     (result,), operands = split(instr)
     inputs = [*operands, Reg(SCC)][: len(widths)]
     sources = [d.scalar(op, bits) for op, bits in zip(inputs, widths, strict=True)]
@@ -144,10 +154,10 @@ def _arithmetic(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         values, unknown = read_all(m, sources)
-        results = list(map(compute, *values))
-        to.put_scalar(m, packed.pack([value & limit for value in results]), unknown * limit)
+        value, flags = m.results.of(_in_each_wave, (name, limit, values))
+        to.put_scalar(m, value, unknown * limit)
         if scc:
-            m.put_scc(packed.pack(map(scc, results, values[0], values[-1])), unknown)
+            m.put_scc(flags, unknown)
 
     return run
 
@@ -161,7 +171,9 @@ def _with_carry_mask(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         values, unknown = read_all(m, sources)
-        totals = [a + sign * (b + bool(c)) for a, b, c in zip(*values, strict=True)]
+        totals = [
+            a + sign * (b + bool(c)) for a, b, c in zip(*map(packed.unpack, values), strict=True)
+        ]
         carries = packed.pack(not 0 <= total <= WORD for total in totals)
         to.put_scalar(m, packed.pack(total & WORD for total in totals), unknown * WORD)
         carry.put_scalar(m, carries * SLOT & m.waves.lanes, unknown * SLOT & m.waves.lanes)
@@ -170,10 +182,15 @@ def _with_carry_mask(d: Decoder, instr: Instr, match: Match[str]) -> Op:
     return run
 
 
+def _where(setting: tuple[Callable[[int, int], bool], tuple[int, ...]]) -> int:
+    test, sources = setting
+    return packed.pack(map(test, *map(packed.unpack, sources)))
+
+
 def _set_scc(test: Callable[[int, int], bool], sources: list[Cell]) -> Op:
     def run(m: Machine) -> None:
         values, unknown = read_all(m, sources)
-        m.put_scc(packed.pack(map(test, *values)), unknown)
+        m.put_scc(m.results.of(_where, (test, values)), unknown)
 
     return run
 

@@ -177,7 +177,7 @@ def hashed_scalars(d: Decoder, instr: Instr, results: Sequence[Reg], sources: Se
 
     def run(m: Machine) -> None:
         values, unknown = read_all(m, cells)
-        states = [hash(state) for state in zip(range(packed.WAVES), *values, strict=True)]
+        states = [*map(hash, zip(range(packed.WAVES), *map(packed.unpack, values), strict=True))]
         for part, (word, is_scc) in enumerate(words):
             hashes = [hash((seed, m.waves.round, part, state)) for state in states]
             if is_scc:
