@@ -29,6 +29,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	ci/setup venv $(PYTHON) $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q fuzz oracle pylower
 	touch $@
 
 llc: install

@@ -15,6 +15,7 @@ from typing import Final, Protocol
 from fuzz.campaign.errors import UnitInterruptedError
 from fuzz.campaign.plan import Unit
 from fuzz.campaign.unit import UnitResult
+from oracle.llvm.protocol import HUGE_PAGES
 
 _STUCK_SECONDS: Final = 15 * 60
 _EXIT_SECONDS: Final = 10
@@ -92,6 +93,7 @@ class _Process:
             # Ctrl-C reaches the campaign alone, which then dismisses its workers in good order.
             start_new_session=True,
             env={
+                **HUGE_PAGES,
                 **os.environ,
                 "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path),
                 "OPENBLAS_NUM_THREADS": "1",

@@ -13,14 +13,17 @@ RELEASES: Final = range(14, 23)
 MEMORY_BYTES: Final = 4 << 30
 """What one run of LLVM may use."""
 
+HUGE_PAGES: Final = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}
+"""The environment in which a process's heap grows in huge pages."""
+
 ENVIRONMENT: Final = {
     # Symbolising the stack would make each crash cost a second.
     "LLVM_DISABLE_SYMBOLIZATION": "1",
     # From LLVM 18 this spares a crash the search for names among exports, a tenth of its cost.
     "LLVM_ENABLE_SYMBOLIZER_MARKUP": "1",
     "LLVM_DISABLE_CRASH_REPORT": "1",
-    # A sixth of llc's time goes to page faults, unless its heap grows in huge pages.
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216",
+    # A sixth of llc's time would go to page faults.
+    **HUGE_PAGES,
 }
 
 _PROBE_SECONDS: Final = 30

@@ -193,8 +193,10 @@ class Lanes(Cell):
         return m.vectors[self.name]
 
     def active(self, m: Machine) -> Vector:
-        if (write := m.unmerged.get(self.name)) and write[1] & m.on == m.on:
-            return write[0]
+        if write := m.unmerged.get(self.name):
+            value, lanes, _ = write
+            if lanes == m.on or lanes & m.on == m.on:
+                return value
         return m.vectors[self.name]
 
     def scalar(self, m: Machine) -> Scalar:

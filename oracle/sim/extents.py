@@ -58,14 +58,15 @@ class _Definitions:
         self._defs: dict[_Part, _ByBlock] = {}
         self._predecessors: dict[int, list[int]] = defaultdict(list)
         self._at_entry: dict[tuple[_Part, int], list[Instr]] = {}
+        place, writers = self._place, self._writers
         for block in fn.blocks:
             for successor in block.successors:
                 self._predecessors[successor].append(block.number)
             for index, instr in enumerate(block.instrs):
-                self._place[instr] = block.number, index
+                place[instr] = block.number, index
                 for op in instr.operands:
-                    if type(op) is Reg and op.is_def:
-                        self._writers[op.name if op.is_virtual else _PHYSICAL].append((instr, op))
+                    if type(op) is Reg and op.is_def and op.name not in _UNTRACKED:
+                        writers[op.name if op.is_virtual else _PHYSICAL].append((instr, op))
 
     def _parts(self, reg: Reg) -> list[_Part]:
         return _parts(reg, self._fn.classes.get(reg.name, ""))
@@ -153,8 +154,9 @@ def find(fn: Function, meaning: Meaning, opcodes: set[str]) -> Extents:
     if meaning.literal:
         return extents
     reads_helpers = meaning.filtered and meaning.wide and any(map(crosses_lanes, opcodes))
-    instrs = list(fn.instrs())
-    marked = [instr for instr in instrs if instr.opcode in _ROOTS] if opcodes & _ROOTS else []
+    if not (reads_helpers or opcodes & _ROOTS):
+        return extents
+    marked = [instr for instr in fn.instrs() if instr.opcode in _ROOTS]
     wave_roots = [instr for instr in marked if instr.opcode in ("STRICT_WWM", "WWM")]
     quad_roots = [instr for instr in marked if _is_strict_quad_root(fn, instr)]
     if wave_roots or quad_roots or reads_helpers:
@@ -163,6 +165,6 @@ def find(fn: Function, meaning: Meaning, opcodes: set[str]) -> Extents:
         extents.strict_quads = definitions.expression(quad_roots, extents.merged, strict=True)
         if reads_helpers:
             wanting = set(filter(_wants_helpers, opcodes))
-            roots = [instr for instr in instrs if instr.opcode in wanting]
+            roots = [instr for instr in fn.instrs() if instr.opcode in wanting]
             extents.with_helpers = definitions.expression(roots, set(), strict=False)
     return extents

@@ -81,7 +81,7 @@ def run(
     """
     m = entry.machine(program, waves)
     result = Run(m)
-    waiting = m.waiting
+    waiting, reached = m.waiting, result.reached
     waiting[0] = waves
     loops = _Loops(program, budget, patient)
     shown: dict[Instr, tuple[int, str]] = {}
@@ -95,7 +95,8 @@ def run(
             result.steps += len(code.ops)
             m.select(group)
             m.alone = not waiting
-            m.saw_live_lane = code.block.number in result.reached or m.on & m.live != 0
+            number = code.block.number
+            m.saw_live_lane = number in reached or m.on & m.live != 0
             if trace:
                 _trace(program, code, result, packed.lowest_bit(waves) // 64, shown)
             else:
@@ -104,7 +105,7 @@ def run(
                     if not m.group:
                         break
             if m.saw_live_lane:
-                result.reached.add(code.block.number)
+                reached.add(number)
     return result
 
 

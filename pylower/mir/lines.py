@@ -17,6 +17,7 @@ from typing import Any, Final, NamedTuple
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from pylower.mir.errors import MAX_LINE_CHARS, MAX_NESTING, LineError, excerpt
+from pylower.mir.memo import memo
 from pylower.mir.model import DEF, EARLY_CLOBBER, FLAG_WORDS, Label, LiveIn, Opaque, Operand, Reg
 from pylower.mir.opcodes import EARLY_CLOBBERS
 
@@ -25,7 +26,8 @@ _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.
 _PLAIN_VIRTUAL: Final = re.compile(
     r"(?:(killed|dead|implicit) )?(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII
 )
-_PLAIN_LIVE_INS: Final = re.compile(r"liveins: \$[a-z]\w*(?:, \$[a-z]\w*)*", re.ASCII)
+_PLAIN_LIVE_IN: Final = r"\$[a-z]\w*(?::0x[0-9A-F]{16})?"
+_PLAIN_LIVE_INS: Final = re.compile(rf"liveins: {_PLAIN_LIVE_IN}(?:, {_PLAIN_LIVE_IN})*", re.ASCII)
 _PLAIN_SUCCESSOR: Final = re.compile(r"%bb\.(\d{1,10})\((0x[0-9a-f]{8})\)", re.ASCII)
 _LONGEST_CACHED: Final = 2000
 _REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
@@ -120,9 +122,12 @@ class _Builder(Transformer[Token, Any]):
         return _block_number(label), _number(weight) if weight else 0
 
     def live_in(self, parts: list[Any]) -> LiveIn:
-        name, lanes = parts
-        mask = _number(lanes) if lanes else None
-        return LiveIn(str(name), None if mask == 2**64 - 1 else mask)
+        return _masked(*parts)
+
+
+def _masked(name: str, lanes: str | None = None) -> LiveIn:
+    mask = _number(lanes) if lanes else None
+    return LiveIn(str(name), None if mask == 2**64 - 1 else mask)
 
 
 def _block_number(label: str) -> int:
@@ -301,12 +306,17 @@ def parse_successors(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(_parse(text, "successors"))
 
 
-@lru_cache(maxsize=_CACHE_SIZE)
 def parse_live_ins(text: str) -> tuple[LiveIn, ...]:
+    """Lists seldom repeat, so only their items are cached."""
     _check_limits(text)
     if _PLAIN_LIVE_INS.fullmatch(text):
-        return tuple(map(LiveIn, text.removeprefix("liveins: ").split(", ")))
+        return tuple(map(_live_in, text.removeprefix("liveins: ").split(", ")))
     return tuple(_parse(text, "live_ins"))
+
+
+@memo
+def _live_in(text: str) -> LiveIn:
+    return _masked(*text.split(":"))
 
 
 def strip_comment(line: str) -> str:

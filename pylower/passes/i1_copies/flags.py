@@ -9,7 +9,7 @@ from pylower.passes.i1_copies.booleans import Booleans
 
 def repair_flags(booleans: Booleans) -> None:
     index = booleans.index
-    regs = (op for op in set(booleans.fn.operands()) if type(op) is Reg)
+    regs = booleans.fn.operands_named(booleans.prolonged)
     for name in booleans.prolonged & {reg.name for reg in regs if reg.flags & (KILLED | DEAD)}:
         ends = [instr for instr in (*index.defs(name), *index.uses(name)) if _ends(instr, name)]
         if not ends:
