@@ -25,10 +25,11 @@ from typing import Annotated, Final, NamedTuple
 import psutil
 import typer
 
+from fuzz.aborts import suspects
 from fuzz.campaign.folder import Folder
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
-from fuzz.lowering import lower, may_abort
+from fuzz.lowering import lower_each
 from fuzz.process import tune
 from oracle.judge import Reference
 from oracle.llvm import Llvm, open_llvm
@@ -122,17 +123,15 @@ def split_our_time(
         with charged(account, "generating"):
             inputs = [case.function for case in mir_cases(unit.batch, llvm.major)]
         with charged(account, "the pass"):
-            lowered = [lower(function, [name], Options()) for function in inputs]
+            lowered = lower_each(inputs, [name], Options())
         ours = [lowering.result for lowering in lowered]
-        suspects = {
-            fn for fn, each in zip(inputs, lowered, strict=True) if may_abort(each.departures)
-        }
+        risky = suspects({fn: each.departures for fn, each in zip(inputs, lowered, strict=True)})
         with charged(account, "printing"):
             printed = [print_function(function) for function in ours]
         owing = [n for n, each in enumerate(lowered) if each.departures or n % 16 == 0]
         idle = {ours[n]: printed[n] for n in owing}
         with charged(account, "llc, with its input and verifier"):
-            outcomes = run_in_llc(llvm, [*inputs, *idle], [name], suspects=suspects, idle=idle)
+            outcomes = run_in_llc(llvm, [*inputs, *idle], [name], suspects=risky, idle=idle)
         del outcomes[len(inputs) :]
         with charged(account, "comparing text"):
             different = [

@@ -13,7 +13,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from fuzz.lowering import Lowering, describe_error, lower_each, may_abort
+from fuzz.aborts import suspects
+from fuzz.lowering import Lowering, describe_error, lower_each
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
 from oracle.llvm.protocol import RELEASES
@@ -108,7 +109,7 @@ def compare(
         ir=ir,
         opt_level=options.opt_level,
         extra_args=options.llc_switches,
-        suspects={function for function, ours in early.items() if may_abort(ours.departures)},
+        suspects=suspects({function: ours.departures for function, ours in early.items()}),
         idle=owing,
     )
     judging.verified.update(zip(owing, outcomes[len(functions) :], strict=True))

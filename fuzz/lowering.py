@@ -19,24 +19,6 @@ from pylower.passes.options import Options, PassError
 
 _PASS_SECONDS: Final = 5
 _INSTRUCTIONS_A_SECOND: Final = 100
-_LET_LLC_FINISH: Final = frozenset(
-    """
-    i1-join-search-stops-early i1-leaves-nested-loops i1-phi-looks-into-loop
-    i1-use-hidden-in-outer-phi i1-copy-merge-live-scc i1-merge-scc-live-out
-    i1-header-phi-after-loop
-    lcf-simple-if-kill-terminator lcf-combine-dup-operand lcf-combine-keeps-twin lcf-hoist-live-scc
-    wqm-kill-inactive-lanes wqm-exec-move-in-bracket wqm-helpers-back-in-exact
-    wqm-helpers-sway-uniform-code wqm-kill-f32-ordered wqm-rebuilt-while-lanes-wait
-    wqm-bundle-members wqm-gather-without-wqm wqm-kill-f32-scc wqm-kill-immediate-mask
-    wqm-killed-lanes-back-after-loop wqm-query-subregister wqm-set-inactive-modifiers
-    wqm-strict-ahead-of-init-exec wqm-strict-saveexec wqm-strict-to-exact-scc
-    wqm-strict-wqm-from-exact
-    oem-saveexec-exec-written-after oem-saveexec-exec-written-before oem-saveexec-result-live-out
-    oem-saveexec-copy-overwritten oem-cmpx-mode-changed oem-saveexec-negates-exec
-    oem-saveexec-vector-copy
-    """.split()
-)
-"""The bugs that campaigns meet most, of those that only miscompile. The list only saves time."""
 
 _Alarm = Callable[[int], object]
 """Has TimeoutError raised after so many seconds of CPU time; never, for 0."""
@@ -80,11 +62,6 @@ def _lower(
         except Exception as error:
             result = Judgement(Verdict.CRASH, describe_error(error))
     return Lowering(result, frozenset(taken))
-
-
-def may_abort(departures: frozenset[str]) -> bool:
-    """Whether llc may well abort on a function that took these departures."""
-    return not departures <= _LET_LLC_FINISH
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from fuzz import lowering
+from fuzz import aborts
 from fuzz.bisect import ranges
 from fuzz.nightly.job import CORPUS
 from fuzz.nightly.known import load_known
@@ -108,4 +108,9 @@ def test_the_ir_reaches_the_bug_of_its_row(row, llc22, tmp_path):
 def test_the_bugs_said_to_let_llc_finish_are_listed_as_miscompiles():
     miscompiles = [row for row in BUGS if "miscompile" in row.cells["Verdict"]]
     names = {path.stem for row in miscompiles for path in row.links("Reproducer")}
-    assert names >= lowering._LET_LLC_FINISH
+    assert names >= aborts.NEVER
+
+
+def test_the_bugs_said_to_abort_llc_are_listed_so():
+    rows = [row for row in BUGS if re.search("crash|verifier", row.cells["Verdict"])]
+    assert {path.stem for row in rows for path in row.links("Reproducer")} >= aborts.ALWAYS

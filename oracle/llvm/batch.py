@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
@@ -44,7 +44,7 @@ def run_passes(
     verify: bool = True,
     extra_args: Sequence[str] = (),
     seconds: float | None = None,
-    suspects: Container[Function] = (),
+    suspects: Sequence[Function] = (),
     idle: Mapping[Function, str] = _NONE,
 ) -> list[Outcome]:
     """Run a chain of passes on each function.
@@ -52,9 +52,9 @@ def run_passes(
     `ir` is the IR section that the functions came with; without it, one is made up where their
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
     llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
-    with the input. To name the `suspects`, which may well abort llc, only saves time.
-    Functions that are `idle`, each given with its text, are verified and left alone, which saves
-    a run of `verify`. There can be none beside `ir`.
+    with the input. To name the `suspects`, which may well abort llc, the likeliest last, only
+    saves time. Functions that are `idle`, each given with its text, are verified and left alone,
+    which saves a run of `verify`. There can be none beside `ir`.
     """
     require_mir(llvm)
     if idle and ir:
@@ -63,9 +63,11 @@ def run_passes(
     args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
     module = _module(ir) if ir else None
     results: dict[int, str | Failure] = {}
+    numbers = {function: number for number, function in enumerate(functions)}
+    risky = [numbers[function] for function in suspects]
     for target, members in _groups(functions, module, idle):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
-        results |= isolate(list(members), attempt, [n for n in members if functions[n] in suspects])
+        results |= isolate(list(members), attempt, [n for n in risky if n in members])
     if passes:
         _withdraw_wrong_refusals(llvm, functions, ir, results)
     outcomes = [_outcome(results[number]) for number in range(len(functions))]

@@ -5,7 +5,8 @@ yield knowledge: it usually names the function at fault, and those before it got
 wait for one last run together, while the rest go on in runs about as long as the stretches between
 failures have been. Each failure thus costs one process, and the work stays linear.
 
-Members that are expected to fail are tried first, so that the others usually run only once.
+Members that are expected to fail are tried apart, so that the others usually run only once. The
+likeliest goes last: if it does fail, no process is needed for what would have followed it.
 """
 
 from __future__ import annotations
@@ -39,9 +40,8 @@ def isolate(
 ) -> dict[int, T | Failure]:
     """Each member's result, or the failure that it causes."""
     isolation = _Isolation(attempt)
-    if len(members) - len(suspects) >= _SHORTEST_RUN:
-        isolation.sweep(list(suspects))
-    waiting = [member for member in members if member not in isolation.results]
+    waiting = [member for member in members if member not in suspects]
+    waiting += isolation.sweep(list(suspects)) if len(waiting) >= _SHORTEST_RUN else suspects
     while waiting:
         waiting = isolation.sweep(waiting)
     return isolation.results
