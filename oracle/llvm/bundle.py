@@ -73,7 +73,7 @@ class Bundle:
         by_name = {}
         for document in text.split("\n...\n"):
             if found := _HEAD.match(document):
-                by_name[fields.unquote(found[1])] = f"{document}\n...\n"
+                by_name[fields.unquote(found[1])] = document.rstrip("\n") + "\n...\n"
         if any(not member.idle and member.name not in by_name for member in self._members):
             return None
         return ["" if m.idle else m.restore(by_name[m.name]) for m in self._members]
