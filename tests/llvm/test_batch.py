@@ -225,3 +225,16 @@ def test_members_that_are_not_suspect_run_once_if_the_suspicion_is_right():
     results = isolate(range(250), attempt, range(0, 250, 10))
     assert sorted(n for n in results if results[n]) == [40, 90, 140, 190, 240]
     assert sorted(n for n in runs if n % 10) == [n for n in range(250) if n % 10]
+
+
+@pytest.mark.parametrize("count", [20, 250])
+def test_a_last_suspect_that_aborts_leaves_one_run_for_all_others(count):
+    runs = []
+
+    def attempt(group):
+        runs.append(group)
+        return Aborted(Failure(Verdict.CRASH, ""), 3) if 3 in group else dict.fromkeys(group)
+
+    results = isolate(range(count), attempt, [9, 12, 3])
+    assert [n for n in range(count) if results[n]] == [3]
+    assert len(runs) == 2

@@ -132,3 +132,16 @@ def test_cutting_a_line_agrees_with_the_grammar(llc22):
     assert len(instructions) > 50
     for row in instructions:
         assert lines.parse_instruction(row) == lines.parse_whole(row)
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [
+        (lines.parse_successors, "successors: %bb.1(0x40000000), %bb.012(0x00000000)"),
+        (lines.parse_live_ins, "liveins: $vcc, $sgpr0_sgpr1:0x000000000000000C"),
+        (lines.parse_live_ins, "liveins: $vgpr0:0xFFFFFFFFFFFFFFFF, $vgpr1"),
+        (lines.parse_instruction, "dead %1:vgpr_32 = COPY killed %2, implicit %3:sreg_32"),
+    ],
+)
+def test_llcs_own_spacing_reads_as_any_other(parse, text):
+    assert parse(text) == parse(text.replace(", ", " ,"))
