@@ -96,7 +96,7 @@ def compare(
     # Python passes notice. So a campaign runs them first, and saves llc processes.
     if Side.PYLOWER in sides and not thorough:
         judging.lower_all(functions)
-    early = judging.lowered
+    early = judging.lowered.copy()
     owing = {
         ours.result: ours.text
         for ours in early.values()
@@ -206,6 +206,8 @@ class _Judging:
             if is_suspect and (reason := violation(function, *self.passes)):
                 return self._invalid(function, reason), None
             return found, lowered
+        except ImportError:
+            raise
         except Exception as error:
             # A fault in the judge is pylower's own. It must fail the run, and say nothing of LLVM.
             fault = Judgement(

@@ -64,7 +64,7 @@ def run_passes(
     module = _module(ir) if ir else None
     results: dict[int, str | Failure] = {}
     numbers = {function: number for number, function in enumerate(functions)}
-    risky = [numbers[function] for function in suspects]
+    risky = [numbers[function] for function in suspects if function in numbers]
     for target, members in _groups(functions, module, idle):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt, [n for n in risky if n in members])

@@ -41,7 +41,9 @@ def isolate(
     """Each member's result, or the failure that it causes."""
     isolation = _Isolation(attempt)
     waiting = [member for member in members if member not in suspects]
-    waiting += isolation.sweep(list(suspects)) if len(waiting) >= _SHORTEST_RUN else suspects
+    if len(waiting) >= _SHORTEST_RUN:
+        suspects = isolation.sweep(list(suspects))
+    waiting += suspects
     while waiting:
         waiting = isolation.sweep(waiting)
     return isolation.results

@@ -6,13 +6,14 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import BinaryIO, Final
+from typing import Final
 
 from oracle.llvm.protocol import (
     ENVIRONMENT,
@@ -27,6 +28,10 @@ from oracle.llvm.protocol import (
     shell_limits,
 )
 
+_LINGER_SECONDS: Final = 10
+"""How long to wait for the errors of a process that llc's script left behind."""
+_GULP_BYTES: Final = 1 << 16
+_GULP_SECONDS: Final = 0.002
 _WRAPPERS: Final = (
     # llc dies when we do, and not only at its time limit.
     ("setpriv", "--pdeathsig", "KILL"),
@@ -51,28 +56,39 @@ class LocalLlc(Llvm):
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         script = f'{{ {shell_limits(seconds)}; }} 2>/dev/null; exec "$@"'
         command = [*_wrappers(), "/bin/sh", "-c", script, "sh", self.path, *args]
-        environment = self._environment
-        # llc writes a failure in thousands of pieces, and through a pipe each would wake us.
-        with _scratch() as stdin, _scratch() as stderr:
-            stdin.write(source)
-            stdin.seek(0)
-            with Popen(command, stdin=stdin, stdout=PIPE, stderr=stderr, env=environment) as llc:
-                try:
-                    out, _ = llc.communicate(timeout=patience(seconds))
-                except subprocess.TimeoutExpired:
-                    return Run(-signal.SIGXCPU, "", "")
-                finally:
-                    if llc.poll() is None:
-                        _kill_with_descendants(llc.pid)
-            stderr.seek(0)
-            return Run(from_shell(llc.returncode), decode(out), decode(stderr.read()))
+        environment, err = self._environment, bytearray()
+        with (
+            _collecting(err) as stderr,
+            Popen(command, stdin=PIPE, stdout=PIPE, stderr=stderr, env=environment) as llc,
+        ):
+            try:
+                out, _ = llc.communicate(source, patience(seconds))
+            except subprocess.TimeoutExpired:
+                return Run(-signal.SIGXCPU, "", "")
+            finally:
+                if llc.poll() is None:
+                    _kill_with_descendants(llc.pid)
+        return Run(from_shell(llc.returncode), decode(out), decode(err))
 
 
-def _scratch() -> BinaryIO:
-    """A file without a name; in memory where the system can do that, so that no disk fills."""
-    if hasattr(os, "memfd_create"):
-        return open(os.memfd_create("llc"), "w+b")
-    return tempfile.TemporaryFile()
+@contextmanager
+def _collecting(into: bytearray) -> Iterator[int]:
+    """A pipe that is read in gulps, since llc writes a failure in thousands of pieces."""
+    reading, writing = os.pipe()
+
+    def collect() -> None:
+        with open(reading, "rb", buffering=0) as pipe:
+            while gulp := pipe.read(_GULP_BYTES):
+                into.extend(gulp)
+                time.sleep(_GULP_SECONDS)
+
+    reader = threading.Thread(target=collect, daemon=True)
+    reader.start()
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+    reader.join(_LINGER_SECONDS)
 
 
 def _kill_with_descendants(pid: int) -> None:

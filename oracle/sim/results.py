@@ -27,7 +27,10 @@ class Results:
         """Each result with its arrays, which are held so that no other array gets their `id`."""
 
     def of(self, compute: Callable[..., T], setting: Hashable, *arrays: Array) -> T:
-        """`compute(setting, *arrays)`. The setting counts by its value."""
+        """`compute(setting, *arrays)`. The setting counts by its value.
+
+        For a function of arrays alone, `compute` is `operator.call` and the function its setting.
+        """
         key = compute, setting, *map(id, arrays)
         if not (found := self._known.get(key)):
             if len(self._known) >= _MOST:

@@ -154,6 +154,13 @@ def test_a_valid_input_is_not_blamed_however_the_pass_fails(llc22, script, make,
     assert [o.verdict for o in outcomes] == ["ok", verdict]
 
 
+def test_a_script_may_write_much_to_its_errors_by_name(llc22, script):
+    noisy = script("llc", f'{llc22} "$@"; head -c 300000 /dev/zero > /dev/stderr')
+    stderr = open_llvm(noisy).run(["-no-such-option"], b"", 30).stderr
+    assert "-no-such-option" in stderr
+    assert stderr.count("\0") == 300_000
+
+
 def test_what_a_stalled_script_started_ends_with_it(llc22, script, tmp_path, eventually):
     body = f'[ "$1" = --version ] && exec {llc22} "$@"\nsleep 600 & echo $! >{tmp_path}/pid; wait'
     assert open_llvm(script("llc", body)).run(["-"], b"", 0.5).timed_out

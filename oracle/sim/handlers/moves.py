@@ -221,7 +221,8 @@ def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell)
         unknown &= packed.to_mask(a != b) | a_unknown | b_unknown
     if a_unknown or b_unknown:
         unknown |= b_unknown ^ (a_unknown ^ b_unknown) & bits
-    to.put_vector(m, (m.results.of(packed.blend, bits & m.on, a, b), unknown))
+    chosen = bits & m.on  # An output's mask has other inactive bits, and must share the result.
+    to.put_vector(m, (m.results.of(packed.blend, chosen, a, b), unknown))
 
 
 class _Signed(Cell):
