@@ -11,7 +11,7 @@ from oracle.llvm.bundle import Bundle, Member, name_in
 from oracle.llvm.failures import REFUSED, Failure, read_failure
 from oracle.llvm.irtext import IrModule
 from oracle.llvm.isolate import Aborted, isolate
-from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, run_with_retry
+from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, run_with_retry, time_limit
 from oracle.verdict import Verdict
 from pylower.mir.model import Function
 from pylower.mir.target import Target
@@ -155,7 +155,8 @@ def _attempt(
     numbers: Sequence[int],
 ) -> dict[int, str] | Aborted:
     bundle = Bundle([members[number] for number in numbers], ir)
-    run = run_with_retry(llvm, args, bundle.text.encode(), seconds)
+    source, longest = bundle.text.encode(), max(len(members[n].document) for n in numbers)
+    run = run_with_retry(llvm, args, source, seconds or time_limit(len(source), longest))
     if run.status != 0:
         failure = read_failure(run)
         place = bundle.suspect(failure)

@@ -91,11 +91,16 @@ class Llvm(ABC):
         return f"{self.name} (LLVM {self.version})"
 
 
+def time_limit(size: int, longest: int = 0) -> float:
+    """CPU seconds for so many bytes. llc's time can be quadratic in their `longest` function."""
+    return _BASE_SECONDS + size / _BYTES_A_SECOND + (longest / _BYTES_A_SECOND) ** 2 / 2
+
+
 def run_with_retry(
     llvm: Llvm, args: Sequence[str], source: bytes, seconds: float | None = None
 ) -> Run:
     """Run it, again if it was killed from outside. Raise if the fault is in the arguments."""
-    seconds = seconds or _BASE_SECONDS + len(source) / _BYTES_A_SECOND
+    seconds = seconds or time_limit(len(source))
     run = llvm.run(args, source, seconds)
     for _ in range(_RETRIES):
         if run.interrupted:

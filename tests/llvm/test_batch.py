@@ -9,6 +9,7 @@ from oracle.llvm.batch import run_passes, verify
 from oracle.llvm.failures import Failure
 from oracle.llvm.isolate import Aborted, isolate
 from oracle.verdict import Verdict
+from pylower.mir.model import Instr
 from pylower.mir.parser import parse_function, parse_module
 from pylower.mir.printer import print_function
 from pylower.mir.target import Target
@@ -166,6 +167,19 @@ def test_what_a_stalled_script_started_ends_with_it(llc22, script, tmp_path, eve
     assert open_llvm(script("llc", body)).run(["-"], b"", 0.5).timed_out
     command = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")
     assert eventually(lambda: not (command.exists() and command.read_text()))
+
+
+def test_one_long_function_gets_more_time_than_many_short_ones(llc22, script, make, tmp_path):
+    llvm = open_llvm(script("llc", f'ulimit -t > {tmp_path}/limit; exec {llc22} "$@"'))
+
+    def limit(functions, nops):
+        batch = [make(f"f{n}") for n in range(functions)]
+        for function in batch:
+            function.blocks[-1].instrs[-1:-1] = [Instr("S_NOP", [0]) for _ in range(nops)]
+        assert {outcome.verdict for outcome in verify(llvm, batch)} == {Verdict.OK}
+        return int((tmp_path / "limit").read_text())
+
+    assert limit(1, 40_000) > 1.5 * limit(40, 1000)
 
 
 def test_a_killed_llc_costs_only_a_retry(llc22, script, make, tmp_path):
