@@ -1,7 +1,8 @@
 """Guess from a case's departures whether llc will abort on it.
 
 An abort costs a process and the output of all that ran with the case. The guess only orders the
-runs, so a wrong or missing name costs time and changes no verdict.
+runs, so a wrong or missing name costs time. It can change a verdict only where llc reads stale
+memory, which depends on what ran before.
 """
 
 from __future__ import annotations

@@ -96,10 +96,9 @@ def compare(
     # Python passes notice. So a campaign runs them first, and saves llc processes.
     if Side.PYLOWER in sides and not thorough:
         judging.lower_all(functions)
-    early = judging.lowered.copy()
     owing = {
         ours.result: ours.text
-        for ours in early.values()
+        for ours in judging.lowered.values()
         if isinstance(ours.result, Function) and not ir and (ours.departures or ours.is_sampled)
     }
     outcomes = batch.run_passes(
@@ -109,7 +108,7 @@ def compare(
         ir=ir,
         opt_level=options.opt_level,
         extra_args=options.llc_switches,
-        suspects=suspects({function: ours.departures for function, ours in early.items()}),
+        suspects=suspects({fn: ours.departures for fn, ours in judging.lowered.items()}),
         idle=owing,
     )
     judging.verified.update(zip(owing, outcomes[len(functions) :], strict=True))

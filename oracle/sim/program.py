@@ -154,8 +154,9 @@ class _Loader:
         if d.meaning.edges and position:
             code.add(edges.observe_entry(d, block, position))
         early = self._rejoin(code) if block in self._rejoins else ()
-        if commits := self._commits.get(block.number):
-            code.add(commit := moves.in_parallel(commits))
+        commits = self._commits.get(block.number)
+        commit = moves.in_parallel(commits) if commits else nothing
+        code.add(commit)
         latch = self._latches.get(block.number)
         late: list[Instr] = []
         decode_one, steering = self._decoder(), self._steering
@@ -179,7 +180,7 @@ class _Loader:
                 self._add_jump(code, instr)
                 continue
             code.add(decode_one(d, instr), instr)
-            if opcode == "SI_END_CF" and commits:
+            if opcode == "SI_END_CF":
                 code.add(commit)
             elif opcode in _JUMPS_LATE:
                 late.append(instr)
@@ -212,8 +213,7 @@ class _Loader:
         targets = instr.targets()
         if len(targets) != 1 or targets[0] not in self.places:
             raise OperandError(instr, f"{instr.opcode} must name one block of the function")
-        code.ops.append(self._jump(targets[0], control.condition_of(self.d, instr)))
-        code.origins.append(instr)
+        code.add(self._jump(targets[0], control.condition_of(self.d, instr)), instr)
 
     def _jump(self, target: int, condition: control.Condition) -> Op:
         place = self.places[target]
