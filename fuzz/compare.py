@@ -7,14 +7,16 @@ already hold what LLVM made of each function.
 from __future__ import annotations
 
 import zlib
+from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from fuzz.aborts import suspects
 from fuzz.lowering import Lowering, describe_error, lower_each
+from fuzz.subject import Subject, prepare
 from oracle.llvm import Llvm, batch
 from oracle.llvm.batch import Outcome
 from oracle.llvm.protocol import RELEASES
@@ -23,12 +25,8 @@ from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
-from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.passes.options import Options, PassError
-
-if TYPE_CHECKING:
-    from oracle.judge import Reference
 
 
 class Side(StrEnum):
@@ -179,7 +177,9 @@ class _Judging:
     def all(
         self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None
     ) -> list[Comparison]:
-        judged = [self._one(*each) for each in zip(functions, outcomes, strict=True)]
+        subjects = self._subjects(functions, outcomes)
+        # Each is dropped once it is judged, since its waves take much memory.
+        judged = [self._one(subjects.popleft(), outcome) for outcome in outcomes]
         owing = [
             output
             for comparison, output in judged
@@ -192,15 +192,30 @@ class _Judging:
             for comparison, output in judged
         ]
 
+    def _subjects(
+        self, functions: Sequence[Function], outcomes: Sequence[Outcome]
+    ) -> deque[Subject]:
+        subjects: deque[Subject] = deque()
+        ready = []
+        for function, outcome in zip(functions, outcomes, strict=True):
+            text = outcome.text if Side.LLVM in self.sides else ""
+            subjects.append(Subject(function, self.passes, self.thorough, self.generated, text))
+            ours = self.lowered.get(function)
+            if ours and isinstance(ours.result, Function):
+                ready.append((subjects[-1], ours.result, ours.text))
+        prepare(ready)
+        return subjects
+
     def _owes_verification(self, comparison: Comparison) -> bool:
         if self.thorough or not comparison.alike or comparison.llvm.verdict.is_wrong:
             return True
         return self.lower(comparison.function).is_sampled
 
-    def _one(self, function: Function, outcome: Outcome) -> tuple[Comparison, Function | None]:
+    def _one(self, subject: Subject, outcome: Outcome) -> tuple[Comparison, Function | None]:
         """The comparison, and pylower's output if it gave one."""
+        function = subject.function
         try:
-            found, lowered = self._three_way(function, outcome)
+            found, lowered = self._three_way(subject, outcome)
             is_suspect = self.generated and {found.llvm.verdict, found.pylower.verdict} != _ALL_OK
             if is_suspect and (reason := violation(function, *self.passes)):
                 return self._invalid(function, reason), None
@@ -215,32 +230,27 @@ class _Judging:
             unjudged = Judgement(Verdict.INCONCLUSIVE, fault.detail)
             return Comparison(function, self.passes, _failure(outcome) or unjudged, fault), None
 
-    def _three_way(
-        self, function: Function, outcome: Outcome
-    ) -> tuple[Comparison, Function | None]:
-        from oracle.judge import Reference  # A campaign's main process may never need numpy.
-
+    def _three_way(self, subject: Subject, outcome: Outcome) -> tuple[Comparison, Function | None]:
+        function = subject.function
         if outcome.verdict is Verdict.INVALID_INPUT:
             # A broken precondition says more than LLVM does, such as which stage the MIR is from.
             reason = violation(function, *self.passes) or outcome.message
             return self._invalid(function, reason), None
-        reference = Reference(
-            function, self.passes, thorough=self.thorough, assume_valid=self.generated
-        )
-        if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:
-            return self._invalid(function, reference.problem.detail), None
+        problem = subject.reference.problem
+        if problem and problem.verdict is Verdict.INVALID_INPUT:
+            return self._invalid(function, problem.detail), None
         lowered, ours, departures, our_text = None, NOT_ASKED, None, ""
         if Side.PYLOWER in self.sides:
             result, departures, our_text = self.lower(function)
             if isinstance(result, PassError):
-                return self._refused(function, outcome, reference, result), None
+                return self._refused(subject, result), None
             if isinstance(result, Judgement):
                 ours = result
             else:
-                lowered, ours = result, self._judge_output(result, reference, RELEASES[-1])
+                lowered, ours = result, self._judge_output(subject, result, RELEASES[-1])
 
-        their_text = outcome.text if outcome.text and Side.LLVM in self.sides else None
-        alike = bool(our_text and their_text and prints_alike(our_text, their_text))
+        their_text = subject.their_text or None
+        alike = bool(our_text) and subject.prints_like(our_text)
         if Side.LLVM not in self.sides:
             theirs = NOT_ASKED
         elif failure := _failure(outcome):
@@ -248,30 +258,29 @@ class _Judging:
         elif alike and not ours.verdict.is_wrong:
             theirs = ours
         else:  # A counterexample must name LLVM's own registers and blocks.
-            theirs = self._judge_llvm(function, outcome, reference)
+            theirs = self._judge_llvm(subject)
         found = Comparison(
             function, self.passes, theirs, ours, their_text, our_text or None, alike, departures
         )
         return found, lowered
 
-    def _judge_llvm(self, function: Function, outcome: Outcome, reference: Reference) -> Judgement:
+    def _judge_llvm(self, subject: Subject) -> Judgement:
         """A release that is not known is held to the least that any of them lowers."""
         release = self.verifier.major if self.verifier else RELEASES[0]
-        return self._judge_output(parse_function(outcome.text, function), reference, release)
+        return self._judge_output(subject, subject.their_output, release)
 
-    def _judge_output(self, output: Function, reference: Reference, release: int) -> Judgement:
+    def _judge_output(self, subject: Subject, output: Function, release: int) -> Judgement:
         left = left_unlowered(output, self.passes, release)
-        return Judgement(Verdict.VERIFIER, left) if left else reference.judge(output)
+        return Judgement(Verdict.VERIFIER, left) if left else subject.reference.judge(output)
 
-    def _refused(
-        self, function: Function, outcome: Outcome, reference: Reference, error: PassError
-    ) -> Comparison:
+    def _refused(self, subject: Subject, error: PassError) -> Comparison:
         """Input that LLVM gets right is not invalid: to refuse it is a fault of pylower's."""
-        if outcome.text and Side.LLVM in self.sides:
-            theirs = self._judge_llvm(function, outcome, reference)
+        function = subject.function
+        if subject.their_text:
+            theirs = self._judge_llvm(subject)
             if theirs.verdict is Verdict.OK:
                 ours = Judgement(Verdict.CRASH, f"refuses input that LLVM gets right: {error}")
-                return Comparison(function, self.passes, theirs, ours, outcome.text)
+                return Comparison(function, self.passes, theirs, ours, subject.their_text)
         return self._invalid(function, str(error))
 
     def _invalid(self, function: Function, reason: str) -> Comparison:

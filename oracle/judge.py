@@ -6,8 +6,9 @@ with that run. The judge knows nothing of how a pass works.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Final
 
 from oracle.explain import summary
@@ -63,26 +64,33 @@ class Reference:
         self._tried = self._spent = self._stale = 0
         self._thorough = thorough
         self._least = _THOROUGH_ROUNDS if thorough else 1
-        self.problem: Judgement | None = None
-        """Why no output of this input can be judged."""
+        self._expected: dict[Function, Program | None] = {}
+        self._refusal: Judgement | None = None
         if not assume_valid and (
             reason := violation(before, *passes) if passes else unstated_wave32(before)
         ):
-            self.problem = Judgement(Verdict.INVALID_INPUT, reason)
+            self._refusal = Judgement(Verdict.INVALID_INPUT, reason)
             return
         try:
             self._program = load(before, meaning.of_input(before, passes, output))
-            self._explore(seek_blocks=thorough)
-        except UnsupportedError as error:
-            self.problem = Judgement(Verdict.INCONCLUSIVE, str(error))
-        except OperandError as error:
-            self.problem = Judgement(Verdict.INVALID_INPUT, _at_line(error))
+        except (UnsupportedError, OperandError) as error:
+            self._refusal = _refusal_for(error)
+
+    @cached_property
+    def problem(self) -> Judgement | None:
+        """Why no output of this input can be judged. The input first runs when this is asked."""
+        try:
+            return self._refusal or self._explore()
+        except (UnsupportedError, OperandError) as error:
+            return _refusal_for(error)
 
     @property
     def well_defined(self) -> bool:
         """Whether every wave ended, and every value that was observed is known."""
+        if self.problem:
+            return False
         machines = [reference.machine for _, reference in self._rounds]
-        return not self.problem and all(
+        return all(
             m.ended == packed.ALL
             and not any(
                 (packed.waves_with(unknown) if isinstance(bits, int) else unknown) & effect.lanes
@@ -122,16 +130,17 @@ class Reference:
             and self._spent < _STEPS * min(1 + unreached, 5) + 8 * self._program.size
         )
 
-    def _explore(self, *, seek_blocks: bool) -> None:
+    def _explore(self) -> Judgement | None:
         self._add_round()
         while self._can_add_round() and (
             not self._is_informative()
-            or (seek_blocks and len(self._reached) < len(self._before.blocks))
+            or (self._thorough and len(self._reached) < len(self._before.blocks))
         ):
             self._add_round()
-        if not self._is_informative():
-            reason = self._rounds[0][1].machine.drop_reason or "runs on without any effect"
-            self.problem = self._result(Verdict.INCONCLUSIVE, f"on every wave the input {reason}")
+        if self._is_informative():
+            return None
+        reason = self._rounds[0][1].machine.drop_reason or "runs on without any effect"
+        return self._result(Verdict.INCONCLUSIVE, f"on every wave the input {reason}")
 
     def _is_informative(self) -> bool:
         """Whether some wave ended, or had effects and went on having a meaning."""
@@ -146,17 +155,27 @@ class Reference:
     ) -> Judgement:
         return Judgement(verdict, detail, len(self._reached), len(self._before.blocks), example)
 
+    def expect(self, outputs: Iterable[Function]) -> None:
+        """Decode outputs that will be judged as they are now. Raises on one that cannot be."""
+        for after in () if self._refusal else outputs:
+            self._expected[after] = self._decode(after)
+
+    def _decode(self, after: Function) -> Program | None:
+        """None if it is the input, and means the same."""
+        before = self._program.meaning
+        output = meaning.of_output(after, before)
+        if (output.literal == before.literal or not before.wide) and _same(self._before, after):
+            return None
+        return load(after, output)
+
     def judge(self, after: Function) -> Judgement:
         if self.problem:
             return self.problem
-        before = self._program.meaning
-        if before.edges and not edges.correspond(self._before, after):
+        if self._program.meaning.edges and not edges.correspond(self._before, after):
             return self._judge_by_effects(after)
         try:
-            output = meaning.of_output(after, before)
-            if (output.literal == before.literal or not before.wide) and _same(self._before, after):
-                return self._result(Verdict.OK)
-            return self._judge(load(after, output))
+            program = self._expected.pop(after) if after in self._expected else self._decode(after)
+            return self._judge(program) if program else self._result(Verdict.OK)
         except UnsupportedError as error:
             return self._result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except OperandError as error:
@@ -222,6 +241,12 @@ class Reference:
         output = run(program, entry, wave, budget, trace=True)
         mismatch = self._mismatch(reference, output, wave)
         return mismatch and witness.counterexample(mismatch, program, entry, reference, output)
+
+
+def _refusal_for(error: UnsupportedError | OperandError) -> Judgement:
+    if isinstance(error, OperandError):
+        return Judgement(Verdict.INVALID_INPUT, _at_line(error))
+    return Judgement(Verdict.INCONCLUSIVE, str(error))
 
 
 def _at_line(error: OperandError) -> str:
