@@ -7,8 +7,9 @@ of `$exec`. Vectors are stored a word at a time, so a tuple aliases its parts ex
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Final
+from typing import Final, TypeVar
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import EXEC, Machine
 from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Scalar, Vector
 from pylower.mir import registers
+from pylower.mir.memo import memo
 from pylower.mir.model import DEF, UNDEF, Reg
 from pylower.mir.registers import Bank
+
+T = TypeVar("T")
 
 _NUMBERED: Final = re.compile(r"(\$[a-z]+)(\d+)")
 _LOW_HALF: Final = np.uint32(0xFFFF)
@@ -320,7 +324,7 @@ def virtual_words(name: str, sub: str, register_class: str, wave_size: int) -> t
     return (HalfLanes(f"{name}.{parts[0]}", half),)
 
 
-@lru_cache(maxsize=8192)
+@memo
 def join(words: tuple[Cell, ...]) -> Cell:
     """The first two words as one 64-bit cell."""
     low, high = (*words, Cell())[:2]
@@ -331,7 +335,16 @@ def join(words: tuple[Cell, ...]) -> Cell:
     return Joined(low, high)
 
 
-@lru_cache(maxsize=8192)
+def tabled(
+    compute: Callable[[Reg, str, int], T],
+) -> Callable[[int], Callable[[str], Callable[[Reg], T]]]:
+    """A cache that takes the wave size, the register class and the operand one at a time.
+
+    It builds no key, and so takes half the time of `lru_cache`.
+    """
+    return memo(lambda size: memo(lambda name: memo(lambda reg: compute(reg, name, size))))
+
+
 def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell, ...]:
     """The cells of a register operand. Those of an `undef` use hold junk."""
     if reg.name in ("$src_execz", "$src_vccz"):
@@ -346,8 +359,5 @@ def register_words(reg: Reg, register_class: str, wave_size: int) -> tuple[Cell,
     return tuple(Undefined(w.bank, field, f"undef {reg.name} {n}") for n, w in enumerate(words))
 
 
-@lru_cache(maxsize=8192)
-def register(reg: Reg, register_class: str, wave_size: int, bits: int) -> Cell:
-    """A register operand as one cell of 32 or 64 bits."""
-    words = register_words(reg, register_class, wave_size)
-    return join(words) if bits == 64 else words[0]
+words_table: Final = tabled(register_words)
+pair_table: Final = tabled(lambda reg, name, size: join(register_words(reg, name, size)))

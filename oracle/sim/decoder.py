@@ -26,6 +26,7 @@ class Decoder:
         self._symbols = Symbols(fn)
         self.size = fn.target.wave_size
         self.lanes = packed.ALL if self.size == 64 else packed.LOW
+        self._words, self._pairs = cells.words_table(self.size), cells.pair_table(self.size)
         self.vcc = self.mask(_VCC)
         self.block = 0
         """Number of the block that is being decoded."""
@@ -37,7 +38,7 @@ class Decoder:
     def words(self, op: Operand, count: int = 1) -> tuple[Cell, ...]:
         """An operand's 32-bit cells. `count` is how many an immediate has."""
         if type(op) is Reg:
-            return cells.register_words(op, self.classes.get(op.name, ""), self.size)
+            return self._words(self.classes.get(op.name, ""))(op)
         value = op if type(op) is int else packed.digest(self.symbol(op))
         if count == 1:
             return (cells.constant(value, 32),)
@@ -45,20 +46,22 @@ class Decoder:
 
     def word(self, op: Operand) -> Cell:
         if type(op) is Reg:
-            return cells.register_words(op, self.classes.get(op.name, ""), self.size)[0]
+            return self._words(self.classes.get(op.name, ""))(op)[0]
         return cells.constant(op, 32) if type(op) is int else self.words(op)[0]
 
     def scalar(self, op: Operand, bits: int) -> Cell:
         """An operand as one cell of 32 or 64 bits."""
         if type(op) is Reg:
-            return cells.register(op, self.classes.get(op.name, ""), self.size, bits)
+            name = self.classes.get(op.name, "")
+            return self._pairs(name)(op) if bits == 64 else self._words(name)(op)[0]
         if type(op) is int:
             return cells.constant(op, bits)
         return cells.join(self.words(op, 2)) if bits == 64 else self.words(op)[0]
 
     def mask(self, op: Operand) -> Cell:
         if type(op) is Reg:
-            return cells.register(op, self.classes.get(op.name, ""), self.size, self.size)
+            name = self.classes.get(op.name, "")
+            return self._pairs(name)(op) if self.size == 64 else self._words(name)(op)[0]
         return self.scalar(op, self.size)
 
     def bank(self, op: Operand) -> Bank:

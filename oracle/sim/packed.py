@@ -145,7 +145,7 @@ def noise(seed: str, count: int = LANES) -> Array:
 _JUNK: Final = noise("junk", 4 * LANES)
 
 
-@lru_cache(maxsize=1024)
+@memo
 def junk_vector(name: str) -> Vector:
     start = digest(name) % (3 * LANES)
     return _JUNK[start : start + LANES], ALL

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, partial
 from re import Match
 from typing import Final
 
@@ -31,7 +31,6 @@ _CALLER_SAVED_VECTORS: Final = [cells.Lanes(f"$vgpr{number}") for number in rang
 _Reader = Callable[[Machine], Scalar | Vector]
 
 
-@lru_cache(maxsize=8192)
 def _observers(
     reg: Reg, register_class: str, size: int, whole_wave: bool
 ) -> tuple[list[str], list[_Reader]]:
@@ -44,12 +43,17 @@ def _observers(
     ]
 
 
+_LANE_OBSERVERS: Final = cells.tabled(partial(_observers, whole_wave=False))
+_WAVE_OBSERVERS: Final = cells.tabled(partial(_observers, whole_wave=True))
+
+
 def _observed(d: Decoder, regs: Sequence[Reg], whole_wave: bool) -> tuple[list[str], list[_Reader]]:
     """A label and a reader for each word of the registers."""
     labels: list[str] = []
     readers: list[_Reader] = []
+    observers = (_WAVE_OBSERVERS if whole_wave else _LANE_OBSERVERS)(d.size)
     for reg in regs:
-        its_labels, its_readers = _observers(reg, d.classes.get(reg.name, ""), d.size, whole_wave)
+        its_labels, its_readers = observers(d.classes.get(reg.name, ""))(reg)
         labels += its_labels
         readers += its_readers
     return labels, readers

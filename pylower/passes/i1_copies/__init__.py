@@ -35,3 +35,4 @@ def run(fn: Function, options: Options) -> None:
     lower_writes(booleans)
     constrain_selects(fn, selects)
     repair_flags(booleans)
+    booleans.drop_retired()

@@ -40,6 +40,8 @@ class Booleans:
         """The copies that carry a value out of a loop where LLVM has none, or passes them over."""
         self.prolonged: set[str] = set()
         """The registers that have got new uses."""
+        self.retired: list[str] = []
+        """The registers that may have lost their last operand."""
         self._under_scc: dict[Block, set[Instr]] = {}
         self._restores: dict[Block, list[Instr]] = {}
 
@@ -68,6 +70,12 @@ class Booleans:
 
     def retype(self, name: str) -> None:
         self.fn.classes[name] = mask_class(self.fn)
+
+    def drop_retired(self) -> None:
+        """Forget the classes that nothing would print, so that no reader looks for their uses."""
+        for name in () if "registers" in self.fn.fields else self.retired:
+            if not (self.index.defs(name) or self.index.uses(name)):
+                self.fn.classes.pop(name, None)
 
     def new_variable(self) -> SsaUpdater:
         """A lane mask that has several definitions. A PHI of `vreg_1` cannot stand for it."""

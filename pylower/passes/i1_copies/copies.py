@@ -74,6 +74,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
     if not was_renamed:
         if not booleans.index.uses(name):
             booleans.index.erase(write)
+            booleans.retired.append(name)
             return
         booleans.retype(name)
     if write.opcode == "IMPLICIT_DEF":

@@ -170,6 +170,7 @@ def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
         depart("i1-renamed-loses-class")
         classes[name] = classes[value]
     index.rename(value, name)
+    booleans.retired.append(value)
 
 
 def _needs_own_class(booleans: Booleans, name: str) -> bool:
