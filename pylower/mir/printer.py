@@ -7,7 +7,8 @@ that is no identifier. These become `$vcc` and no name, unless `rereadable` is f
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from itertools import takewhile
 from typing import Final
 
@@ -59,8 +60,10 @@ def print_body(fn: Function, *, rereadable: bool = True) -> str:
 
 def print_instr(instr: Instr, fn: Function | None = None) -> str:
     """One instruction. Given `fn`, its results carry their register classes."""
-    classes = fn.classes if fn else {}
-    return _instr(instr, classes, set(), frozenset())
+    out: list[str] = []
+    alone = replace(instr, bundled=False) if instr.bundled else instr
+    _add_instrs(out, [alone], fn.classes if fn else {}, set(), frozenset())
+    return "".join(out[1:])  # without the indentation
 
 
 def _field_value(fn: Function, key: str) -> str:
@@ -94,24 +97,12 @@ def _without_definition(fn: Function, defined: set[str]) -> Set[str]:
 
 def _blocks(fn: Function, rereadable: bool, defined: set[str], undefined: Set[str]) -> str:
     """Adds to `defined` each virtual register that stands left of an `=`."""
-    classes = fn.classes
-    texts: list[str] = []
+    out: list[str] = []
     for block, following in zip(fn.blocks, [*fn.blocks[1:], None], strict=False):
-        rows = [_block_header(block, following, rereadable)]
-        in_bundle = False
-        for instr in block.instrs:
-            if instr.bundled != in_bundle:
-                in_bundle = instr.bundled
-                if in_bundle:
-                    rows[-1] += " {"
-                else:
-                    rows.append("}")
-            text = _instr(instr, classes, defined, undefined)
-            rows.append("  " + text if in_bundle else text)
-        if in_bundle:
-            rows.append("}")
-        texts.append("\n    ".join(rows) + "\n")
-    return f"{_BLANK}\n".join(texts)
+        out.append(_block_header(block, following, rereadable))
+        _add_instrs(out, block.instrs, fn.classes, defined, undefined)
+        out.append(f"\n{_BLANK}\n" if following else "\n")
+    return "".join(out)
 
 
 def _block_header(block: Block, following: Block | None, rereadable: bool) -> str:
@@ -169,34 +160,57 @@ def _operand(op: Operand) -> str:
     return op.text if isinstance(op, Opaque) else str(op)
 
 
-def _instr(instr: Instr, classes: Mapping[str, str], defined: set[str], undefined: Set[str]) -> str:
-    left = right = ""
-    for op in instr.operands:
-        if right or type(op) is not Reg or not (result := _result(op)):
-            right = f"{right}, {_operand(op)}"
-            continue
-        if register_class := classes.get(op.name):
-            defined.add(op.name)
-            result = f"{result}:{register_class}"
-        left = f"{left[:-3]}, {result}{op.suffix} = " if left else f"{result}{op.suffix} = "
-    if undefined or instr.flags or instr.comments or instr.notes:
-        text = left + _annotated(instr, classes, undefined)
-    else:
-        text = f"{left}{instr.opcode}{right[1:]}"
-    return f"{text} :: {instr.memory}" if instr.memory else text
+@memo
+def _further_operand(op: Operand) -> str:
+    return ", " + _operand(op)
 
 
-def _annotated(instr: Instr, classes: Mapping[str, str], undefined: Set[str]) -> str:
-    """What stands between `=` and the memory operands."""
-    results = len([*takewhile(_result, instr.operands)])
-    rest = [
-        f"{_register(op)}:{classes[op.name]}{op.suffix}"
-        if type(op) is Reg and op.name in undefined
-        else _operand(op)
-        for op in instr.operands[results:]
-    ]
+def _add_instrs(
+    out: list[str],
+    instrs: Iterable[Instr],
+    classes: Mapping[str, str],
+    defined: set[str],
+    undefined: Set[str],
+) -> None:
+    """Appends pieces that exist already, since to make a string costs more than all else here."""
+    in_bundle = False
+    for instr in instrs:
+        if instr.bundled != in_bundle:
+            in_bundle = instr.bundled
+            out.append(" {" if in_bundle else "\n    }")
+        out.append("\n      " if in_bundle else "\n    ")
+        is_plain = not (undefined or instr.comments or instr.notes)
+        due = " ".join((*instr.flags, instr.opcode)) if instr.flags else instr.opcode
+        gap = ""
+        for op in instr.operands if is_plain else _annotated(instr, classes, undefined):
+            if not due:
+                out.append(_further_operand(op))
+            elif type(op) is not Reg or not (result := _result(op)):
+                out += gap and " = ", due, " ", _operand(op)
+                due = ""
+            elif register_class := classes.get(op.name):
+                defined.add(op.name)
+                out += gap, result, ":", register_class, op.suffix
+                gap = ", "
+            else:
+                out += gap, result, op.suffix
+                gap = ", "
+        if due:
+            out += gap and " = ", due
+        if instr.memory:
+            out += " :: ", instr.memory
+    if in_bundle:
+        out.append("\n    }")
+
+
+def _annotated(instr: Instr, classes: Mapping[str, str], undefined: Set[str]) -> list[Operand]:
+    """The operands, as text where they have a class or a comment, and then the notes."""
+    operands = instr.operands.copy()
+    results = len([*takewhile(_result, operands)])
+    for index, op in enumerate(operands[results:], results):
+        if type(op) is Reg and op.name in undefined:
+            operands[index] = Opaque(f"{_register(op)}:{classes[op.name]}{op.suffix}")
     for index, comment in instr.comments:
-        if 0 <= index - results < len(rest):
-            rest[index - results] += " " + comment
-    words = [*instr.flags, instr.opcode, ", ".join([*rest, *instr.notes])]
-    return " ".join(filter(None, words))
+        if results <= index < len(operands):
+            operands[index] = Opaque(f"{_operand(operands[index])} {comment}")
+    return [*operands, *map(Opaque, instr.notes)]
