@@ -72,9 +72,9 @@ def sight(
     ir: str | None = None,
 ) -> list[Sighting]:
     """One sighting for each side that is wrong."""
-    specimen = Specimen(comparison.function, comparison.passes, options, ir)
     sightings = []
     for side in wrong_sides(comparison):
+        specimen = Specimen(comparison.function, comparison.passes, options, ir)
         judgement = comparison.of(side)
         notes = [
             provenance(llvm.version, origin),

@@ -49,6 +49,7 @@ _NO_WRITE: Final[Write] = (_NO_EFFECTS, 0), 0, None
 
 
 class _Scalars(dict[str, Scalar]):
+    __slots__ = ("waves",)
     waves: Waves
 
     def __missing__(self, name: str) -> Scalar:
@@ -59,6 +60,7 @@ class _Scalars(dict[str, Scalar]):
 class _Vectors(dict[str, Vector]):
     """Whole vector cells. One with an entry in `unmerged` is absent until it is asked for."""
 
+    __slots__ = ("results", "unmerged", "waves")
     waves: Waves
     results: Results
     unmerged: dict[str, Write]
@@ -83,9 +85,10 @@ class Machine:
         """The values that SCC was set from, each with its waves. Few of them are ever read."""
         self.singles: dict[str, Scalar] = {}
         self.vectors = _Vectors()
-        self.unmerged = self.vectors.unmerged = dict[str, Write]()
+        self.unmerged: dict[str, Write] = {}
         """The last write to a vector cell. Merging it with the other lanes is the dearest part of
         most instructions, so that waits until one of those lanes is read, which is seldom."""
+        self.vectors.unmerged = self.unmerged
         self.scalars.waves = self.vectors.waves = waves
         self.results = self.vectors.results = results
 

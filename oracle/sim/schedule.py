@@ -5,7 +5,7 @@ The order only affects speed: every wave follows its own branches.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -29,20 +29,22 @@ def _postorder(entry: int, successors: _Edges) -> list[int]:
     return order
 
 
-def _loop_depths(postorder: list[int], successors: _Edges) -> Counter[int]:
+def _loop_depths(postorder: list[int], successors: _Edges) -> dict[int, int]:
+    """Empty if there is no loop."""
     rank = {block: index for index, block in enumerate(postorder)}
-    if all(rank.get(to, -1) < rank[block] for block in postorder for to in successors[block]):
-        return Counter()
     predecessors: dict[int, list[int]] = defaultdict(list)
+    latches: dict[int, list[int]] = defaultdict(list)
     for block in postorder:
         for successor in successors[block]:
             predecessors[successor].append(block)
-    headers: set[int] = set()
+            if rank.get(successor, -1) >= rank[block]:
+                latches[successor].append(block)
+    if not latches:
+        return {}
     around: dict[int, int] = {}
     folded: dict[int, int] = {}  # A loop that has been walked counts as its header from then on.
     for header in postorder:
-        if todo := [block for block in predecessors[header] if rank[block] <= rank[header]]:
-            headers.add(header)
+        todo = latches.get(header)
         while todo:
             block = todo.pop()
             while block in folded:
@@ -51,9 +53,9 @@ def _loop_depths(postorder: list[int], successors: _Edges) -> Counter[int]:
             if rank[block] < rank[header]:
                 around[block] = folded[block] = header
                 todo += predecessors[block]
-    depths: Counter[int] = Counter()
+    depths: dict[int, int] = defaultdict(int)
     for block in reversed(postorder):
-        depths[block] = depths[around.get(block, -1)] + (block in headers)
+        depths[block] = depths[around.get(block, -1)] + (block in latches)
     return depths
 
 

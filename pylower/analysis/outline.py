@@ -21,6 +21,8 @@ class Regions:
     def __init__(self, cfg: Cfg, dominators: DominatorTree, post_dominators: DominatorTree) -> None:
         self.cfg = cfg
         self.dominators = dominators
+        self.below_entry = dominators.order.keys() - {dominators.root}
+        """The blocks that the entry reaches, other than itself."""
         self.tail_of: dict[Block, Block] = {}
         self.head_of: dict[Block, Block] = {}
         for head in reversed(dominators.order):  # Inner regions first.
@@ -75,5 +77,9 @@ class Outline:
     def _hides(self, head: Block, tail: Block) -> bool:
         """A region is what its head dominates and its tail does not."""
         kept, start, end = self._kept, self._regions.dominators.order, self._regions.dominators.end
-        under_head = bisect_left(kept, end[head]) - bisect_left(kept, start[head])
-        return under_head == bisect_left(kept, end[tail]) - bisect_left(kept, start[tail])
+        first = bisect_left(kept, start[head])
+        if first < len(kept) and kept[first] < start[tail]:
+            return False
+        return end[tail] == end[head] or bisect_left(kept, end[tail]) == bisect_left(
+            kept, end[head]
+        )

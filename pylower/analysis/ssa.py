@@ -20,11 +20,12 @@ _ABOVE_ALL: Final = Block(-1)
 
 def phi_inputs(phi: Instr) -> Iterator[tuple[Reg, int]]:
     """Each register of a PHI, with the number of the block that it comes from."""
-    for position in range(1, len(phi.operands), 2):
-        label = phi.operands[position + 1 : position + 2]
-        if not label or type(label[0]) is not Label:
+    operands = phi.operands
+    for position in range(1, len(operands), 2):
+        label = operands[position + 1] if position + 1 < len(operands) else None
+        if type(label) is not Label:
             raise OperandError(phi, f"operand {position + 1} of PHI must be a block")
-        yield phi.reg(position), label[0].block
+        yield phi.reg(position), label.block
 
 
 class SsaUpdater:
@@ -39,6 +40,7 @@ class SsaUpdater:
     ) -> None:
         self._cfg = regions.cfg
         self._outline = Outline(regions)
+        self._below_entry = regions.below_entry
         self._index = index
         self._class = register_class
         self._may_reuse = may_reuse
@@ -74,14 +76,14 @@ class SsaUpdater:
         """Find the value in `block`, and in each block between it and the definitions."""
         self._outline.keep(block)
         roots, between = self._search_back(block)
+        if len(roots) == 1 and between <= self._below_entry:  # Each path leads back to the root.
+            self._at_end.update(dict.fromkeys(between, self._at_end[roots[0]]))
+            return
         postorder = self._postorder(roots, between)
         if not postorder:
             self._at_end[block] = self._undefined(block, first_non_phi(block))
             return
         between.difference_update(postorder)
-        if len(roots) == 1 and not between:
-            self._at_end.update(dict.fromkeys(postorder, self._at_end[roots[0]]))
-            return
         predecessors = self._outline.predecessors
         for inner in reversed(postorder):
             for before in predecessors(inner):

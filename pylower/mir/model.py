@@ -13,6 +13,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Final, NamedTuple
 
+from pylower.mir.memo import memo
 from pylower.mir.target import Target
 
 # Register operand flags. Plain integers, because `enum.IntFlag` is slow in hot loops.
@@ -113,6 +114,11 @@ Operand = Reg | int | Label | Opaque
 _INSTRS: Final = attrgetter("instrs")
 
 
+@memo
+def _virtual_name(number: int) -> str:
+    return sys.intern(f"%{number}")
+
+
 @dataclass(slots=True, eq=False)
 class Instr:
     """One instruction. `operands` are in LLVM's order: those left of `=` come first."""
@@ -160,16 +166,16 @@ class Instr:
         raise OperandError(self, f"operand {index} of {self.opcode} must be a register")
 
     def copy(self) -> Instr:
-        return Instr(
-            self.opcode,
-            self.operands.copy(),
-            self.flags,
-            self.notes,
-            self.memory,
-            self.bundled,
-            self.line,
-            self.comments,
-        )
+        twin = object.__new__(Instr)  # The constructor takes half as long again.
+        twin.opcode = self.opcode
+        twin.operands = self.operands.copy()
+        twin.flags = self.flags
+        twin.notes = self.notes
+        twin.memory = self.memory
+        twin.bundled = self.bundled
+        twin.line = self.line
+        twin.comments = self.comments
+        return twin
 
 
 class OperandError(ValueError):
@@ -270,7 +276,7 @@ class Function:
     def new_register(self, register_class: str) -> str:
         """Create a virtual register and return its name."""
         number = max(self._next_register, len(self.classes))
-        while (name := sys.intern(f"%{number}")) in self.classes:
+        while (name := _virtual_name(number)) in self.classes:
             number += 1
         self._next_register = number + 1
         self.classes[name] = register_class

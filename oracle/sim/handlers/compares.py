@@ -21,6 +21,7 @@ Predicate = Callable[[Array, Array], Array]
 _Reading = tuple[str, int, Operand, Operand | None]
 """The arguments of `_numbers` for one source."""
 
+_AS_STORED: Final[_Reading] = "u", 32, 0, None
 _NEGATE, _ABSOLUTE, _HIGH_HALF = 1, 2, 4
 _TYPES: Final = {
     (kind, bits): np.dtype(f"{kind}{bits // 8}") for kind in "uif" for bits in (16, 32, 64)
@@ -85,6 +86,8 @@ def _numbers(
 def _test(name: str, first: _Reading, second: _Reading) -> Callable[[Array, Array], int]:
     """Gives the lanes in which the predicate holds."""
     predicate = _in_class if name == "CLASS" else PREDICATES[name]
+    if first == second == _AS_STORED:
+        return lambda a, b: packed.to_mask(predicate(a, b))
     return lambda a, b: packed.to_mask(predicate(_numbers(a, *first), _numbers(b, *second)))
 
 
@@ -123,7 +126,7 @@ def _compare(d: Decoder, instr: Instr, match: Match[str]) -> Op:
 
     def run(m: Machine) -> None:
         (x, x_unknown), (y, y_unknown) = first(m), second(m)
-        mask, unknown = m.results.of(call, test, x, y) & m.on, (x_unknown | y_unknown) & m.on
+        mask, unknown = m.results.of_two(call, test, x, y) & m.on, (x_unknown | y_unknown) & m.on
         to.put_scalar(m, mask, unknown)
         if writes_exec:
             m.put_exec(mask, unknown)

@@ -222,7 +222,7 @@ def select_lanes(m: Machine, to: Cell, mask: packed.Scalar, yes: Cell, no: Cell)
     if a_unknown or b_unknown:
         unknown |= b_unknown ^ (a_unknown ^ b_unknown) & bits
     chosen = bits & m.on  # An output's mask has other inactive bits, and must share the result.
-    to.put_vector(m, (m.results.of(packed.blend, chosen, a, b), unknown))
+    to.put_vector(m, (m.results.of_two(packed.blend, chosen, a, b), unknown))
 
 
 class _Signed(Cell):

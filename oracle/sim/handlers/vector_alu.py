@@ -203,7 +203,18 @@ def as_words(compute: Compute, *values: Array) -> Array:
     return words if words.dtype is _WORDS else words.astype(_WORDS)
 
 
+def _lanewise_of_two(to: Cell, compute: Compute, first: Cell, second: Cell) -> Op:
+    def run(m: Machine) -> None:
+        (a, a_unknown), (b, b_unknown) = first.active(m), second.active(m)
+        to.put_vector(m, (m.results.of_two(as_words, compute, a, b), a_unknown | b_unknown))
+
+    return run
+
+
 def _lanewise(to: Cell, compute: Compute, sources: Sequence[Cell]) -> Op:
+    if len(sources) == 2:
+        return _lanewise_of_two(to, compute, *sources)
+
     def run(m: Machine) -> None:
         values, unknown = [], 0
         for source in sources:
