@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Final
 
 
 class Verdict(StrEnum):
@@ -17,11 +18,14 @@ class Verdict(StrEnum):
 
     @property
     def is_wrong(self) -> bool:
-        return self in (Verdict.MISCOMPILE, Verdict.VERIFIER, Verdict.CRASH, Verdict.TIMEOUT)
+        return self in _WRONG
 
     @property
     def is_judged(self) -> bool:
         return self is Verdict.OK or self.is_wrong
+
+
+_WRONG: Final = (Verdict.MISCOMPILE, Verdict.VERIFIER, Verdict.CRASH, Verdict.TIMEOUT)
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ def _compare(
 def _compare_effects(expected: Effect, actual: Effect, lanes: int) -> Mismatch | None:
     if expected.site.key != actual.site.key or len(expected.values) != len(actual.values):
         return Mismatch("other", lanes, expected, actual)
-    for operand, (want, got) in enumerate(zip(expected.values, actual.values, strict=True)):
+    for operand, want in enumerate(expected.values):
+        got = actual.values[operand]
         (a, a_unknown), (b, b_unknown) = want, got
         if (a is b or (type(a) is int and type(b) is int and a == b)) and a_unknown == b_unknown:
             continue

@@ -124,7 +124,8 @@ class _Loader:
         if not is_scalar:
             hidden = cells.virtual_words(f"next {result.name}", "", d.classes[result.name], d.size)
             self._commits[block] += zip(to, hidden, strict=True)
-        for value, edge in zip(phi.operands[1::2], phi.operands[2::2], strict=False):
+        for position in range(2, len(phi.operands), 2):
+            value, edge = phi.operands[position - 1], phi.operands[position]
             if type(edge) is not Label:
                 raise OperandError(phi, "a PHI takes pairs of a register and a block")
             if not is_scalar:

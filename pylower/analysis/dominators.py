@@ -50,7 +50,7 @@ class DominatorTree:
         while stack:
             block = stack.pop()
             self.order[block] = len(self.order)
-            stack += reversed(children[block])
+            stack += children[block][::-1]
         self.end: dict[Block, int] = {}
         """The place that follows all that a block dominates."""
         for block in reversed(self.order):

@@ -6,13 +6,14 @@ from typing import Final
 
 from pylower.mir.model import DEAD, DEF, IMPLICIT, Function, Instr, Operand, Reg
 
+_MASK_CLASSES: Final = {32: "sreg_32", 64: "sreg_64"}
 _SCC_USE: Final = Reg("$scc", IMPLICIT)
 _SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
 
 
 def mask_class(fn: Function) -> str:
     """The register class of a lane mask."""
-    return f"sreg_{fn.target.wave_size}"
+    return _MASK_CLASSES[fn.target.wave_size]
 
 
 def new_mask(fn: Function) -> str:

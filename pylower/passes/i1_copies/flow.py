@@ -63,8 +63,10 @@ class Flow:
         _spread(outline, within, parking)
         as_in_llvm = _approach_over(outline, within, join, incoming)
         # LLVM's search ends at each incoming block, but the wave may go on from there.
-        within |= _visited_meanwhile(outline, join, incoming)
-        whole = _approach_over(outline, within, join, incoming)
+        meanwhile = _visited_meanwhile(outline, join, incoming)
+        if all(block in within for block in meanwhile):
+            return as_in_llvm
+        whole = _approach_over(outline, within | meanwhile, join, incoming)
         if whole != as_in_llvm:
             depart("i1-join-search-stops-early")
         return whole
