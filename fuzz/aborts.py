@@ -17,11 +17,12 @@ NEVER: Final = frozenset(
     i1-copy-merge-live-scc i1-header-phi-after-loop i1-join-search-stops-early
     i1-leaves-nested-loops i1-merge-scc-live-out i1-phi-looks-into-loop i1-use-hidden-in-outer-phi
     lcf-combine-dup-operand lcf-combine-keeps-twin lcf-hoist-live-scc lcf-simple-if-kill-terminator
-    wqm-bundle-members wqm-exec-move-in-bracket wqm-gather-without-wqm wqm-helpers-back-in-exact
+    wqm-bundle-members wqm-gather-without-wqm wqm-helpers-back-in-exact
     wqm-helpers-sway-uniform-code wqm-kill-f32-ordered wqm-kill-f32-scc wqm-kill-immediate-mask
     wqm-kill-inactive-lanes wqm-killed-lanes-back-after-loop wqm-query-subregister
     wqm-rebuilt-while-lanes-wait wqm-set-inactive-modifiers wqm-strict-ahead-of-init-exec
     wqm-strict-saveexec wqm-strict-to-exact-scc wqm-strict-wqm-from-exact
+    wqm-switch-ahead-of-init-whole-wave
     oem-cmpx-mode-changed oem-saveexec-copy-overwritten oem-saveexec-exec-written-after
     oem-saveexec-exec-written-before oem-saveexec-negates-exec oem-saveexec-result-live-out
     oem-saveexec-vector-copy
