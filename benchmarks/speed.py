@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -35,8 +35,9 @@ from oracle.judge import Reference
 from oracle.llvm import Llvm, open_llvm
 from oracle.llvm.batch import run_passes as run_in_llc
 from oracle.llvm.bundle import Bundle, Member
+from oracle.sim.errors import UnsupportedError
 from pylower.mir.canonical import prints_alike
-from pylower.mir.model import Function
+from pylower.mir.model import Function, OperandError
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.mir.target import Target
@@ -142,14 +143,24 @@ def split_our_time(
         with charged(account, "parsing"):
             theirs = {i: parse_function(outcomes[i].text, inputs[i]) for i in different}
         with charged(account, "simulating"):
-            for index, function in enumerate(inputs):
-                reference = Reference(function, [name], thorough=False, assume_valid=True)
-                reference.judge(ours[index])
-                if index in theirs:
-                    reference.judge(theirs[index])
+            outputs = [[fn, theirs[n]] if n in theirs else [fn] for n, fn in enumerate(ours)]
+            simulate(name, inputs, outputs)
         survivors += [fn for fn, outcome in zip(inputs, outcomes, strict=True) if outcome.text]
         gc.freeze()  # A campaign does not keep its cases, so it pays nothing to collect them.
     return survivors
+
+
+def simulate(name: str, inputs: Sequence[Function], outputs: Sequence[list[Function]]) -> None:
+    """As a campaign does: all are decoded before any runs."""
+    references: deque[Reference] = deque()
+    for function, its_outputs in zip(inputs, outputs, strict=True):
+        references.append(Reference(function, [name], thorough=False, assume_valid=True))
+        with suppress(UnsupportedError, OperandError):
+            references[-1].expect(its_outputs)
+    for its_outputs in outputs:
+        reference = references.popleft()
+        for output in its_outputs:
+            reference.judge(output)
 
 
 class LlcAlone:

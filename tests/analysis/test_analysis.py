@@ -95,6 +95,16 @@ def test_an_outline_shows_only_the_regions_around_a_kept_block():
     assert edges() == [[1, 4], [2, 3], [6]]
 
 
+@given(graphs, st.sets(st.integers(0, SIZE - 1), max_size=2))
+def test_a_region_is_one_edge_unless_it_holds_a_kept_block(graph, numbers):
+    cfg = cfg_of(graph)
+    regions, kept = regions_of(cfg), [cfg.by_number[number] for number in numbers]
+    for head, tail in regions.tail_of.items():
+        inside = reached_avoiding(head, tail, cfg.successors) - {tail}
+        expected = [tail] if inside.isdisjoint(kept) else cfg.successors[head]
+        assert Outline(regions, kept).successors(head) == expected
+
+
 @given(graphs)
 def test_a_region_has_one_way_in_and_one_way_out(graph):
     cfg = cfg_of(graph)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.compare import NOT_ASKED, compare, judge_outcomes
+from fuzz.generate import cases
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import Outcome, run_passes
 from oracle.verdict import Verdict
@@ -17,6 +18,7 @@ from pylower.passes.options import PassError
 
 PASS = "si-lower-control-flow"
 LOWER = PASSES[PASS]
+GFX900 = Target("gfx900")
 KNOWN_BUGS = Path(__file__).parent.parent / "known-bugs"
 IF = """
 name: f
@@ -45,7 +47,7 @@ def llvm(llc22):
 
 
 def functions(text=IF):
-    return parse_module(text, Target("gfx900")).functions
+    return parse_module(text, GFX900).functions
 
 
 def verdicts(comparison):
@@ -124,6 +126,32 @@ def test_an_output_that_cannot_be_printed_costs_only_its_case(llvm, monkeypatch,
     inputs = functions() + functions(IF.replace("name: f", "name: g"))
     found = [verdicts(c) for c in compare(inputs, [PASS], llvm, thorough=thorough)]
     assert found == [(Verdict.OK, Verdict.OK), (Verdict.OK, Verdict.CRASH)]
+
+
+@pytest.mark.parametrize("thorough", [True, False])
+def test_an_output_that_cannot_be_decoded_costs_only_its_case(llvm, monkeypatch, thorough):
+    def fault(fn, options):
+        LOWER(fn, options)
+        if fn.name == "f":
+            del fn.blocks[0].instrs[0].operands[1]
+
+    monkeypatch.setitem(PASSES, PASS, fault)
+    inputs = functions() + functions(IF.replace("name: f", "name: g"))
+    found = [verdicts(c) for c in compare(inputs, [PASS], llvm, thorough=thorough)]
+    assert found == [(Verdict.OK, Verdict.VERIFIER), (Verdict.OK, Verdict.OK)]
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_decoding_a_batch_ahead_changes_no_judgement(llvm, monkeypatch, name):
+    inputs = [case.function for index in range(20) for case in cases([name], 1, index, 8, GFX900)]
+
+    def judgements():
+        return [(c.llvm, c.pylower) for c in compare(inputs, [name], llvm, thorough=False)]
+
+    ahead = judgements()
+    monkeypatch.setattr("fuzz.compare.prepare", lambda batch: None)
+    assert ahead == judgements()
+    assert {Verdict.OK, Verdict.MISCOMPILE} <= {theirs.verdict for theirs, _ in ahead}
 
 
 def test_verifying_outputs_in_the_same_run_leaves_the_entry_block_its_name(llvm):

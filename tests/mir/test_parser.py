@@ -3,13 +3,14 @@
 import io
 import pickle
 import textwrap
+from dataclasses import astuple, fields
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pylower.mir import documents, errors
-from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Label, LiveIn, Opaque, Reg
+from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Instr, Label, LiveIn, Opaque, Reg
 from pylower.mir.parser import MirError, parse_function, parse_instr, parse_module, read_module
 from pylower.mir.printer import print_function, print_instr, print_module
 from pylower.mir.renumber import renumber
@@ -280,3 +281,9 @@ def test_equal_registers_are_one_object_that_cannot_change():
     assert reg is not reg.with_flags(remove=KILLED)
     with pytest.raises(AttributeError):
         reg.flags = 0
+
+
+def test_a_copy_of_an_instruction_has_every_field():
+    instr = Instr(**{field.name: [field.name] for field in fields(Instr)})
+    assert astuple(instr.copy()) == astuple(instr)
+    assert instr.copy().operands is not instr.operands

@@ -180,3 +180,17 @@ def test_damaged_input_raises_only_the_passes_own_errors():
                 run_passes(function, passes)
                 taken += 1
     assert taken > 1000
+
+
+def test_erased_booleans_lose_their_class_unless_a_list_of_registers_prints_it():
+    dropped = 0
+    for case in cases([I1], 1, 0, 40):
+        plain = run_passes(case.function, [I1])
+        assert {reg.name for i in plain.instrs() for reg in i.regs() if reg.is_virtual} <= {
+            *plain.classes
+        }
+        case.function.fields["registers"] = ""
+        listed = run_passes(case.function, [I1])
+        assert case.function.classes.keys() <= listed.classes.keys()
+        dropped += len(listed.classes) - len(plain.classes)
+    assert dropped

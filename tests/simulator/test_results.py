@@ -1,5 +1,7 @@
 """Sharing arrays between an input's run and an output's changes nothing that is observed."""
 
+from operator import call
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,8 @@ def observed(before, name):
 def test_effects_are_those_of_computing_everything_anew(name, monkeypatch):
     functions = [case.function for index in range(20) for case in cases([name], 1, index, 3)]
     shared = [observed(function, name) for function in functions]
-    monkeypatch.setattr(Results, "of", lambda _, compute, *args: compute(*args))
+    for method in ("of", "of_two"):
+        monkeypatch.setattr(Results, method, lambda _, compute, *args: compute(*args))
     assert shared == [observed(function, name) for function in functions]
     assert sum(map(bool, shared)) > len(functions) // 2
 
@@ -38,6 +41,13 @@ def test_an_array_in_the_place_of_a_freed_one_gets_its_own_result():
     results = Results()
     sums = [int(results.of(np.add, 1, np.array([n]))[0]) for n in range(2000)]
     assert sums == list(range(1, 2001))
+
+
+def test_each_of_two_arrays_counts_and_is_held():
+    results, one = Results(), np.array([1])
+    for n in range(2000):
+        assert results.of_two(call, np.subtract, np.array([n]), one)[0] == n - 1
+        assert results.of_two(call, np.subtract, one, np.array([n]))[0] == 1 - n
 
 
 def test_the_same_question_is_answered_once():
