@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ class Subject:
     assume_valid: bool
     their_text: str
     """LLVM's output; empty if there is none to judge."""
-    _compared: tuple[str, bool] = ("", False)
+    _likeness: dict[str, bool] = field(default_factory=dict, init=False)
 
     @cached_property
     def reference(self) -> Reference:
@@ -38,9 +38,9 @@ class Subject:
 
     def prints_like(self, our_text: str) -> bool:
         """Whether LLVM gave an output, and it prints like this one."""
-        if self.their_text and our_text != self._compared[0]:
-            self._compared = our_text, prints_alike(our_text, self.their_text)
-        return self._compared[1]
+        if self.their_text and our_text not in self._likeness:
+            self._likeness[our_text] = prints_alike(our_text, self.their_text)
+        return self._likeness.get(our_text, False)
 
 
 def prepare(batch: Sequence[tuple[Subject, Function, str]]) -> None:

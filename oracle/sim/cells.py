@@ -340,7 +340,7 @@ def tabled(
 ) -> Callable[[int], Callable[[str], Callable[[Reg], T]]]:
     """A cache that takes the wave size, the register class and the operand one at a time.
 
-    It builds no key, and so takes half the time of `lru_cache`.
+    It builds no key, which is faster than `lru_cache`. Each size and class has a `memo` of its own.
     """
     return memo(lambda size: memo(lambda name: memo(lambda reg: compute(reg, name, size))))
 

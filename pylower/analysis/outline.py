@@ -75,11 +75,11 @@ class Outline:
         return self._regions.cfg.predecessors[block]
 
     def _hides(self, head: Block, tail: Block) -> bool:
-        """A region is what its head dominates and its tail does not."""
+        """A region is what its head dominates and its tail does not.
+
+        In the walk of the dominator tree, it lies on both sides of what the tail dominates.
+        """
         kept, start, end = self._kept, self._regions.dominators.order, self._regions.dominators.end
-        first = bisect_left(kept, start[head])
-        if first < len(kept) and kept[first] < start[tail]:
+        if bisect_left(kept, start[head]) < bisect_left(kept, start[tail]):
             return False
-        return end[tail] == end[head] or bisect_left(kept, end[tail]) == bisect_left(
-            kept, end[head]
-        )
+        return bisect_left(kept, end[tail]) == bisect_left(kept, end[head])

@@ -282,6 +282,12 @@ class Function:
         self.classes[name] = register_class
         return name
 
+    def drop_register(self, name: str) -> None:
+        """Forget a virtual register that no operand names. No new one will get its name."""
+        above = int(name[1:]) + 1 if name[1:].isdecimal() else 0
+        self._next_register = max(self._next_register, len(self.classes), above)
+        self.classes.pop(name, None)
+
     def copy(self) -> Function:
         return replace(
             self,

@@ -172,7 +172,10 @@ def _add_instrs(
     defined: set[str],
     undefined: Set[str],
 ) -> None:
-    """Appends pieces that exist already, since to make a string costs more than all else here."""
+    """Appends pieces that exist already, since to make a string costs more than all else here.
+
+    The opcode is `due` until it is written, ahead of the first operand that is no result.
+    """
     in_bundle = False
     for instr in instrs:
         if instr.bundled != in_bundle:
@@ -181,22 +184,22 @@ def _add_instrs(
         out.append("\n      " if in_bundle else "\n    ")
         is_plain = not (undefined or instr.comments or instr.notes)
         due = " ".join((*instr.flags, instr.opcode)) if instr.flags else instr.opcode
-        gap = ""
+        comma = equals = ""
         for op in instr.operands if is_plain else _annotated(instr, classes, undefined):
             if not due:
                 out.append(_further_operand(op))
             elif type(op) is not Reg or not (result := _result(op)):
-                out += gap and " = ", due, " ", _operand(op)
+                out += equals, due, " ", _operand(op)
                 due = ""
             elif register_class := classes.get(op.name):
                 defined.add(op.name)
-                out += gap, result, ":", register_class, op.suffix
-                gap = ", "
+                out += comma, result, ":", register_class, op.suffix
+                comma, equals = ", ", " = "
             else:
-                out += gap, result, op.suffix
-                gap = ", "
+                out += comma, result, op.suffix
+                comma, equals = ", ", " = "
         if due:
-            out += gap and " = ", due
+            out += equals, due
         if instr.memory:
             out += " :: ", instr.memory
     if in_bundle:

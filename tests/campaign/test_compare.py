@@ -6,6 +6,7 @@ import pytest
 
 from fuzz.compare import NOT_ASKED, compare, judge_outcomes
 from fuzz.generate import cases
+from oracle import judge
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import Outcome, run_passes
 from oracle.verdict import Verdict
@@ -152,6 +153,22 @@ def test_decoding_a_batch_ahead_changes_no_judgement(llvm, monkeypatch, name):
     monkeypatch.setattr("fuzz.compare.prepare", lambda batch: None)
     assert ahead == judgements()
     assert {Verdict.OK, Verdict.MISCOMPILE} <= {theirs.verdict for theirs, _ in ahead}
+
+
+def test_a_campaign_decodes_all_inputs_and_outputs_before_it_runs_any(llvm, monkeypatch):
+    def unlike_llvm(fn, options):
+        LOWER(fn, options)
+        fn.blocks[0].instrs.insert(0, Instr("S_NOP", [0]))
+
+    def noting(name, work):
+        return lambda *args, **more: steps.append(name) or work(*args, **more)
+
+    steps = []
+    monkeypatch.setitem(PASSES, PASS, unlike_llvm)
+    monkeypatch.setattr(judge, "load", noting("load", judge.load))
+    monkeypatch.setattr(judge, "run", noting("run", judge.run))
+    compare(functions() + functions(), [PASS], llvm, thorough=False)
+    assert steps == ["load"] * 6 + ["run"] * 6
 
 
 def test_verifying_outputs_in_the_same_run_leaves_the_entry_block_its_name(llvm):

@@ -10,7 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pylower.mir import documents, errors
-from pylower.mir.model import DEAD, DEF, IMPLICIT, KILLED, UNDEF, Instr, Label, LiveIn, Opaque, Reg
+from pylower.mir.model import (
+    DEAD,
+    DEF,
+    IMPLICIT,
+    KILLED,
+    UNDEF,
+    Function,
+    Instr,
+    Label,
+    LiveIn,
+    Opaque,
+    Reg,
+)
 from pylower.mir.parser import MirError, parse_function, parse_instr, parse_module, read_module
 from pylower.mir.printer import print_function, print_instr, print_module
 from pylower.mir.renumber import renumber
@@ -287,3 +299,12 @@ def test_a_copy_of_an_instruction_has_every_field():
     instr = Instr(**{field.name: [field.name] for field in fields(Instr)})
     assert astuple(instr.copy()) == astuple(instr)
     assert instr.copy().operands is not instr.operands
+
+
+@pytest.mark.parametrize("names", [["%0", "%1"], ["%0", "%2"], ["%1", "%mask"]])
+def test_a_dropped_register_leaves_its_name_unused(names):
+    fn = Function("f", Target("gfx900"), classes=dict.fromkeys(names, "vreg_1"))
+    for name in names:
+        fn.drop_register(name)
+    assert not fn.classes
+    assert {fn.new_register("sreg_64") for _ in range(4)}.isdisjoint(names)

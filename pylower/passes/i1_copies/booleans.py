@@ -72,10 +72,10 @@ class Booleans:
         self.fn.classes[name] = mask_class(self.fn)
 
     def drop_retired(self) -> None:
-        """Forget the classes that nothing would print, so that no reader looks for their uses."""
+        """This spares readers a search for their uses. But a `registers` list shows them all."""
         for name in () if "registers" in self.fn.fields else self.retired:
             if not (self.index.defs(name) or self.index.uses(name)):
-                self.fn.classes.pop(name, None)
+                self.fn.drop_register(name)
 
     def new_variable(self) -> SsaUpdater:
         """A lane mask that has several definitions. A PHI of `vreg_1` cannot stand for it."""
