@@ -151,7 +151,7 @@ def split_our_time(
 
 
 def simulate(name: str, inputs: Sequence[Function], outputs: Sequence[list[Function]]) -> None:
-    """As a campaign does: all are decoded before any runs."""
+    """As in a campaign, many are decoded before any runs."""
     references: deque[Reference] = deque()
     for function, its_outputs in zip(inputs, outputs, strict=True):
         references.append(Reference(function, [name], thorough=False, assume_valid=True))

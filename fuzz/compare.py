@@ -42,6 +42,8 @@ _DEFAULT_OPTIONS: Final = Options()
 # A campaign sends at least one in this many of the outputs that print like LLVM's to the verifier.
 # They can still differ in kill and dead flags, which only the verifier reads.
 _SAMPLE: Final = 16
+_TOGETHER: Final = 125
+"""How many cases are decoded before any of them runs. More take memory and gain little time."""
 
 
 @dataclass(frozen=True)
@@ -177,9 +179,12 @@ class _Judging:
     def all(
         self, functions: Sequence[Function], outcomes: Sequence[Outcome], ir: str | None
     ) -> list[Comparison]:
-        subjects = self._subjects(functions, outcomes)
-        # Each is dropped once it is judged, since its waves take much memory.
-        judged = [self._one(subjects.popleft(), outcome) for outcome in outcomes]
+        pairs = list(zip(functions, outcomes, strict=True))
+        judged = [
+            each
+            for start in range(0, len(pairs), _TOGETHER)
+            for each in self._together(pairs[start : start + _TOGETHER])
+        ]
         owing = [
             output
             for comparison, output in judged
@@ -192,19 +197,20 @@ class _Judging:
             for comparison, output in judged
         ]
 
-    def _subjects(
-        self, functions: Sequence[Function], outcomes: Sequence[Outcome]
-    ) -> deque[Subject]:
+    def _together(
+        self, pairs: Sequence[tuple[Function, Outcome]]
+    ) -> list[tuple[Comparison, Function | None]]:
         subjects: deque[Subject] = deque()
         ready = []
-        for function, outcome in zip(functions, outcomes, strict=True):
+        for function, outcome in pairs:
             text = outcome.text if Side.LLVM in self.sides else ""
             subjects.append(Subject(function, self.passes, self.thorough, self.generated, text))
             ours = self.lowered.get(function)
             if ours and isinstance(ours.result, Function):
                 ready.append((subjects[-1], ours.result, ours.text))
         prepare(ready)
-        return subjects
+        ready.clear()  # Each subject is dropped once it is judged: its waves take much memory.
+        return [self._one(subjects.popleft(), outcome) for _, outcome in pairs]
 
     def _owes_verification(self, comparison: Comparison) -> bool:
         if self.thorough or not comparison.alike or comparison.llvm.verdict.is_wrong:

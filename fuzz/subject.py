@@ -44,7 +44,7 @@ class Subject:
 
 
 def prepare(batch: Sequence[tuple[Subject, Function, str]]) -> None:
-    """Parse, and then decode, for a whole batch: subjects with pylower's outputs and their texts.
+    """Parse, and then decode, for many at once: subjects with pylower's outputs and their texts.
 
     This only saves time, since a processor runs one kind of work faster than several in turn.
     A fault is left to be met again when its subject is judged.
