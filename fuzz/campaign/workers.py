@@ -19,6 +19,8 @@ from oracle.llvm.protocol import HUGE_PAGES
 
 _STUCK_SECONDS: Final = 15 * 60
 _EXIT_SECONDS: Final = 10
+_CASES_A_PROCESS: Final = 10_000
+"""A process keeps the memory that its largest batch took, so it is replaced after so many."""
 
 
 class Pending(Protocol):
@@ -43,7 +45,7 @@ def all_cores() -> int:
 
 
 class LocalWorkers:
-    """Worker processes, each started when it is first needed and replaced when it dies.
+    """Worker processes, each started when it is first needed and replaced when it dies or is old.
 
     `ProcessPoolExecutor` would not do: one dead process breaks its whole pool, and it leaves the
     others running when the campaign is killed.
@@ -79,7 +81,12 @@ class LocalWorkers:
             process = self._processes.get(threading.get_ident())
             if process is None or process.reaped:
                 process = self._processes[threading.get_ident()] = _Process()
-        return process.run(unit)
+        result = process.run(unit)
+        process.cases += unit.batch.count
+        if process.cases >= _CASES_A_PROCESS:
+            process.dismiss()
+            process.reap()
+        return result
 
 
 class _Process:
@@ -104,6 +111,7 @@ class _Process:
         self._units, self._results = self._child.stdin, self._child.stdout
         self._reaping = threading.Lock()
         self.reaped = False
+        self.cases = 0
 
     def run(self, unit: Unit) -> UnitResult:
         watchdog = threading.Timer(_STUCK_SECONDS, self._child.kill)
