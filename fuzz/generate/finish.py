@@ -145,7 +145,7 @@ def _solve(
     blocks: Sequence[Block], accesses: Sequence[list[_Access]], roles: _Roles
 ) -> tuple[list[int], list[int]]:
     live_in, written = [0] * len(blocks), [0] * len(blocks)
-    live_out = _phi_inputs(blocks, roles) if roles.tracks_virtual else [0] * len(blocks)
+    live_out = _phi_inputs(blocks, roles)
     for number, block_accesses in enumerate(accesses):
         for _, _, _, mask, overwrites in block_accesses:
             if overwrites:

@@ -93,8 +93,4 @@ class Join:
     edges: list[tuple[Block, Scope]] = field(default_factory=list)
 
     def disagrees_on(self, variable: Variable) -> bool:
-        first = self.edges[0][1].variables[variable]
-        for _, scope in self.edges:  # noqa: SIM110 (a generator takes three times as long)
-            if scope.variables[variable] is not first:
-                return True
-        return False
+        return len({scope.variables[variable] for _, scope in self.edges}) > 1

@@ -59,9 +59,6 @@ class Decoder:
         return cells.join(self.words(op, 2)) if bits == 64 else self.words(op)[0]
 
     def mask(self, op: Operand) -> Cell:
-        if type(op) is Reg:
-            name = self.classes.get(op.name, "")
-            return self._pairs(name)(op) if self.size == 64 else self._words(name)(op)[0]
         return self.scalar(op, self.size)
 
     def bank(self, op: Operand) -> Bank:

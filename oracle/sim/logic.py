@@ -43,7 +43,7 @@ OPERATIONS: Final[dict[str, Callable[[Scalar, Scalar, int], Scalar]]] = {
     "OR": either,
     "XOR": differ,
     "ANDN1": lambda a, b, field: both(invert(a, field), b),
-    "ANDN2": lambda a, b, field: both(a, (b[0] ^ field, b[1])),
+    "ANDN2": lambda a, b, field: both(a, invert(b, field)),
     "ORN1": lambda a, b, field: either(invert(a, field), b),
     "ORN2": lambda a, b, field: either(a, invert(b, field)),
     "NAND": lambda a, b, field: invert(both(a, b), field),

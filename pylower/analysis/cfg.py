@@ -39,7 +39,7 @@ def phis(block: Block) -> Iterator[Instr]:
 def first_non_phi(block: Block) -> int:
     if not block.instrs or block.instrs[0].opcode != "PHI":
         return 0
-    return bisect_left(block.instrs, True, 1, key=lambda instr: instr.opcode != "PHI")
+    return bisect_left(block.instrs, True, key=lambda instr: instr.opcode != "PHI")
 
 
 def can_fall_through(block: Block) -> bool:

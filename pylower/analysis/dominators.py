@@ -44,16 +44,12 @@ class DominatorTree:
         children: dict[Block, list[Block]] = {block: [] for block in preorder}
         for block in preorder[1:]:
             children[self.parent[block]].append(block)
-        self.order: dict[Block, int] = {}
+        entered, left = depth_first(root, children)
+        self.order = {block: number for number, block in enumerate(entered)}
         """Each block's place in a walk of the tree; a dominator comes before what it dominates."""
-        stack = [root]
-        while stack:
-            block = stack.pop()
-            self.order[block] = len(self.order)
-            stack += children[block][::-1]
         self.end: dict[Block, int] = {}
         """The place that follows all that a block dominates."""
-        for block in reversed(self.order):
+        for block in left:
             below = children[block]
             self.end[block] = self.end[below[-1]] if below else self.order[block] + 1
 

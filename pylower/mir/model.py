@@ -166,7 +166,7 @@ class Instr:
         raise OperandError(self, f"operand {index} of {self.opcode} must be a register")
 
     def copy(self) -> Instr:
-        twin = object.__new__(Instr)  # The constructor takes half as long again.
+        twin = object.__new__(Instr)  # This spares the call of `__init__`.
         twin.opcode = self.opcode
         twin.operands = self.operands.copy()
         twin.flags = self.flags

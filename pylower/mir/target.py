@@ -78,7 +78,7 @@ class Target:
 
     def mask_opcode(self, stem: str, suffix: str = "") -> str:
         """The wave-sized opcode: `mask_opcode("S_MOV", "_term")` is `S_MOV_B64_term` in wave64."""
-        return stem + ("_B64" if self.wave_size == 64 else "_B32") + suffix
+        return f"{stem}_B{self.wave_size}{suffix}"
 
     def llc_args(self) -> list[str]:
         options = (("mtriple", self.triple), ("mcpu", self.cpu), ("mattr", self.features))
