@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Final
 
+from pylower.isa.registers import parts
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -23,7 +24,6 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
-from pylower.mir.registers import parts
 
 _RESERVED: Final = ("$exec", "$mode", "$m0", "$flat_scr", "$sgpr_null", "$noreg")
 _PARTS: Final = (

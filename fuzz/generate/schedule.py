@@ -10,9 +10,9 @@ from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from fuzz.generate.choices import Choices
+from pylower.isa.registers import parts
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
 from pylower.mir.opcodes import is_terminator
-from pylower.mir.registers import parts
 
 FEATURES: Final = {"scheduled": 0.15, "late-arguments": 0.1}
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from pylower.isa.registers import Bank, class_bank, class_bits, parts
 from pylower.mir.model import DEF, Function, Instr, Reg
-from pylower.mir.registers import Bank, class_bank, class_bits, parts
 
 _REGISTERS: Final = {"sgpr": 96, "vgpr": 256}
 """How many every CPU has."""

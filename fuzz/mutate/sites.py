@@ -14,9 +14,9 @@ from typing import Final, NamedTuple
 from fuzz.reduce.edit import is_structural, saved_masks, virtual
 from pylower.analysis.cfg import Cfg, first_terminator
 from pylower.analysis.dominators import dominators
+from pylower.isa.registers import half_of, parts, physical_bank
 from pylower.mir.model import UNDEF, Block, Function, Instr, Reg
 from pylower.mir.opcodes import is_terminator
-from pylower.mir.registers import half_of, parts, physical_bank
 
 # Each has a place of its own in the function, or comes with others that must surround it.
 _PINNED: Final = ("PHI", "BUNDLE", "INLINEASM", "ADJCALLSTACK", "SI_CALL", "SI_INIT_", "SI_SPILL")

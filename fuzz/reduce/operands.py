@@ -8,9 +8,9 @@ from functools import partial
 from typing import Final
 
 from fuzz.reduce.edit import Edit, find, is_removable, remove, saved_masks, virtual
+from pylower.isa.registers import Bank, class_bank, class_bits, parts
 from pylower.mir.model import DEF, IMPLICIT, KILLED, RENAMABLE, Function, Instr, Reg
 from pylower.mir.opcodes import is_return, is_terminator
-from pylower.mir.registers import Bank, class_bank, class_bits, parts
 
 _STAND_INS: Final = 2
 """How many earlier registers are tried in place of one."""

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Final
 
+from pylower.isa.registers import parts
 from pylower.mir.model import DEAD, INTERNAL, KILLED, UNDEF, Block, Function, Instr, LiveIn, Reg
 from pylower.mir.opcodes import is_barrier, is_debug
-from pylower.mir.registers import parts
 
 _NEVER_LIVE_IN: Final = ("$exec", "$mode", "$sgpr_null", "$src_", "$flat_scr", "$noreg")
 

@@ -14,9 +14,9 @@ from typing import Final, NamedTuple
 from oracle.preconditions import booleans, control_flow, wqm
 from oracle.preconditions.stages import Stage, possible_stages
 from oracle.preconditions.survey import Survey
+from pylower.isa.registers import class_bits
 from pylower.mir.model import Function, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
-from pylower.mir.registers import class_bits
 
 __all__ = ["passes_due", "unstated_wave32", "violation", "wrong_stage"]
 

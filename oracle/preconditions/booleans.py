@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Final
 
 from oracle.preconditions.survey import Site, Survey
+from pylower.isa.registers import Bank, class_bank
 from pylower.mir.model import UNDEF, Reg
 from pylower.mir.opcodes import is_terminator
-from pylower.mir.registers import Bank, class_bank
 
 _MAY_TOUCH: Final = ("COPY", "PHI", "IMPLICIT_DEF")
 

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from typing import Final
 
 from oracle.preconditions.survey import Site, Survey
+from pylower.isa.registers import Bank, class_bank, physical_bank
 from pylower.mir.model import DEF, UNDEF, Instr, Label, LiveIn, Operand, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_debug, is_return
-from pylower.mir.registers import Bank, class_bank, physical_bank
 
 # Explicit operands: a mask written, a mask read, a condition, a block.
 _OPERANDS: Final = {

@@ -18,10 +18,10 @@ from oracle.sim.decoder import Decoder
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.logic import OPERATIONS
 from oracle.sim.machine import SCC, Machine, Op
-from pylower.mir.memo import memo
+from pylower.isa.registers import Bank
+from pylower.memo import memo
 from pylower.mir.model import DEAD, Instr, Operand, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, is_debug
-from pylower.mir.registers import Bank
 
 _ALGEBRA: Final = re.compile(
     rf"COPY|PHI|REG_SEQUENCE|WQM|S_(MOV|NOT|WQM|CSELECT|{'|'.join(OPERATIONS)})(_SAVEEXEC)?_B(32|64)"

@@ -17,10 +17,10 @@ from oracle.sim import packed
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import EXEC, Machine
 from oracle.sim.packed import ALL, LOW, ONES, SLOT, WORD, Scalar, Vector
-from pylower.mir import registers
-from pylower.mir.memo import memo
+from pylower.isa import registers
+from pylower.isa.registers import Bank
+from pylower.memo import memo
 from pylower.mir.model import DEF, UNDEF, Reg
-from pylower.mir.registers import Bank
 
 T = TypeVar("T")
 

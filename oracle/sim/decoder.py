@@ -11,9 +11,9 @@ from oracle.sim.cells import Cell
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import Meaning
 from oracle.sim.symbols import Symbols
-from pylower.mir.memo import memo
+from pylower.isa.registers import Bank, class_bank
+from pylower.memo import memo
 from pylower.mir.model import Function, Instr, Opaque, Operand, Reg
-from pylower.mir.registers import Bank, class_bank
 
 _VCC: Final = Reg("$vcc")
 

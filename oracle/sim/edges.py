@@ -9,8 +9,8 @@ from typing import Final
 from oracle.sim.decoder import Decoder
 from oracle.sim.handlers import effects, moves
 from oracle.sim.machine import Op
-from pylower.mir import registers
-from pylower.mir.memo import memo
+from pylower.isa import registers
+from pylower.memo import memo
 from pylower.mir.model import (
     DEAD,
     DEF,

@@ -14,7 +14,7 @@ from functools import cache, lru_cache
 from typing import Final
 
 from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
-from pylower.mir import registers
+from pylower.isa import registers
 from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 

@@ -16,7 +16,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from pylower.mir.memo import memo
+from pylower.memo import memo
 
 Array = NDArray[Any]
 Scalar = tuple[int, int]

@@ -25,10 +25,10 @@ from oracle.sim.handlers import control, cross_lane, decode, effects, moves
 from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import INIT_EXEC, Meaning, crosses_lanes
-from pylower.mir import registers
+from pylower.isa import registers
+from pylower.isa.registers import Bank
 from pylower.mir.model import Block, Function, Instr, Label, Operand, OperandError, Reg
 from pylower.mir.opcodes import is_barrier, is_terminator
-from pylower.mir.registers import Bank
 
 _SCALAR: Final = Bank.SCALAR
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")

@@ -14,9 +14,9 @@ from oracle.sim.packed import WORD, Scalar, Vector
 from oracle.sim.program import Program
 from oracle.sim.run import Run
 from oracle.verdict import Counterexample
-from pylower.mir import registers
+from pylower.isa import registers
+from pylower.isa.registers import Bank
 from pylower.mir.printer import print_instr
-from pylower.mir.registers import Bank
 
 _LONGEST_PATH = 400
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Final
 
+from pylower.isa.registers import half_of, overlap, parts, units
 from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, LiveIn, Reg
 from pylower.mir.opcodes import is_debug
-from pylower.mir.registers import half_of, overlap, parts, units
 
 _ALWAYS_RESERVED: Final = re.compile(
     r"\$(exec|m0|mode|noreg|flat_scr|xnack_mask|src_|ttmp|tba|tma|sgpr_null|lds_direct"

@@ -14,8 +14,8 @@ from itertools import chain
 from typing import Final
 
 from pylower.analysis.cfg import Cfg
+from pylower.isa.registers import class_bits, parts, subregister_lanes
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
-from pylower.mir.registers import class_bits, parts, subregister_lanes
 
 _ALL_LANES: Final = -1
 

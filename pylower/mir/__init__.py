@@ -1,1 +1,1 @@
-"""Machine IR: its model, reader and printer, and facts about amdgcn."""
+"""Machine IR: its model, reader and printer."""

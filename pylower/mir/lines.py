@@ -16,8 +16,8 @@ from typing import Any, Final, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
+from pylower.memo import memo
 from pylower.mir.errors import MAX_LINE_CHARS, MAX_NESTING, LineError, excerpt
-from pylower.mir.memo import memo
 from pylower.mir.model import DEF, EARLY_CLOBBER, FLAG_WORDS, Label, LiveIn, Opaque, Operand, Reg
 from pylower.mir.opcodes import EARLY_CLOBBERS
 

@@ -13,7 +13,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Final, NamedTuple
 
-from pylower.mir.memo import memo
+from pylower.memo import memo
 from pylower.mir.target import Target
 
 # Register operand flags. Plain integers, because `enum.IntFlag` is slow in hot loops.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from pylower.mir.memo import memo
+from pylower.memo import memo
 
 CONTROL_FLOW_PSEUDOS: Final = frozenset(
     {"SI_IF", "SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP"}

@@ -12,9 +12,9 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Final
 
+from pylower.memo import memo
 from pylower.mir import edges, fields
 from pylower.mir.documents import frame_ir, repair_wave32
-from pylower.mir.memo import memo
 from pylower.mir.model import (
     DEBUG_USE,
     DEF,

@@ -2,30 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final
 
-DEFAULT_TRIPLE: Final = "amdgcn-amd-amdhsa"
+from pylower.isa.gpus import Gpu, UnknownGpuError, gpu, gpu_of_architecture
 
-# Generation times ten; gfx10.3 has its own number because V_CMPX forms from there on.
-_CPUS_BY_GENERATION: Final = {
-    60: "gfx600 gfx601 gfx602 tahiti pitcairn verde oland hainan generic",
-    70: "gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 kaveri hawaii kabini mullins bonaire "
-    "generic-hsa",
-    80: "gfx801 gfx802 gfx803 gfx805 gfx810 carrizo iceland tonga tongapro fiji polaris10 "
-    "polaris11 stoney",
-    90: "gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx941 gfx942 gfx950 "
-    "gfx9-generic gfx9-4-generic",
-    100: "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic",
-    103: "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic",
-    110: "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx11-generic",
-    120: "gfx1200 gfx1201 gfx1250 gfx1251 gfx12-generic",
-}
-_GENERATIONS: Final = {
-    cpu: generation for generation, cpus in _CPUS_BY_GENERATION.items() for cpu in cpus.split()
-}
+DEFAULT_TRIPLE: Final = "amdgcn-amd-amdhsa"
 
 
 class TargetError(ValueError):
@@ -34,26 +17,37 @@ class TargetError(ValueError):
 
 @dataclass(frozen=True)
 class Target:
-    """llc's `-mcpu`, `-mattr` and `-mtriple`. An empty CPU is the one that llc assumes."""
+    """llc's `-mcpu`, `-mattr` and `-mtriple`. An empty CPU is the one that llc assumes.
+
+    A triple that names the GPU, such as `amdgpu9.42-amd-amdhsa`, becomes that CPU and an `amdgcn`
+    triple, which every release of llc reads.
+    """
 
     cpu: str = ""
     features: str = ""
     triple: str = DEFAULT_TRIPLE
 
     def __post_init__(self) -> None:
-        if self.triple.split("-")[0] != "amdgcn":
+        architecture = self.triple.partition("-")[0]
+        implied = gpu_of_architecture(architecture)
+        if implied is None:
             raise TargetError(
                 f"triple '{self.triple}' is not amdgcn; use --mtriple {DEFAULT_TRIPLE}"
             )
-        if self.cpu and self.cpu not in _GENERATIONS:
-            near = difflib.get_close_matches(self.cpu, _GENERATIONS, 3)
-            choices = ", ".join(near or ("gfx900", "gfx1030", "gfx1100"))
-            raise TargetError(f"unknown CPU '{self.cpu}'; give --mcpu a name such as {choices}")
+        object.__setattr__(self, "cpu", self.cpu or implied)
+        object.__setattr__(self, "triple", self.triple.replace(architecture, "amdgcn", 1))
+        try:
+            _ = self.gpu
+        except UnknownGpuError as error:
+            raise TargetError(str(error)) from None
+
+    @cached_property
+    def gpu(self) -> Gpu:
+        return gpu(self.cpu or ("generic-hsa" if "amdhsa" in self.triple else "generic"))
 
     @cached_property
     def generation(self) -> int:
-        """60, 70, 80, 90, 100, 103, 110 or 120."""
-        return _GENERATIONS[self.cpu or ("generic-hsa" if "amdhsa" in self.triple else "generic")]
+        return self.gpu.generation
 
     def feature(self, name: str) -> bool | None:
         """What `-mattr` last says about a feature; None if it says nothing."""
@@ -66,7 +60,7 @@ class Target:
     def wave_size(self) -> int:
         if self.feature("wavefrontsize64"):
             return 64
-        return 32 if self.feature("wavefrontsize32") or self.generation >= 100 else 64
+        return 32 if self.feature("wavefrontsize32") else self.gpu.wave_size
 
     @cached_property
     def exec(self) -> str:

@@ -17,8 +17,8 @@ from fuzz.generate.exec_masking.machine import (
     use,
 )
 from fuzz.generate.spelling import EXEC_USE, MODE_USE, VCC_DEF
+from pylower.isa.registers import parts
 from pylower.mir.model import Instr, Operand, Reg
-from pylower.mir.registers import parts
 
 _INTEGER_CONDITIONS: Final = (*("LT", "GT", "LE", "GE", "NE", "EQ") * 3, "T", "F")
 _FLOAT_CONDITIONS: Final = (

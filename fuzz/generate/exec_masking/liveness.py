@@ -10,6 +10,7 @@ from functools import cache
 from typing import Final
 
 from fuzz.generate.exec_masking.machine import ADDRESS, SPARE_PAIRS, VECTOR_PAIRS, Machine, tuple_of
+from pylower.isa.registers import parts
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -22,7 +23,6 @@ from pylower.mir.model import (
     LiveIn,
     Reg,
 )
-from pylower.mir.registers import parts
 
 _SGPRS: Final = 80
 _VGPRS: Final = 12

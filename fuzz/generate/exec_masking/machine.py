@@ -8,8 +8,8 @@ from typing import Final
 from fuzz.generate.choices import Choices
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, spelling_for
+from pylower.isa.registers import parts
 from pylower.mir.model import DEF, Instr, Operand, Reg
-from pylower.mir.registers import parts
 
 ADDRESS: Final = "$vgpr0_vgpr1"
 VECTORS: Final = ("$vgpr2", "$vgpr3", "$vgpr4", "$vgpr5")

@@ -20,8 +20,8 @@ from fuzz.generate.exec_masking.machine import (
 )
 from fuzz.generate.exec_masking.patterns import Pattern
 from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE, VCC_DEF
+from pylower.isa.registers import parts
 from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
-from pylower.mir.registers import parts
 
 _Source = Callable[[Machine, Pattern], list[Instr]]
 

@@ -16,8 +16,8 @@ from fuzz.generate.exec_masking.machine import (
     scalar_op,
     use,
 )
+from pylower.isa.registers import parts
 from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
-from pylower.mir.registers import parts
 
 _COMMUTING: Final = ("S_OR", "S_XOR", "S_NAND", "S_NOR", "S_XNOR")
 _NEGATING: Final = ("S_ANDN2", "S_ORN2")

@@ -21,8 +21,8 @@ from fuzz.generate.exec_masking.machine import (
 from fuzz.generate.exec_masking.patterns import Pattern
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from pylower.isa.registers import parts
 from pylower.mir.model import IMPLICIT, Block, Function, Instr, Label, Reg
-from pylower.mir.registers import parts
 
 _TERMINATOR_FORMS: Final = {
     f"{stem}_B{bits}": f"{stem}_B{bits}_term"

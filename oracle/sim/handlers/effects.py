@@ -15,8 +15,8 @@ from oracle.sim.handlers import uninterpreted
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.machine import Effect, Machine, Op, Site
 from oracle.sim.packed import Scalar, Vector
+from pylower.isa.registers import Bank
 from pylower.mir.model import UNDEF, Instr, Opaque, Reg
-from pylower.mir.registers import Bank
 
 _WRITES_MEMORY: Final = re.compile(
     r"^EXP($|_)|STORE|ATOMIC(?!_FENCE)|_LDS_|^DS_(?!READ|LOAD|NOP|PARAM|DIRECT|BVH)"

@@ -13,9 +13,9 @@ from oracle.sim.decoder import Decoder, defines, handles, nothing, split
 from oracle.sim.errors import UnsupportedError
 from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.packed import SLOT
-from pylower.mir import registers
+from pylower.isa import registers
+from pylower.isa.registers import Bank
 from pylower.mir.model import DEF, UNDEF, Instr, Operand, Reg
-from pylower.mir.registers import Bank
 
 Move = tuple[Cell, Cell]
 """A destination and its source."""

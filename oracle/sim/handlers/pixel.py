@@ -16,8 +16,8 @@ from oracle.sim.handlers.compares import PREDICATES
 from oracle.sim.machine import Machine, Op
 from oracle.sim.meaning import has_implicit_derivatives
 from oracle.sim.packed import ALL, SLOT, Array, Vector
+from pylower.isa.registers import Bank
 from pylower.mir.model import UNDEF, Instr
-from pylower.mir.registers import Bank
 
 # By LLVM's condition code. 17 to 22 do not care about NaN.
 _KILL_CONDITIONS: Final = dict(

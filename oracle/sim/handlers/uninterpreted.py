@@ -14,10 +14,10 @@ from oracle.sim.machine import SCC, Machine, Op
 from oracle.sim.meaning import crosses_lanes
 from oracle.sim.packed import LANE_ID, WORD, Array, Vector
 from oracle.sim.waves import Waves
-from pylower.mir import registers
+from pylower.isa import registers
+from pylower.isa.registers import Bank
 from pylower.mir.model import Instr, Reg
 from pylower.mir.opcodes import is_terminator
-from pylower.mir.registers import Bank
 
 Reader = Callable[[Machine], Vector]
 

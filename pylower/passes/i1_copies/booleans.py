@@ -10,8 +10,7 @@ from pylower.analysis.cfg import first_non_phi, first_terminator
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.liveness import reads, writes
 from pylower.analysis.ssa import SsaUpdater, phi_inputs
-from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Reg
-from pylower.mir.registers import (
+from pylower.isa.registers import (
     Bank,
     class_bank,
     class_bits,
@@ -19,6 +18,7 @@ from pylower.mir.registers import (
     physical_bank,
     subregister_parts,
 )
+from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, Reg
 from pylower.passes.i1_copies.flow import Flow, Loop
 from pylower.passes.scalar import mask_class, new_mask
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from pylower.isa.registers import Bank, class_bits, parts
 from pylower.mir.model import DEF, IMPLICIT, KILLED, UNDEF, Block, Function, Instr, Reg
-from pylower.mir.registers import Bank, class_bits, parts
 from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import Booleans
 from pylower.passes.i1_copies.merge import merge_in_place

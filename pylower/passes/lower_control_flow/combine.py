@@ -7,8 +7,8 @@ from typing import Final, NamedTuple
 
 from pylower.analysis.defuse import DefUse, clear_kill
 from pylower.analysis.liveness import is_scc_live, writes
+from pylower.isa.registers import overlap
 from pylower.mir.model import DEAD, KILLED, UNDEF, Block, Function, Instr, Operand, Reg
-from pylower.mir.registers import overlap
 from pylower.passes.departures import depart
 
 _IDEMPOTENT: Final = frozenset({"S_AND_B32", "S_AND_B64", "S_OR_B32", "S_OR_B64"})

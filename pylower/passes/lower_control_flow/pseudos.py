@@ -9,6 +9,7 @@ from typing import Final
 from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.liveness import reads, writes
+from pylower.isa.registers import overlap
 from pylower.mir.model import (
     DEAD,
     DEF,
@@ -22,7 +23,6 @@ from pylower.mir.model import (
     Reg,
 )
 from pylower.mir.opcodes import KILLS, is_barrier
-from pylower.mir.registers import overlap
 from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow import kills
 from pylower.passes.lower_control_flow.combine import changes_exec

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Final
 
 from pylower.analysis.cfg import phis
+from pylower.isa.registers import Bank, class_bank, overlap, physical_bank
 from pylower.mir.model import Block, Function, Instr
 from pylower.mir.opcodes import is_debug
-from pylower.mir.registers import Bank, class_bank, overlap, physical_bank
 from pylower.passes.lower_control_flow.pseudos import Lowering
 
 _NO_CODE: Final = frozenset(

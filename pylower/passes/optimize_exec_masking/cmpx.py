@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Final
 
+from pylower.isa.registers import overlap
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Instr, Reg
-from pylower.mir.registers import overlap
 from pylower.mir.target import Target
 from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import EXEC_DEF, BlockView, location_of, name_at

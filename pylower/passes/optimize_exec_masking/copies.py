@@ -13,8 +13,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
+from pylower.isa.registers import Bank, physical_bank
 from pylower.mir.model import KILLED, RENAMABLE, UNDEF, Instr, Operand, OperandError, Reg
-from pylower.mir.registers import Bank, physical_bank
 from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import BlockView, name_at, saveexec
 

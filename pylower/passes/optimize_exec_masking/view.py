@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Final
 
 from pylower.analysis.liveness import is_reserved
+from pylower.isa.registers import parts, units
 from pylower.mir.model import (
     DEF,
     IMPLICIT,
@@ -20,7 +21,6 @@ from pylower.mir.model import (
     Reg,
 )
 from pylower.mir.opcodes import is_debug
-from pylower.mir.registers import parts, units
 from pylower.passes.departures import depart
 
 EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)

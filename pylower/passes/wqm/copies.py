@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from pylower.isa.registers import class_bits, half_of, parts, subregister_parts
 from pylower.mir.model import DEF, EARLY_CLOBBER, UNDEF, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import is_debug
-from pylower.mir.registers import class_bits, half_of, parts, subregister_parts
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
 from pylower.passes.wqm import facts

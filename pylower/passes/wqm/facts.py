@@ -7,10 +7,10 @@ from enum import IntEnum, auto
 from functools import cache
 from typing import Final
 
-from pylower.mir.memo import memo
+from pylower.isa.registers import Bank, class_bank, physical_bank
+from pylower.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Operand, Reg
 from pylower.mir.opcodes import KILLS, is_debug, is_return
-from pylower.mir.registers import Bank, class_bank, physical_bank
 from pylower.mir.target import Target
 
 EXEC_NAMES: Final = frozenset({"$exec", "$exec_lo", "$exec_hi"})

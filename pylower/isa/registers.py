@@ -10,7 +10,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Final
 
-from pylower.mir.memo import memo
+from pylower.memo import memo
 
 _PAIRS: Final = ("exec", "vcc", "flat_scr", "xnack_mask", "tba", "tma")
 _APERTURES: Final = re.compile(r"src_(shared|private|flat_scratch)_(base|limit)")

@@ -1,0 +1,1 @@
+"""Facts about amdgcn: its opcodes, registers and GPUs."""

@@ -1,0 +1,109 @@
+"""What LLVM's instruction descriptions say about each opcode that MIR can hold.
+
+They give an opcode's layout: its base operation, its encoding, and where its operands are. Its
+meaning comes from the ISA manuals. The flags are LLVM's, and some of LLVM's bugs are wrong flags.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import MappingProxyType
+
+from pylower.isa import names, table
+from pylower.isa.guess import guess, unnamed
+from pylower.isa.table import Description, Encoding, OperandInfo
+
+__all__ = ["Encoding", "Opcode", "OperandInfo", "opcode"]
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Opcode:
+    """One opcode with one layout of operands. There is one object for each."""
+
+    name: str
+    operation: str
+    """The name without what only says how it is encoded: V_ADD_U32 for `V_ADD_U32_e64_dpp`."""
+    components: tuple[str, ...]
+    """The two operations of a VOPD opcode, X and then Y. Its own operation is V_DUAL."""
+    encoding: Encoding
+    operands: tuple[OperandInfo, ...]
+    """The explicit ones, in MIR's order. A variadic opcode has more after them."""
+    index: Mapping[str, int]
+    """The position of each operand that has a name."""
+    implicit_defs: tuple[str, ...]
+    implicit_uses: tuple[str, ...]
+    """As in wave64: `$vcc` stands for `$vcc_lo` in wave32."""
+    is_known: bool
+    """False if it is newer than the table, and all this was worked out from its name."""
+
+    is_terminator: bool = False
+    is_barrier: bool = False
+    """Control never reaches the next instruction."""
+    is_return: bool = False
+    is_call: bool = False
+    is_branch: bool = False
+    is_meta: bool = False
+    """It makes no code."""
+    is_debug: bool = False
+    is_variadic: bool = False
+    is_commutable: bool = False
+    is_compare: bool = False
+    is_convergent: bool = False
+    may_load: bool = False
+    may_store: bool = False
+    has_side_effects: bool = False
+    has_early_clobber: bool = False
+    """Its result is `early-clobber`, even where the text does not say so."""
+    is_salu: bool = False
+    is_valu: bool = False
+    is_atomic: bool = False
+    is_true16: bool = False
+    """It has an operand that is a 16-bit register."""
+    is_spill: bool = False
+    is_wqm: bool = False
+    """It needs its inputs in all four lanes of a quad."""
+    disables_wqm: bool = False
+    """Helper lanes must not run it."""
+
+    def __repr__(self) -> str:
+        return f"opcode({self.name!r}, {len(self.operands)})"
+
+
+@cache
+def opcode(name: str, operand_count: int | None = None) -> Opcode:
+    """Any name gives an answer. The count of explicit operands picks among releases' layouts.
+
+    Without a count, the layout is the newest. With one that fits none, no operand has a name.
+    """
+    known = table.descriptions(name)
+    if not known:
+        return _opcode(name, guess(name, operand_count), False)
+    for description in known:
+        if operand_count is None or _fits(description, operand_count):
+            return _opcode(name, description, True)
+    return _opcode(name, known[0]._replace(operands=unnamed(operand_count)), False)
+
+
+def _fits(description: Description, count: int) -> bool:
+    listed = len(description.operands)
+    return count >= listed if "is_variadic" in description.flags else count == listed
+
+
+@cache
+def _opcode(name: str, description: Description, is_known: bool) -> Opcode:
+    encoding, operands, defs, uses, flags = description
+    index = {operand.name: at for at, operand in enumerate(operands) if operand.name}
+    return Opcode(
+        name,
+        names.split(name)[0],
+        names.components(name),
+        encoding,
+        operands,
+        MappingProxyType(index),
+        defs,
+        uses,
+        is_known,
+        **dict.fromkeys(flags, True),
+    )

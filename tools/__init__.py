@@ -1,0 +1,1 @@
+"""Scripts for those who work on pylower. They are not installed with it."""

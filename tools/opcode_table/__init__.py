@@ -1,0 +1,1 @@
+"""Generates the opcode table from the instruction descriptions of LLVM."""
