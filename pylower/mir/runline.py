@@ -1,12 +1,13 @@
-"""llc's command line: read it from a test's first RUN line, and write it back."""
+"""llc's command line: read it from a test's RUN lines, and write it back."""
 
 from __future__ import annotations
 
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Final
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Final
 
 from pylower.mir.errors import MirError
 from pylower.mir.target import DEFAULT_TRIPLE, Target, TargetError
@@ -17,10 +18,10 @@ REMOVE_ENDCF: Final = "amdgpu-remove-redundant-endcf"
 _RUN: Final = re.compile(r"^[ \t]*(?:#|;|//)+[ \t]*RUN:(.*)", re.MULTILINE)
 _LLC: Final = re.compile(r"(?:.*/)?%?(?:llc(?:-\d+)?|pylower)(?:\.exe)?")
 """pylower stands in for llc in a lit test."""
+_LIMITS: Final = ("start-before", "start-after", "stop-before", "stop-after")
 _TAKES_VALUE: Final = frozenset(
     {"mtriple", "march", "mcpu", "mattr", "run-pass", "passes", "pass", "o", "x", "O", "filetype"}
-    | {"start-before", "start-after", "stop-before", "stop-after"}
-)
+).union(_LIMITS)
 _NO_EFFECT: Final = frozenset({"verify-machineinstrs", "o", "x", "filetype"})
 _OLD_PASS_NAMES: Final = {"si-lower-i1-copies": "si-i1-copies"}
 _ANALYSES: Final = frozenset(
@@ -41,6 +42,23 @@ class RunOptions:
     """The options that pylower does not interpret."""
     triple_given: bool = True
     """False if `target.triple` is only the default, which the IR section's triple overrides."""
+    start_before: str = ""
+    """This and the next three limit the pipeline. `greedy,1` is that pass's second run."""
+    start_after: str = ""
+    stop_before: str = ""
+    stop_after: str = ""
+    target_error: str = ""
+    """Why `target` is None although the line names one, such as r600 or an unknown CPU."""
+    expects_failure: bool = False
+    """The line says `not llc`."""
+    input_is_piped: bool = False
+    """llc reads what another command, such as opt or sed, makes of the file."""
+    line: int = field(default=0, compare=False)
+
+    def limits(self) -> list[str]:
+        """llc's options for the range of passes; empty for the whole pipeline."""
+        values = self.start_before, self.start_after, self.stop_before, self.stop_after
+        return [f"-{name}={value}" for name, value in zip(_LIMITS, values, strict=True) if value]
 
     def switch(self, name: str) -> bool | None:
         """The last value that `extra` gives to a boolean option; None if it gives none."""
@@ -56,7 +74,7 @@ class RunOptions:
             args.append(f"-O{self.opt_level}")
         if self.passes:
             args.append("-run-pass=" + ",".join(self.passes))
-        return [*args, *self.extra, "-verify-machineinstrs"]
+        return [*args, *self.limits(), *self.extra, "-verify-machineinstrs"]
 
     def run_line(self, comment: str = "#") -> str:
         """The first line of a reproducer. `comment` is `;` for IR."""
@@ -91,66 +109,91 @@ def llc_options(args: Sequence[str]) -> Iterator[tuple[str, str, str]]:
 
 
 def from_llc_args(args: Sequence[str]) -> RunOptions:
-    """Interpret llc's arguments. Raises `TargetError` for a target that is not amdgcn's."""
+    """Interpret llc's arguments."""
     options = RunOptions()
     given: dict[str, str] = {}
+    limits: dict[str, Any] = {}
     for name, value, spelling in llc_options(args):
         if name in ("mtriple", "march", "mcpu"):
             given[name] = value
         elif name == "mattr":
             given[name] = ",".join(filter(None, (given.get(name), value)))
-        elif name in ("run-pass", "passes", "pass", "start-before"):
+        elif name in ("run-pass", "passes", "pass"):
             options = replace(options, passes=options.passes + pass_list(value))
+        elif name in _LIMITS:
+            limits[name.replace("-", "_")] = _OLD_PASS_NAMES.get(value, value)
         elif name == "O" and value in ("0", "1", "2", "3"):
             options = replace(options, opt_level=int(value))
         elif name and name not in _NO_EFFECT:
             options = replace(options, extra=(*options.extra, spelling))
+    options = replace(options, **limits)
     if not given:
         return options
     triple = given.get("mtriple") or given.get("march")
-    target = Target(given.get("mcpu", ""), given.get("mattr", ""), triple or DEFAULT_TRIPLE)
+    try:
+        target = Target(given.get("mcpu", ""), given.get("mattr", ""), triple or DEFAULT_TRIPLE)
+    except TargetError as error:
+        return replace(options, target_error=str(error))
     return replace(options, target=target, triple_given="mtriple" in given)
 
 
-def first_llc_command(text: str) -> tuple[int, list[str]]:
-    """The line and the arguments of the first RUN line that calls llc; (0, []) if none does."""
-    if "RUN:" not in text:
-        return 0, []
-    command, start = "", 0
-    for run in _RUN.finditer(text):
-        start = start if command else run.start()
-        command += run[1].rstrip()
-        if command.endswith("\\"):
-            command = command[:-1] + " "
-            continue
-        args = _llc_arguments(command)
-        if args is not None:
-            return text.count("\n", 0, start) + 1, args
-        command = ""
-    return 0, []
+def read_run_lines(text: str, path: str = "<string>") -> list[RunOptions]:
+    """The options of each call of llc on the RUN lines of MIR or IR, in order, without repeats."""
+    runs = list(dict.fromkeys(_llc_calls(text)))
+    for run in runs:
+        both = (run.start_before and run.start_after) or (run.stop_before and run.stop_after)
+        if both and not run.expects_failure:
+            raise MirError(path, run.line, 1, "RUN line: llc takes one start and one stop")
+    return runs
 
 
 def read_run_options(text: str, path: str = "<string>") -> RunOptions:
-    """The options on the first RUN line that calls llc, in MIR or IR; the defaults without one."""
-    line, args = first_llc_command(text)
-    try:
-        return from_llc_args(args)
-    except TargetError as error:
-        raise MirError(path, line, 1, f"RUN line: {error}") from None
+    """The first call of llc, with only its first pass if it names a range; else the defaults."""
+    run = next(_llc_calls(text), RunOptions())
+    if run.target_error:
+        raise MirError(path, run.line, 1, f"RUN line: {run.target_error}")
+    passes = run.passes + pass_list(run.start_before)
+    return RunOptions(run.target, passes, run.opt_level, run.extra, run.triple_given)
 
 
-def _llc_arguments(command: str) -> list[str] | None:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars="|;&")
+def _llc_calls(text: str) -> Iterator[RunOptions]:
+    for line, script in _run_lines(text):
+        is_piped = False
+        for words, separator in _commands(script):
+            at = next((n for n, word in enumerate(words) if _LLC.fullmatch(word)), None)
+            if at is not None:
+                options = from_llc_args(words[at + 1 :])
+                failing = "not" in words[:at]
+                yield replace(options, expects_failure=failing, input_is_piped=is_piped, line=line)
+            is_piped = separator in ("|", "|&")
+
+
+def _run_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each RUN line with its continuations, and the line on which it starts."""
+    if "RUN:" not in text:
+        return
+    script, line, counted = "", 1, 0
+    for run in _RUN.finditer(text):
+        if not script:
+            line, counted = line + text.count("\n", counted, run.start()), run.start()
+        script += run[1].rstrip()
+        if script.endswith("\\"):
+            script = script[:-1] + " "
+        else:
+            yield line, script
+            script = ""
+
+
+def _commands(script: str) -> Iterator[tuple[list[str], str]]:
+    """The words of each command of a shell line, and the `|`, `;` or `&&` that ends it."""
+    lexer = shlex.shlex(re.sub(r"\d?>&\d", "", script), posix=True, punctuation_chars="|;&")
     lexer.whitespace_split = True
-    args: list[str] | None = None
-    try:
+    words: list[str] = []
+    with suppress(ValueError):  # An unclosed quote: keep what came before it.
         for word in lexer:
-            if args is None:
-                args = [] if _LLC.fullmatch(word) else None
-            elif word[:1] in "|;&":
-                break
+            if word and not word.strip("|;&"):
+                yield words, word
+                words = []
             else:
-                args.append(word)
-    except ValueError:  # An unclosed quote: keep what came before it.
-        pass
-    return args
+                words.append(word)
+    yield words, ""
