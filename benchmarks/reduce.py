@@ -24,8 +24,8 @@ from fuzz.reduce.repair import repair
 from fuzz.reduce.search import reduce
 from fuzz.reduce.specimen import Specimen, read_specimens
 from oracle.llvm import open_llvm
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr
-from pylower.mir.opcodes import is_terminator
 from pylower.mir.parser import parse_instr
 
 KNOWN_BUGS = Path(__file__).resolve().parent.parent / "tests" / "known-bugs"
@@ -108,7 +108,7 @@ def _gap(block: Block) -> int:
     if block.instrs[0].opcode not in ("PHI", "SI_END_CF", "S_OR_B64", "S_OR_B32"):
         return 0
     opcodes = [instr.opcode for instr in block.instrs]
-    return next((n for n, opcode in enumerate(opcodes) if is_terminator(opcode)), len(opcodes))
+    return next((n for n, name in enumerate(opcodes) if opcode(name).is_terminator), len(opcodes))
 
 
 def cpu_seconds() -> float:

@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final
 
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, INIT_EXECS, KILLS
 from pylower.mir.model import Block, Function
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 _WQM_PSEUDOS: Final = KILLS | {
     "WQM",
@@ -22,7 +22,6 @@ _WQM_PSEUDOS: Final = KILLS | {
     "SI_LIVE_MASK",
     "SI_PS_LIVE",
 }
-_INIT_EXEC: Final = frozenset({"SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"})
 _WQM_INITIALISES_EXEC_FROM: Final = 19
 """In earlier releases si-lower-control-flow does."""
 
@@ -53,7 +52,7 @@ def _control_flow(fn: Function, _release: int | None) -> Iterator[str]:
 def _modes(fn: Function, release: int | None) -> Iterator[str]:
     """si-wqm looks neither into bundles nor at unreachable blocks."""
     is_old = release is not None and release < _WQM_INITIALISES_EXEC_FROM
-    owed = _WQM_PSEUDOS if is_old else _WQM_PSEUDOS | _INIT_EXEC
+    owed = _WQM_PSEUDOS if is_old else _WQM_PSEUDOS | INIT_EXECS
     for block in _reachable(fn) if fn.opcodes() & owed else ():
         yield from (i.opcode for i in block.instrs if i.opcode in owed and not i.bundled)
 

@@ -10,8 +10,8 @@ from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import IMPLICIT, Instr, Operand, Reg
-from pylower.mir.opcodes import is_terminator
 
 SWITCHES: Final = frozenset(
     {
@@ -60,12 +60,12 @@ def _victims(b: Builder) -> tuple[Operand, int]:
     return b.as_condition(mask), killing
 
 
-def _mask_kill(b: Builder, opcode: str, victims: Reg | None) -> None:
+def _mask_kill(b: Builder, name: str, victims: Reg | None) -> None:
     condition, killing = (b.as_condition(victims), -1) if victims else _victims(b)
     b.release_scc()
-    if is_terminator(opcode):
+    if opcode(name).is_terminator:
         regions.early_terminator(b)
-    b.emit(opcode, condition, killing, EXEC_DEF, SCC_DEF, EXEC_USE)
+    b.emit(name, condition, killing, EXEC_DEF, SCC_DEF, EXEC_USE)
 
 
 def kill(b: Builder, victims: Reg | None = None) -> None:
@@ -172,7 +172,7 @@ def _ends_straight_code(instrs: list[Instr], index: int, unwritten: set[str]) ->
     if index == len(instrs):
         return True
     instr = instrs[index]
-    if is_terminator(instr.opcode) or instr.opcode == "BUNDLE":
+    if opcode(instr.opcode).is_terminator or instr.opcode == "BUNDLE":
         return True
     return any(reg.name in unwritten for reg in instr.defs())
 

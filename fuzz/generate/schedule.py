@@ -10,9 +10,10 @@ from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from fuzz.generate.choices import Choices
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
+from pylower.memo import memo
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
-from pylower.mir.opcodes import is_terminator
 
 FEATURES: Final = {"scheduled": 0.15, "late-arguments": 0.1}
 
@@ -30,7 +31,7 @@ def _cells(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=128)  # No instruction changes while its function is being reordered.
 def _footprint(instr: Instr) -> _Footprint | None:
     """None for an instruction that stays where it is, and that nothing may cross."""
-    if instr.bundled or instr.opcode in ("PHI", "BUNDLE") or is_terminator(instr.opcode):
+    if instr.bundled or instr.opcode in ("PHI", "BUNDLE") or opcode(instr.opcode).is_terminator:
         return None
     found = _Footprint(set(), set())
     for index, op in enumerate(instr.operands):
@@ -57,10 +58,15 @@ def _room(instrs: list[Instr], index: int, step: int) -> int:
     return abs(place - index) - 1
 
 
+@memo
+def _is_plain(name: str) -> bool:
+    return opcode(name).is_valu or opcode(name).is_scalar
+
+
 def shuffle(blocks: list[Block], choices: Choices) -> None:
     """Move a few instructions, often as far as they can go. Half of those picked are pseudos."""
     placed = [(block.instrs, instr) for block in blocks for instr in block.instrs]
-    pseudos = [each for each in placed if not each[1].opcode.startswith(("V_", "S_"))]
+    pseudos = [each for each in placed if not _is_plain(each[1].opcode)]
     for _ in range(choices.below(12)):
         pool = pseudos if pseudos and choices.chance(0.5) else placed
         instrs, instr = pool[choices.below(len(pool))]

@@ -35,7 +35,6 @@ _TARGETS: Final = (
     (Target("gfx1200"), 18),
     (Target("gfx908"), 9),
 )
-_ALIGNED_TUPLES: Final = ("gfx90a", "gfx94", "gfx95", "gfx9-4", "gfx125")
 
 
 @cache
@@ -82,13 +81,12 @@ class Spelling:
 
     @cached_property
     def _alignment(self) -> str:
-        return "_align2" if self.target.cpu.startswith(_ALIGNED_TUPLES) else ""
+        return "_align2" if self.target.gpu.needs_aligned_vgprs else ""
 
     @cached_property
     def has_graphics(self) -> bool:
         """Whether the CPU has samples and exports. The generic one and those for compute do not."""
-        cpu = self.target.cpu
-        return cpu != "" and not cpu.startswith(("generic", *_ALIGNED_TUPLES))
+        return self.target.gpu.has_graphics
 
     def can_write(self, form: Sample) -> bool:
         """gfx11 dropped most gathers with an offset; gfx12 spells long addresses another way."""
@@ -103,7 +101,7 @@ class Spelling:
 
     @cached_property
     def has_accumulators(self) -> bool:
-        return self.target.cpu.startswith(("gfx908", "gfx90a", "gfx94", "gfx95"))
+        return self.target.gpu.has_agprs
 
     @cached_property
     def has_quad_loads(self) -> bool:

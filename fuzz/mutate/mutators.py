@@ -13,11 +13,11 @@ from typing import Final, TypeVar
 
 from fuzz.generate.spelling import Spelling
 from fuzz.mutate.arguments import define_at_entry
-from fuzz.mutate.sites import Place, Sites
+from fuzz.mutate.sites import HEADS, Place, Sites
 from fuzz.reduce.edit import tag, virtual
 from fuzz.reduce.operands import bypasses, constants
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEAD, KILLED, UNDEF, Function, Instr, Reg
-from pylower.mir.opcodes import is_terminator
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ def rewire(m: Mutation) -> None:
         [
             (place, index)
             for place in m.sites.instrs
-            if not place.instr.opcode.startswith(("PHI", "SI_INIT_"))
+            if place.instr.opcode not in HEADS
             for index, op in enumerate(place.instr.operands)
             if isinstance(op, Reg) and m.sites.is_rewirable(op, place.instr)
         ]
@@ -221,7 +221,7 @@ def simplify(m: Mutation) -> None:
 def toggle_flags(m: Mutation) -> None:
     """Flip `killed` and `dead` in one block. `repair` then drops those that are false."""
     for instr in m.pick(m.fn.blocks).instrs:
-        if instr.opcode in ("PHI", "BUNDLE") or instr.bundled or is_terminator(instr.opcode):
+        if instr.opcode in ("PHI", "BUNDLE") or instr.bundled or opcode(instr.opcode).is_terminator:
             continue
         for index, op in enumerate(instr.operands):
             if isinstance(op, Reg) and not op.flags & UNDEF and _has_liveness(op):

@@ -12,11 +12,12 @@ from fuzz.mutate.arguments import argument_source, define_at_entry
 from fuzz.reduce.edit import saved_masks, virtual
 from fuzz.reduce.operands import strip_ir_references
 from fuzz.reduce.repair import repair
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import UNDEF, Function, Opaque, Operand, Reg
-from pylower.mir.opcodes import is_debug
 
 _KEPT_FIELDS: Final[tuple[str, ...]] = ("selected", "frameInfo", "fixedStack", "stack")
 _TARGET_ATTRIBUTES: Final = ("target-cpu", "target-features")
+_SET_INACTIVES: Final = ("V_SET_INACTIVE_B32", "V_SET_INACTIVE_B64")
 _IR_NAME: Final = re.compile(r"""(name|debug-info-\w+): *(?:'[^']*'|"[^"]*"|[^,}\s]*)""")
 _SLOT_NAME: Final = re.compile(r"^(%stack\.\d+)\..*")
 _GLOBAL: Final = re.compile(r"(?:target-flags\([^)]*\) )?@.*")
@@ -38,7 +39,7 @@ def _detach_from_ir(fn: Function) -> None:
     fn.attributes = {k: v for k, v in fn.attributes.items() if k not in _TARGET_ATTRIBUTES}
     fn.ir_name = ""
     for block in fn.blocks:
-        block.instrs = [instr for instr in block.instrs if not is_debug(instr.opcode)]
+        block.instrs = [instr for instr in block.instrs if not opcode(instr.opcode).is_debug]
         for instr in block.instrs:
             instr.operands = list(map(_without_ir_name, instr.operands))
 
@@ -58,7 +59,7 @@ def _define_undefined(fn: Function) -> None:
         if names and not instr.reg(0).sub and (source := argument_source(fn, fn.classes[names[0]])):
             instr.opcode, instr.operands = "COPY", [instr.reg(0), source]
     written = {name for instr in fn.instrs() for name in virtual(instr.defs())}
-    readers = [i for i in fn.instrs() if not i.opcode.startswith("V_SET_INACTIVE")]
+    readers = [i for i in fn.instrs() if i.opcode not in _SET_INACTIVES]
     unwritten = {name for instr in readers for name in virtual(instr.uses())} - written - masks
     defined = {name for name in sorted(unwritten) if define_at_entry(fn, name)}
     for instr in readers:

@@ -14,12 +14,14 @@ from typing import Final, NamedTuple
 from fuzz.reduce.edit import is_structural, saved_masks, virtual
 from pylower.analysis.cfg import Cfg, first_terminator
 from pylower.analysis.dominators import dominators
+from pylower.isa.opcodes import INIT_EXECS, opcode
 from pylower.isa.registers import half_of, parts, physical_bank
+from pylower.memo import memo
 from pylower.mir.model import UNDEF, Block, Function, Instr, Reg
-from pylower.mir.opcodes import is_terminator
 
-# Each has a place of its own in the function, or comes with others that must surround it.
-_PINNED: Final = ("PHI", "BUNDLE", "INLINEASM", "ADJCALLSTACK", "SI_CALL", "SI_INIT_", "SI_SPILL")
+HEADS: Final = INIT_EXECS | {"PHI", "SI_INIT_M0"}
+"""Nothing is put ahead of them in their block, and their operands stay."""
+_PINNED: Final = HEADS | {"BUNDLE", "ADJCALLSTACKUP", "ADJCALLSTACKDOWN"}
 _ORDINARY: Final = ("$sgpr", "$vgpr", "$vcc")
 _AMBIENT: Final = ("$exec", "$mode", "$flat_scr", "$sgpr_null", "$noreg", "$scc", "$vcc")
 
@@ -61,7 +63,7 @@ class Sites:
 
     def is_loose(self, instr: Instr) -> bool:
         """Whether it can be moved, or copied to another place."""
-        if instr.bundled or instr.opcode.startswith(_PINNED) or is_terminator(instr.opcode):
+        if instr.bundled or _is_pinned(instr.opcode):
             return False
         physical = [reg.name for reg in instr.regs() if not reg.is_virtual]
         return self.allocated or (
@@ -79,7 +81,7 @@ class Sites:
         heads = [
             position + 1
             for position, instr in enumerate(block.instrs[:end])
-            if instr.opcode.startswith(("PHI", "SI_INIT_"))
+            if instr.opcode in HEADS
             or (not self.allocated and instr.opcode != "SI_IF_BREAK" and _opens_block(instr))
         ]
         inside = {position for position, instr in enumerate(block.instrs) if instr.bundled}
@@ -89,7 +91,7 @@ class Sites:
         """Whether another register may be read in its place."""
         if reg.is_def or reg.is_implicit or reg.suffix or reg.flags & UNDEF:
             return False
-        if not user.opcode.startswith("S_") and any(reg.name == d.name for d in user.defs()):
+        if not opcode(user.opcode).is_scalar and any(reg.name == d.name for d in user.defs()):
             return False  # It may be tied to the result, which the text does not always say.
         if reg.is_virtual:
             return reg.name not in self._masks
@@ -134,16 +136,34 @@ def skeleton(fn: Function) -> list[tuple[str, list[str]]]:
     ]
 
 
+@memo
+def _is_pinned(name: str) -> bool:
+    """Whether it has a place of its own, or comes with others that must surround it."""
+    described = opcode(name)
+    return (
+        name in _PINNED
+        or described.is_terminator
+        or described.is_call
+        or described.is_spill
+        or described.is_inline_asm
+    )
+
+
 def _piecewise(fn: Function) -> set[str]:
     return {reg.name for instr in fn.instrs() for reg in instr.defs() if reg.sub}
 
 
 def _is_waterfall(block: Block) -> bool:
     """Whether it picks the lanes of one round, or retires them."""
-    opcodes = " ".join(instr.opcode for instr in block.instrs)
-    picks = "V_READFIRSTLANE" in opcodes and ("_SAVEEXEC" in opcodes or "V_CMPX" in opcodes)
-    retires = "S_XOR" in opcodes and opcodes.endswith("S_CBRANCH_EXECNZ")
-    return picks or retires or "SI_WATERFALL_LOOP" in opcodes
+    described = {opcode(instr.opcode) for instr in block.instrs}
+    operations = {each.operation for each in described}
+    picks = "V_READFIRSTLANE_B32" in operations and any(
+        each.is_saveexec or (each.is_vector_compare and "$exec" in each.implicit_defs)
+        for each in described
+    )
+    flips = not operations.isdisjoint(("S_XOR_B32", "S_XOR_B64"))
+    retires = flips and block.instrs[-1].opcode == "S_CBRANCH_EXECNZ"
+    return picks or retires or "SI_WATERFALL_LOOP" in operations
 
 
 def _shape(physical: str) -> tuple[object, ...]:

@@ -6,8 +6,8 @@ from functools import partial
 
 from fuzz.reduce.edit import Edit
 from fuzz.reduce.repair import fallthroughs, predecessors
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr, Label
-from pylower.mir.opcodes import is_terminator
 
 
 def blocks(fn: Function) -> list[Edit]:
@@ -42,7 +42,7 @@ def _merge(number: int, fn: Function) -> None:
         return
     block, head = blocks[number], sources[0]
     body = [instr for instr in head.instrs if instr.opcode == "PHI" or not instr.targets()]
-    if any(is_terminator(instr.opcode) for instr in body):
+    if any(opcode(instr.opcode).is_terminator for instr in body):
         return
     falls = fallthroughs(fn)
     falls.pop(head.number, None)

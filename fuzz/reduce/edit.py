@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.mir.model import KILLED, RENAMABLE, Function, Instr, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_return
 
 Edit = Callable[[Function], None]
 """Changes a function in place, and does nothing if what it is about is gone.
@@ -78,7 +78,7 @@ def is_structural(instr: Instr) -> bool:
 
 
 def is_removable(instr: Instr) -> bool:
-    return not is_structural(instr) and not is_return(instr.opcode)
+    return not is_structural(instr) and not opcode(instr.opcode).is_return
 
 
 def saved_masks(fn: Function) -> set[str]:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from functools import partial
 
 from fuzz.reduce.edit import Edit, is_removable, is_structural, remove, virtual
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Instr, Reg
-from pylower.mir.opcodes import is_barrier, is_return, is_terminator
 
 
 def runs(fn: Function, length: int) -> list[Edit]:
@@ -40,7 +40,7 @@ def values(fn: Function) -> list[Edit]:
 
 
 def _is_in_runs(instr: Instr) -> bool:
-    return is_removable(instr) and not (is_terminator(instr.opcode) and instr.targets())
+    return is_removable(instr) and not (opcode(instr.opcode).is_terminator and instr.targets())
 
 
 def _delete_unneeded(lines: set[int], fn: Function) -> None:
@@ -115,7 +115,7 @@ def _dependants(root: str, mentions: dict[str, list[Instr]]) -> tuple[set[str], 
 
 def _is_balanced(framing: list[Instr]) -> bool:
     """Whether these are whole regions: a restore of EXEC never goes without its branch."""
-    return not framing or any(is_terminator(instr.opcode) for instr in framing)
+    return not framing or any(opcode(instr.opcode).is_terminator for instr in framing)
 
 
 def _delete_registers(names: set[str], fn: Function) -> None:
@@ -123,13 +123,13 @@ def _delete_registers(names: set[str], fn: Function) -> None:
     for block in fn.blocks:
         exec_kept = True
         for instr in block.instrs:
-            if is_return(instr.opcode):
+            if opcode(instr.opcode).is_return:
                 instr.operands = [
                     op for op in instr.operands if not (isinstance(op, Reg) and op.name in names)
                 ]
             elif not names.isdisjoint(virtual(instr.regs())):
                 doomed.add(instr.line)
-                exec_kept &= not (is_structural(instr) and is_terminator(instr.opcode))
-            elif not exec_kept and instr.targets() and not is_barrier(instr.opcode):
+                exec_kept &= not (is_structural(instr) and opcode(instr.opcode).is_terminator)
+            elif not exec_kept and instr.targets() and not opcode(instr.opcode).is_barrier:
                 doomed.add(instr.line)
     remove(fn, doomed)

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Final
 
 from fuzz.reduce.edit import Edit, find, is_removable, remove, saved_masks, virtual
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank, class_bank, class_bits, parts
 from pylower.mir.model import DEF, IMPLICIT, KILLED, RENAMABLE, Function, Instr, Reg
-from pylower.mir.opcodes import is_return, is_terminator
 
 _STAND_INS: Final = 2
 """How many earlier registers are tried in place of one."""
@@ -20,7 +20,7 @@ _SUBCLASS: Final = re.compile(r"_xexec|_xm0|_align2")
 
 def returned_values(fn: Function) -> list[Edit]:
     """Stop observing the values that the function ends with: all at once, then one by one."""
-    returns = [instr for instr in fn.instrs() if is_return(instr.opcode)]
+    returns = [instr for instr in fn.instrs() if opcode(instr.opcode).is_return]
     names = list(dict.fromkeys(r.name for i in returns for r in i.uses() if r.is_implicit))
     return [partial(_unobserve, group) for group in (names, *([name] for name in names))]
 
@@ -57,7 +57,11 @@ def constants(fn: Function) -> list[Edit]:
         results = virtual(instr.defs())
         if len(results) != 1 or results[0] in masks or not virtual(instr.uses()):
             continue
-        if is_removable(instr) and not is_terminator(instr.opcode) and not instr.defs()[0].sub:
+        if (
+            is_removable(instr)
+            and not opcode(instr.opcode).is_terminator
+            and not instr.defs()[0].sub
+        ):
             edits.append(partial(_make_argument, instr.line))
             edits += [partial(_make_constant, instr.line, value) for value in (0, -1)]
     return edits
@@ -89,7 +93,7 @@ def _alike(fn: Function, name: str, other: str) -> bool:
 
 def _unobserve(names: list[str], fn: Function) -> None:
     for instr in fn.instrs():
-        if is_return(instr.opcode):
+        if opcode(instr.opcode).is_return:
             instr.operands = [
                 op
                 for op in instr.operands

@@ -9,16 +9,16 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Final
 
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
 from pylower.mir.model import DEAD, INTERNAL, KILLED, UNDEF, Block, Function, Instr, LiveIn, Reg
-from pylower.mir.opcodes import is_barrier, is_debug
 
 _NEVER_LIVE_IN: Final = ("$exec", "$mode", "$sgpr_null", "$src_", "$flat_scr", "$noreg")
 
 
 def falls_through(block: Block) -> bool:
-    real = [instr for instr in block.instrs if not is_debug(instr.opcode)]
-    return not real or not is_barrier(real[-1].opcode)
+    real = [instr for instr in block.instrs if not opcode(instr.opcode).is_debug]
+    return not real or not opcode(real[-1].opcode).is_barrier
 
 
 def fallthroughs(fn: Function) -> dict[int, int]:
@@ -105,7 +105,7 @@ def _reads(reg: Reg) -> bool:
 
 
 def _step_back(instr: Instr, live: set[str]) -> None:
-    if is_debug(instr.opcode):
+    if opcode(instr.opcode).is_debug:
         return
     for reg in instr.defs():
         live -= _cells(reg.name)

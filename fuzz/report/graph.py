@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Final, NamedTuple
 
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.mir.model import Block, Function
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_terminator
 
 _WIDTH: Final = 250
 _LINE: Final = 15
@@ -51,7 +51,7 @@ def draw_graph(fn: Function, visited: Collection[int]) -> Graph:
 
 def _caption(block: Block) -> list[str]:
     opcodes = (instr.opcode for instr in block.instrs)
-    steering = [op for op in opcodes if is_terminator(op) or op in CONTROL_FLOW_PSEUDOS]
+    steering = [op for op in opcodes if opcode(op).is_terminator or op in CONTROL_FLOW_PSEUDOS]
     return [f"bb.{block.number}", *steering]
 
 

@@ -14,9 +14,9 @@ from typing import Final, NamedTuple
 from oracle.preconditions import booleans, control_flow, wqm
 from oracle.preconditions.stages import Stage, possible_stages
 from oracle.preconditions.survey import Survey
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.isa.registers import class_bits
 from pylower.mir.model import Function, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 __all__ = ["passes_due", "unstated_wave32", "violation", "wrong_stage"]
 
@@ -84,7 +84,7 @@ def unstated_wave32(fn: Function) -> str | None:
     masks = (
         class_bits(fn.classes.get(reg.name, ""))
         for instr in fn.instrs()
-        if instr.opcode in CONTROL_FLOW_PSEUDOS or instr.opcode.startswith("V_CMP")
+        if instr.opcode in CONTROL_FLOW_PSEUDOS or opcode(instr.opcode).is_vector_compare
         for reg in instr.defs()
     )
     if named.isdisjoint(("$exec", "$exec_hi")) and ("$exec_lo" in named or 32 in masks):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Final
 
 from oracle.preconditions.survey import Site, Survey
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank, class_bank
 from pylower.mir.model import UNDEF, Reg
-from pylower.mir.opcodes import is_terminator
 
 _MAY_TOUCH: Final = ("COPY", "PHI", "IMPLICIT_DEF")
 
@@ -57,7 +57,11 @@ def terminators_read_local_scc(survey: Survey) -> str | None:
     defining = {site.block.number for site in survey.writers.get("$scc", ())}
     for site in survey.readers.get("$scc", ()):
         is_read = any(reg.name == "$scc" and not reg.flags & UNDEF for reg in site.instr.uses())
-        if is_read and is_terminator(site.instr.opcode) and site.block.number not in defining:
+        if (
+            is_read
+            and opcode(site.instr.opcode).is_terminator
+            and site.block.number not in defining
+        ):
             return f"{site} reads an SCC that its own block does not define"
     return None
 

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from typing import Final
 
 from oracle.preconditions.survey import Site, Survey
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.isa.registers import Bank, class_bank, physical_bank
 from pylower.mir.model import DEF, UNDEF, Instr, Label, LiveIn, Operand, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, is_debug, is_return
 
 # Explicit operands: a mask written, a mask read, a condition, a block.
 _OPERANDS: Final = {
@@ -91,7 +91,7 @@ def _goes_on_to_return(survey: Survey, site: Site) -> bool:
         opcodes = [instr.opcode for instr in block.instrs]
         if "SI_MASKED_UNREACHABLE" in opcodes:
             continue
-        if any(map(is_return, opcodes)):
+        if any(opcode(name).is_return for name in opcodes):
             return True
         pending += [number for number in block.successors if number not in seen]
         seen.update(block.successors)
@@ -122,7 +122,7 @@ def saved_masks_stay_private(survey: Survey) -> str | None:
 def scc_of_pseudos_is_unread(survey: Survey) -> str | None:
     if "$scc" not in survey.readers:
         return None
-    for site in survey.of(*(opcode for opcode in _OPERANDS if opcode != "SI_WATERFALL_LOOP")):
+    for site in survey.of(*(name for name in _OPERANDS if name != "SI_WATERFALL_LOOP")):
         if _scc_is_live_after(survey, site):
             return f"the SCC that {site} leaves undefined is read"
     return None
@@ -132,7 +132,7 @@ def _scc_is_live_after(survey: Survey, site: Site) -> bool:
     for position in range(site.position + 1, len(site.block.instrs)):
         instr = site.block.instrs[position]
         flags = [reg.flags for reg in instr.regs() if reg.name == "$scc"]
-        if not is_debug(instr.opcode) and any(not flag & (DEF | UNDEF) for flag in flags):
+        if not opcode(instr.opcode).is_debug and any(not flag & (DEF | UNDEF) for flag in flags):
             return True
         if instr.opcode in CONTROL_FLOW_PSEUDOS or any(flag & DEF for flag in flags):
             return False
@@ -192,17 +192,13 @@ def only_waterfalls_write_exec(survey: Survey) -> str | None:
     inside = _blocks_inside_ifs(survey) if writes else set()
     writes = [site for site in writes if site.block.number in inside]
     restoring = {site.block.number for site in writes if site.instr.opcode in _COPIES}
-    exits = {number for site in writes if _is_xor(site) for number in site.block.successors}
+    exits = {number for site in writes if site.is_xor for number in site.block.successors}
     for site in writes:
-        is_loop = _is_xor(site) and not restoring.isdisjoint(site.block.successors)
+        is_loop = site.is_xor and not restoring.isdisjoint(site.block.successors)
         is_restore = site.instr.opcode in _COPIES and site.block.number in exits
         if not (is_loop or is_restore):
             return f"{site} writes EXEC inside an if; only kills and whole waterfall loops may"
     return None
-
-
-def _is_xor(site: Site) -> bool:
-    return site.instr.opcode.startswith("S_XOR")
 
 
 def _blocks_inside_ifs(survey: Survey) -> set[int]:

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Final, NamedTuple
 
 from oracle.preconditions.survey import Survey
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, Encoding, opcode
 from pylower.mir.model import RENAMABLE
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 _PSEUDOS: Final = sorted(CONTROL_FLOW_PSEUDOS)
 _WQM_OUTPUT: Final = ("ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "SI_EARLY_TERMINATE_SCC0")
@@ -61,7 +61,7 @@ def possible_stages(survey: Survey) -> tuple[frozenset[Stage], list[Sign]]:
 
 def _early_signs(survey: Survey) -> Iterator[Sign]:
     """Things that some pass removes."""
-    if generic := next((opcode for opcode in survey.sites if opcode.startswith("G_")), None):
+    if generic := next((n for n in survey.sites if opcode(n).encoding is Encoding.GENERIC), None):
         yield _sign(f"the generic instruction {generic}", Stage.GENERIC, Stage.GENERIC)
     if phi := survey.first("PHI"):
         yield _sign(f"a {phi}", Stage.GENERIC, Stage.SELECTED)
@@ -100,7 +100,7 @@ def _is_allocated(survey: Survey) -> bool:
 def _lowered_control_flow(survey: Survey) -> str | None:
     """Waterfall loops write EXEC at every stage, but only with an XOR, and never skip a block."""
     for site in survey.exec_writes():
-        if site.instr.opcode.endswith("_term") and not site.instr.opcode.startswith("S_XOR"):
+        if opcode(site.instr.opcode).is_term_form and not site.is_xor:
             return str(site)
     skip = survey.first("S_CBRANCH_EXECZ")
     return str(skip) if skip else None

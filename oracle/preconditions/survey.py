@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, Block, Function, Instr, Reg
-from pylower.mir.opcodes import is_debug
 
 
 @dataclass(slots=True, eq=False)
@@ -21,9 +21,13 @@ class Site:
         line = f" (line {self.instr.line})" if self.instr.line else ""
         return f"{self.instr.opcode} in bb.{self.block.number}{line}"
 
+    @property
+    def is_xor(self) -> bool:
+        return opcode(self.instr.opcode).operation in ("S_XOR_B32", "S_XOR_B64")
+
     def before(self) -> list[Instr]:
         """What precedes it in its block, apart from debug instructions."""
-        return [i for i in self.block.instrs[: self.position] if not is_debug(i.opcode)]
+        return [i for i in self.block.instrs[: self.position] if not opcode(i.opcode).is_debug]
 
 
 class Survey:
@@ -36,7 +40,7 @@ class Survey:
         self.readers: defaultdict[str, list[Site]] = defaultdict(list)
         for block in fn.blocks:
             for position, instr in enumerate(block.instrs):
-                if is_debug(instr.opcode):
+                if opcode(instr.opcode).is_debug:
                     continue
                 site = Site(block, position, instr)
                 self.sites[instr.opcode].append(site)
@@ -53,11 +57,11 @@ class Survey:
         """The virtual registers that some instruction mentions."""
         return [name for name in {**self.writers, **self.readers} if name[0] == "%"]
 
-    def of(self, *opcodes: str) -> list[Site]:
-        return [site for opcode in opcodes if opcode in self.sites for site in self.sites[opcode]]
+    def of(self, *names: str) -> list[Site]:
+        return [site for name in names if name in self.sites for site in self.sites[name]]
 
-    def first(self, *opcodes: str) -> Site | None:
-        return next(iter(self.of(*opcodes)), None)
+    def first(self, *names: str) -> Site | None:
+        return next(iter(self.of(*names)), None)
 
     def exec_writes(self) -> Iterator[Site]:
         """The instructions whose result is EXEC, or half of it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from oracle.preconditions.survey import Survey
-from pylower.mir.opcodes import KILLS
+from pylower.isa.opcodes import INIT_EXECS, KILLS
 
 _KILLS: Final = sorted(KILLS)
 _GRAPHICS: Final = frozenset(f"amdgpu_{stage}" for stage in ("ps", "gs", "vs", "es", "ls", "hs"))
@@ -30,7 +30,7 @@ def kills_have_one_successor(survey: Survey) -> str | None:
 
 
 def exec_is_initialised_once(survey: Survey) -> str | None:
-    sites = survey.of("SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE")
+    sites = survey.of(*sorted(INIT_EXECS))
     if len(sites) > 1:
         return f"{sites[1]} sets the initial EXEC a second time"
     if sites and sites[0].block is not survey.fn.blocks[0]:

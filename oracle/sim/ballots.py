@@ -18,10 +18,11 @@ from oracle.sim.decoder import Decoder
 from oracle.sim.handlers.moves import forget_lanes
 from oracle.sim.logic import OPERATIONS
 from oracle.sim.machine import SCC, Machine, Op
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
+from pylower.isa.opcodes import opcode as describe
 from pylower.isa.registers import Bank
 from pylower.memo import memo
 from pylower.mir.model import DEAD, Instr, Operand, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, is_debug
 
 _ALGEBRA: Final = re.compile(
     rf"COPY|PHI|REG_SEQUENCE|WQM|S_(MOV|NOT|WQM|CSELECT|{'|'.join(OPERATIONS)})(_SAVEEXEC)?_B(32|64)"
@@ -60,7 +61,7 @@ def _used_as_data(d: Decoder) -> set[str]:
                 todo.append(name)
         elif "e64" in opcode and opcode.startswith(_TAKES_MASK):
             consumed.update([reg for reg in instr.uses() if reg.is_virtual][:-1])
-        elif opcode not in _STEERS and not is_debug(opcode):
+        elif opcode not in _STEERS and not describe(opcode).is_debug:
             consumed.update(instr.operands)
     todo += [op.name for op in consumed if type(op) is Reg and op.is_virtual and not op.is_def]
     data: set[str] = set()

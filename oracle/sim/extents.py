@@ -15,8 +15,8 @@ from typing import Final
 
 from oracle.sim.meaning import Meaning, crosses_lanes, has_implicit_derivatives
 from pylower.isa import registers
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 
 _Part = tuple[str, int]
 _ByBlock = dict[int, list[tuple[int, Instr]]]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Final, NamedTuple
 
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 from pylower.mir.model import Function
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 INIT_EXEC: Final = frozenset(
     {"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"}
@@ -26,8 +26,6 @@ _AWAITS_WQM: Final = KILLS | {
 _MADE_BY_WQM: Final = frozenset(
     {"ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "ENTER_PSEUDO_WM", "SI_EARLY_TERMINATE_SCC0"}
 )
-_NO_SAMPLER: Final = re.compile(r"|generic(-hsa)?|gfx90a|gfx9[45]\d|gfx9-4-generic|gfx125\d")
-"""CPUs whose samples take no derivatives. The one that llc assumes is among them."""
 
 
 class Meaning(NamedTuple):
@@ -98,7 +96,7 @@ def _meets_wqm(fn: Function, opcodes: set[str], output: Function | None) -> bool
 def _is_wide(fn: Function, opcodes: set[str]) -> bool:
     if "WQM" in opcodes or fn.calling_convention != "amdgpu_ps":
         return "WQM" in opcodes
-    has_sampler = not _NO_SAMPLER.fullmatch(fn.target.cpu)
+    has_sampler = fn.target.gpu.has_graphics
     return "amdgpu-ps-wqm-outputs" in fn.attributes or (
         has_sampler and any(map(has_implicit_derivatives, opcodes))
     )

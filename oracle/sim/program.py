@@ -26,9 +26,9 @@ from oracle.sim.handlers.moves import Move
 from oracle.sim.machine import EXEC, Machine, Op
 from oracle.sim.meaning import INIT_EXEC, Meaning, crosses_lanes
 from pylower.isa import registers
+from pylower.isa.opcodes import opcode as describe
 from pylower.isa.registers import Bank
 from pylower.mir.model import Block, Function, Instr, Label, Operand, OperandError, Reg
-from pylower.mir.opcodes import is_barrier, is_terminator
 
 _SCALAR: Final = Bank.SCALAR
 _JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
@@ -105,7 +105,7 @@ class _Loader:
         self._edges: dict[tuple[int, int], list[Move]] = defaultdict(list)
         self._rejoins: set[Block] = set()
         self._has_booleans = "vreg_1" in fn.classes.values()
-        self._steering = {*_AT_JOINS, *filter(is_terminator, opcodes)}
+        self._steering = {*_AT_JOINS, *(name for name in opcodes if describe(name).is_terminator)}
         """The opcodes that do more than act where they stand."""
         for block in fn.blocks if opcodes & _AT_JOINS else ():
             for instr in block.instrs:
@@ -172,10 +172,10 @@ class _Loader:
                 continue
             if opcode == "PHI" or instr in early:
                 continue
-            if latch and is_terminator(opcode):
+            if latch and describe(opcode).is_terminator:
                 code.add(moves.in_parallel(latch))
                 latch = None
-            if late and is_barrier(opcode):
+            if late and describe(opcode).is_barrier:
                 self._add_jumps(code, late)
             if opcode in _ONLY_JUMPS:
                 self._add_jump(code, instr)
@@ -189,7 +189,7 @@ class _Loader:
             code.add(moves.in_parallel(latch))
         if late:
             self._add_jumps(code, late)
-        if not (block.instrs and is_barrier(block.instrs[-1].opcode)):
+        if not (block.instrs and describe(block.instrs[-1].opcode).is_barrier):
             self._fall_through(code, position)
         return code
 

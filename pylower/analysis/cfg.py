@@ -8,8 +8,8 @@ from typing import Final, TypeVar
 
 from pylower.analysis.liveness import live_ins_of
 from pylower.analysis.places import index_near
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr, Label
-from pylower.mir.opcodes import is_barrier, is_debug, is_terminator
 
 Node = TypeVar("Node")
 
@@ -22,9 +22,9 @@ def first_terminator(block: Block) -> int:
     first = position = len(block.instrs)
     for instr in reversed(block.instrs):
         position -= 1
-        if is_terminator(instr.opcode):
+        if opcode(instr.opcode).is_terminator:
             first = position
-        elif not is_debug(instr.opcode):
+        elif not opcode(instr.opcode).is_debug:
             break
     return first
 
@@ -44,7 +44,9 @@ def first_non_phi(block: Block) -> int:
 
 def can_fall_through(block: Block) -> bool:
     """Whether control may run off the block's end."""
-    return not any(is_barrier(instr.opcode) for instr in block.instrs[first_terminator(block) :])
+    return not any(
+        opcode(instr.opcode).is_barrier for instr in block.instrs[first_terminator(block) :]
+    )
 
 
 def depth_first(root: Node, edges: Mapping[Node, Sequence[Node]]) -> tuple[list[Node], list[Node]]:

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from pylower.analysis.places import index_near
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import KILLED, Block, Function, Instr, Operand, Reg
-from pylower.mir.opcodes import is_debug
 
 
 class DefUse:
@@ -37,7 +37,7 @@ class DefUse:
         return self._uses.get(name, ())
 
     def real_uses(self, name: str) -> list[Instr]:
-        return [instr for instr in self.uses(name) if not is_debug(instr.opcode)]
+        return [instr for instr in self.uses(name) if not opcode(instr.opcode).is_debug]
 
     def position(self, instr: Instr) -> int:
         """An instruction's index in its block. It is cheap near the last one asked for there."""

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Final
 
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import half_of, overlap, parts, units
 from pylower.mir.model import DEF, UNDEF, Block, Function, Instr, LiveIn, Reg
-from pylower.mir.opcodes import is_debug
 
 _ALWAYS_RESERVED: Final = re.compile(
     r"\$(exec|m0|mode|noreg|flat_scr|xnack_mask|src_|ttmp|tba|tma|sgpr_null|lds_direct"
@@ -26,7 +26,7 @@ def reads(instr: Instr, name: str) -> bool:
     """Whether it needs the value of any bit of a physical or virtual register."""
     for op in instr.operands:
         if type(op) is Reg and not op.flags & (DEF | UNDEF) and overlap(op.name, name):
-            return not is_debug(instr.opcode)
+            return not opcode(instr.opcode).is_debug
     return False
 
 
@@ -67,7 +67,7 @@ class LiveRegisters:
 
     def step_back(self, instr: Instr) -> None:
         """Move from just after an instruction to just before it."""
-        if is_debug(instr.opcode):
+        if opcode(instr.opcode).is_debug:
             return
         physical = [op for op in instr.operands if type(op) is Reg and op.name[0] == "$"]
         for op in physical:
@@ -98,7 +98,7 @@ def live_ins_of(fn: Function, instrs: Sequence[Instr], successors: Iterable[Bloc
 
 def _in_wave32(instr: Instr) -> Instr:
     """The instruction as llc reads it in wave32, where an implicit VCC is only the low half."""
-    if instr.opcode.startswith("INLINEASM"):
+    if opcode(instr.opcode).is_inline_asm:
         return instr
     operands = [
         op.replace(name="$vcc_lo")

@@ -10,12 +10,31 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
+from typing import Final
 
 from pylower.isa import names, table
 from pylower.isa.guess import guess, unnamed
 from pylower.isa.table import Description, Encoding, OperandInfo
 
-__all__ = ["Encoding", "Opcode", "OperandInfo", "opcode"]
+__all__ = [
+    "CONTROL_FLOW_PSEUDOS",
+    "INIT_EXECS",
+    "KILLS",
+    "Encoding",
+    "Opcode",
+    "OperandInfo",
+    "opcode",
+]
+
+CONTROL_FLOW_PSEUDOS: Final = frozenset(
+    {"SI_IF", "SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP"}
+)
+KILLS: Final = frozenset({"SI_KILL_I1_TERMINATOR", "SI_KILL_F32_COND_IMM_TERMINATOR"})
+INIT_EXECS: Final = frozenset({"SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"})
+
+_SCALAR: Final = frozenset(
+    {Encoding.SOP1, Encoding.SOP2, Encoding.SOPC, Encoding.SOPK, Encoding.SOPP, Encoding.SMEM}
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -62,10 +81,35 @@ class Opcode:
     is_true16: bool = False
     """It has an operand that is a 16-bit register."""
     is_spill: bool = False
+    uses_vm_cnt: bool = False
+    """It goes through the vector memory unit."""
     is_wqm: bool = False
     """It needs its inputs in all four lanes of a quad."""
     disables_wqm: bool = False
     """Helper lanes must not run it."""
+
+    @property
+    def is_inline_asm(self) -> bool:
+        return self.name in ("INLINEASM", "INLINEASM_BR")
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether it is one of the hardware's scalar instructions, for the ALU or for memory."""
+        return self.encoding in _SCALAR
+
+    @property
+    def is_vector_compare(self) -> bool:
+        """Unlike `is_compare`, this includes V_CMP_CLASS."""
+        return self.operation.startswith("V_CMP")
+
+    @property
+    def is_saveexec(self) -> bool:
+        return "_SAVEEXEC_" in self.operation
+
+    @property
+    def is_term_form(self) -> bool:
+        """Whether it is a scalar instruction marked as a terminator, as `S_MOV_B64_term` is."""
+        return self.name.endswith("_term")
 
     def __repr__(self) -> str:
         return f"opcode({self.name!r}, {len(self.operands)})"

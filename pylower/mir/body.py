@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from pylower.isa import opcodes
 from pylower.mir import edges, lines
 from pylower.mir.errors import LineError, MirError, excerpt
 from pylower.mir.model import IMPLICIT, Block, Function, Instr, Reg
@@ -27,7 +28,7 @@ def make_instr(parsed: lines.ParsedLine, classes: dict[str, str], text: str) -> 
 
 def _narrow_vcc(instr: Instr) -> None:
     """In wave32, llc 22 reads an implicit `$vcc` as `$vcc_lo`."""
-    if not instr.opcode.startswith("INLINEASM"):
+    if not opcodes.opcode(instr.opcode).is_inline_asm:
         for index, op in enumerate(instr.operands):
             if type(op) is Reg and op.name == "$vcc" and op.flags & IMPLICIT:
                 instr.operands[index] = op.replace(name="$vcc_lo")

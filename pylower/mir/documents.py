@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Final, NamedTuple
 
+from pylower.isa.opcodes import opcode
 from pylower.mir.errors import MAX_DOCUMENT_CHARS, MAX_FILE_BYTES, MirError
 from pylower.mir.fields import unquote
 
@@ -21,7 +22,7 @@ _MARKER: Final = re.compile(r"\n(?:---|\.\.\.)(?=\s|\Z)")
 _CONTENT: Final = re.compile(r"^[ \t]*([^\s#%])", re.MULTILINE)
 _NAME: Final = re.compile(r"""^( *)['"]?name['"]? *:(.*)""", re.MULTILINE)
 _IMPLICIT_VCC_LO: Final = re.compile(r"(implicit(?:-def)? (?:[a-z-]+ )*\$vcc)_lo\b")
-_NEEDS_VCC: Final = re.compile(r"\b(?:V_|S_CBRANCH_VCC|SI_KILL_|SI_DEMOTE_)")
+_OPCODE: Final = re.compile(r"(?<![\w%$.@-])[A-Z]\w*")
 
 
 class Document(NamedTuple):
@@ -106,9 +107,15 @@ def repair_wave32(text: str) -> str:
 
     def respell(found: re.Match[str]) -> str:
         line_start = text.rfind("\n", 0, found.start()) + 1
-        return found[1] if _NEEDS_VCC.search(text, line_start, found.start()) else found[0]
+        name = _OPCODE.search(text, line_start, found.start())
+        return found[1] if name and _may_need_vcc(name[0]) else found[0]
 
     return _IMPLICIT_VCC_LO.sub(respell, text) if "$vcc_lo" in text else text
+
+
+def _may_need_vcc(name: str) -> bool:
+    described = opcode(name)
+    return not described.is_known or "$vcc" in described.implicit_defs + described.implicit_uses
 
 
 def frame_ir(ir: str) -> str:

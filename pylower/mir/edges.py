@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Label
-from pylower.mir.opcodes import is_barrier, is_debug
 
 CERTAIN: Final = 1 << 31
 
@@ -14,9 +14,9 @@ CERTAIN: Final = 1 << 31
 def falls_through(block: Block) -> bool:
     """Whether control can run off the end of the block."""
     for instr in reversed(block.instrs):
-        if is_barrier(instr.opcode):
+        if opcode(instr.opcode).is_barrier:
             return False
-        if not (instr.bundled or is_debug(instr.opcode)):
+        if not (instr.bundled or opcode(instr.opcode).is_debug):
             break
     return True
 

@@ -16,10 +16,10 @@ from typing import Any, Final, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
+from pylower.isa import opcodes
 from pylower.memo import memo
 from pylower.mir.errors import MAX_LINE_CHARS, MAX_NESTING, LineError, excerpt
 from pylower.mir.model import DEF, EARLY_CLOBBER, FLAG_WORDS, Label, LiveIn, Opaque, Operand, Reg
-from pylower.mir.opcodes import EARLY_CLOBBERS
 
 _CACHE_SIZE: Final = 1 << 13
 _PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
@@ -230,7 +230,7 @@ def _assemble(
         elif type(op) is Label:
             targets.append(op.block)
         operands.append(op)
-    if opcode in EARLY_CLOBBERS and operands and type(operands[0]) is Reg:
+    if opcodes.opcode(opcode).has_early_clobber and operands and type(operands[0]) is Reg:
         operands[0] = operands[0].with_flags(EARLY_CLOBBER)
     return ParsedLine(
         sys.intern(opcode),

@@ -45,6 +45,7 @@ _FLAGS: Final = {
     "IsAtomicRet": "is_atomic",
     "IsAtomicNoRet": "is_atomic",
     "Spill": "is_spill",
+    "VM_CNT": "uses_vm_cnt",
     "WQM": "is_wqm",
     "DisableWQM": "disables_wqm",
 }
@@ -60,6 +61,11 @@ def describe(dump: Dump, numbering: Numbering) -> dict[str, Description]:
     for name, description in found.items():
         if name.endswith("_term"):  # The same instruction, marked as a terminator.
             found[name] = description._replace(encoding=found[name.removesuffix("_term")].encoding)
+        if name.startswith("V_SET_INACTIVE") and len(description.operands) == 3:
+            # Up to LLVM 19 its operands have no names. They get those that they have since.
+            named = zip(description.operands, ("vdst", "src0", "src1"), strict=True)
+            operands = tuple(operand._replace(name=word) for operand, word in named)
+            found[name] = description._replace(operands=operands)
     return found
 
 

@@ -72,7 +72,7 @@ def type_name(enumerator: str) -> str:
 def carry_over(known: Numbering, neighbour: Dump, dump: Dump) -> Numbering:
     names = _examples(_NAME_EXAMPLES, "name", dump) | _vote(known.names, "name", neighbour, dump)
     types = _examples(_TYPE_EXAMPLES, "type", dump) | _vote(known.types, "type", neighbour, dump)
-    return Numbering(names, types, dict(_flags(known.flags, neighbour, dump)))
+    return Numbering(names, types, _flags(known.flags, neighbour, dump))
 
 
 def _examples(examples: dict[str, tuple[int, str]], key: str, dump: Dump) -> dict[int, str]:
@@ -99,17 +99,21 @@ def _same_operands(neighbour: Dump, dump: Dump) -> Iterator[tuple[Any, Any]]:
             yield from zip(neighbour[name]["operands"], new["operands"], strict=True)
 
 
-def _flags(known: dict[int, str], neighbour: Dump, dump: Dump) -> Iterator[tuple[int, str]]:
-    """A flag is the bit that is set on most nearly the same opcodes, if any is on half of them."""
+def _flags(known: dict[int, str], neighbour: Dump, dump: Dump) -> dict[int, str]:
+    """A flag is the bit that is set on most nearly the same opcodes, if any is on half of them.
+
+    Where two flags claim one bit, it goes to the one that fits it better.
+    """
     common = neighbour.keys() & dump.keys()
 
     def having(bit: int, release: Dump) -> set[str]:
         return {name for name in common if int(release[name]["ts_flags"]) >> bit & 1}
 
     new = [having(bit, dump) for bit in range(64)]
+    claims = []
     for old_bit, flag in known.items():
         old = having(old_bit, neighbour)
         likeness = [len(old & each) / (len(old | each) or 1) for each in new]
         best = max(range(64), key=lambda bit: (likeness[bit], bit == old_bit))
-        if likeness[best] > 0.5:
-            yield best, flag
+        claims.append((likeness[best], best, flag))
+    return {bit: flag for fit, bit, flag in sorted(claims) if fit > 0.5}

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Final
 
 from fuzz.generate.exec_masking.machine import ADDRESS, SPARE_PAIRS, VECTOR_PAIRS, Machine, tuple_of
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
 from pylower.mir.model import (
     DEAD,
@@ -120,7 +121,7 @@ def _flag(machine: Machine, accesses: list[_Access], live: int, renamable: int) 
         if (renamable or written & ~live or read & ~surviving) and instr not in unflagged:
             operands = instr.operands
             # llc takes the flag off the sources of vector ALU instructions.
-            allowed = 0 if instr.opcode[0] == "V" else renamable
+            allowed = 0 if opcode(instr.opcode).is_valu else renamable
             for index, op in enumerate(operands):
                 if type(op) is Reg and (covered := bits[op.name]):
                     ends = not covered & (live if op.flags & DEF else surviving)

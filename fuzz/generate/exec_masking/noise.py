@@ -20,6 +20,7 @@ from fuzz.generate.exec_masking.machine import (
 )
 from fuzz.generate.exec_masking.patterns import Pattern
 from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE, VCC_DEF
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
 from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
 
@@ -115,7 +116,7 @@ def _compare_source(machine: Machine, pattern: Pattern) -> str:
     names = [
         parts(reg.name)[0] if reg.name.endswith("16") and is_vector(reg.name) else reg.name
         for step in pattern.steps
-        if step.opcode.startswith("V_CMP")
+        if opcode(step.opcode).is_vector_compare
         for reg in step.uses()
         if not reg.flags
     ]

@@ -16,12 +16,13 @@ from fuzz.generate.exec_masking.machine import (
     scalar_op,
     use,
 )
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
 from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
 
 _COMMUTING: Final = ("S_OR", "S_XOR", "S_NAND", "S_NOR", "S_XNOR")
 _NEGATING: Final = ("S_ANDN2", "S_ORN2")
-_OPERATORS: Final = ("S_AND", *_COMMUTING, *_NEGATING)
+_MOVES: Final = ("COPY", "S_MOV_B32", "S_MOV_B64")
 # The value of one operand for which the other does not matter.
 _ABSORBING: Final = {"AND": 0, "NAND": 0, "OR": -1, "NOR": -1}
 
@@ -89,7 +90,7 @@ def switch_sides(machine: Machine, waiting: str) -> Pattern:
 def mutate(machine: Machine, pattern: Pattern) -> None:
     """Perhaps change one step's operand, width or implicit operands."""
     pick = machine.choices.pick
-    scalar = [step for step in pattern.steps if not step.opcode.startswith("V_")]
+    scalar = [step for step in pattern.steps if not opcode(step.opcode).is_valu]
     if machine.rarely("stray-operands", 0.25):
         _replace_operand(machine, pick(scalar), pick([*pattern.masks, machine.exec]))
     if machine.rarely("other-widths", 0.04):
@@ -99,7 +100,7 @@ def mutate(machine: Machine, pattern: Pattern) -> None:
     if machine.rarely("implicit-operands", 0.2):
         _add_implicit(machine, pattern)
     for step in scalar if "tuple-operands" in machine.features else ():
-        if step.opcode.startswith(("COPY", "S_MOV")) and machine.choices.chance(0.6):
+        if opcode(step.opcode).operation in _MOVES and machine.choices.chance(0.6):
             _list_tuple(machine, step, pattern.masks[0], 0.8)
     if machine.rarely("implicit-operands", 0.1):
         _make_implicit(machine, pick(scalar), pick(machine.temporaries))
@@ -107,11 +108,11 @@ def mutate(machine: Machine, pattern: Pattern) -> None:
 
 def forget_operand(machine: Machine, pattern: Pattern) -> None:
     """Make the condition, or a source of its compare, `undef`, under an EXEC that ignores it."""
-    operation = next(step for step in pattern.steps if step.opcode.startswith(_OPERATORS))
+    operation = next(step for step in pattern.steps if "$scc" in opcode(step.opcode).implicit_defs)
     absorbing = _ABSORBING.get(operation.opcode.split("_")[1])
     if absorbing is None:
         return
-    if pattern.steps[0].opcode.startswith("V_") and machine.choices.chance(0.3):
+    if opcode(pattern.steps[0].opcode).is_valu and machine.choices.chance(0.3):
         step, candidates = pattern.steps[0], _sources(pattern.steps[0])
     else:
         step = operation
@@ -167,7 +168,7 @@ def _sources(step: Instr) -> list[int]:
 def _replace_operand(machine: Machine, step: Instr, name: str) -> None:
     index = machine.choices.pick([*_sources(step), 0])
     # What a SAVEEXEC into EXEC itself leaves there differs between descriptions of the hardware.
-    if index or name != machine.exec or "SAVEEXEC" not in step.opcode:
+    if index or name != machine.exec or not opcode(step.opcode).is_saveexec:
         step.operands[index] = Reg(name, 0 if index else DEF)
 
 
@@ -196,7 +197,7 @@ def _change_width(machine: Machine, step: Instr) -> None:
         if type(operand) is not Reg:
             return
         name = parts(operand.name)[half] if machine.words == 2 else enclosing(operand.name, 2)
-        if name == operand.name or "SAVEEXEC" in step.opcode:
+        if name == operand.name or opcode(step.opcode).is_saveexec:
             return
         new.append(Reg(name, operand.flags))
     step.operands[: len(old)] = new

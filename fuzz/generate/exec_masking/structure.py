@@ -24,6 +24,7 @@ from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
 from pylower.isa.registers import parts
 from pylower.mir.model import IMPLICIT, Block, Function, Instr, Label, Reg
 
+_AND_SAVEEXECS: Final = ("S_AND_SAVEEXEC_B32", "S_AND_SAVEEXEC_B64")
 _TERMINATOR_FORMS: Final = {
     f"{stem}_B{bits}": f"{stem}_B{bits}_term"
     for stem in ("S_MOV", "S_AND", "S_OR", "S_XOR", "S_ANDN2")
@@ -280,7 +281,7 @@ class _Builder:
             result = instr.reg(0).name
             words = len(parts(result))
             return None if is_vector(result) or words > 2 else f"S_MOV_B{32 * words}_term"
-        if instr.opcode.startswith("S_AND_SAVEEXEC") and machine.spelling.has_saveexec_terminator:
+        if instr.opcode in _AND_SAVEEXECS and machine.spelling.has_saveexec_terminator:
             return instr.opcode + "_term" if machine.rarely("saveexec-terminators", 0.2) else None
         return _TERMINATOR_FORMS.get(instr.opcode)
 

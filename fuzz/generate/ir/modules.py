@@ -127,15 +127,11 @@ def batch_settings(seed: int, batch_index: int, target: Target, release: int) ->
     """One batch in four is compiled at -O0."""
     rng = random.Random(f"IR settings {seed} {batch_index}")
     features = {name for name in sorted(_FEATURES) if rng.random() < _FEATURES[name]}
-    kinds = KINDS if _has_graphics(target) else tuple(kind for kind in KINDS if kind != "pixel")
+    kinds = KINDS if target.gpu.has_graphics else tuple(kind for kind in KINDS if kind != "pixel")
     opt_level = 0 if rng.random() < 0.25 else 2
     return IrSettings(
         replace(target, triple=TRIPLE), release, opt_level, frozenset(features), kinds
     )
-
-
-def _has_graphics(target: Target) -> bool:
-    return not target.cpu.startswith(("gfx90a", "gfx94", "gfx95", "gfx125", "gfx9-4"))
 
 
 def cases(settings: IrSettings, seed: int, batch_index: int, count: int) -> list[IrCase]:

@@ -15,9 +15,9 @@ from oracle.sim.meaning import crosses_lanes
 from oracle.sim.packed import LANE_ID, WORD, Array, Vector
 from oracle.sim.waves import Waves
 from pylower.isa import registers
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank
 from pylower.mir.model import Instr, Reg
-from pylower.mir.opcodes import is_terminator
 
 Reader = Callable[[Machine], Vector]
 
@@ -34,7 +34,7 @@ def refuse_if_unsound(instr: Instr) -> None:
     writes_exec = any(reg.name.startswith("$exec") for reg in instr.defs())
     if writes_exec or "EXEC_B" in instr.opcode or "CMPX" in instr.opcode:
         reason = "writes EXEC"
-    elif instr.targets() or is_terminator(instr.opcode):
+    elif instr.targets() or opcode(instr.opcode).is_terminator:
         reason = "branches"
     elif crosses_lanes(instr.opcode):
         reason = "crosses lanes"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final, NamedTuple
 
 from pylower.analysis.cfg import phis
 from pylower.analysis.ssa import phi_inputs
+from pylower.isa.opcodes import Encoding, opcode
 from pylower.mir.model import UNDEF, Block, Instr, Reg
 from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import BOOLEAN, Booleans
@@ -14,11 +14,9 @@ from pylower.passes.i1_copies.flow import Loop
 from pylower.passes.i1_copies.merge import constant_of, merge_at_end
 from pylower.passes.scalar import copy, mask_class, new_mask
 
-# The instructions that read a lane mask of any class, and those that write only some classes.
-_READS_ANY_CLASS: Final = re.compile(
-    r"COPY|PHI|DBG_|V_CMP|SI_(IF|ELSE|LOOP|END_CF)|S_(?!LOAD|BUFFER)"
+_TAKE_ANY_CLASS: Final = frozenset(
+    {"COPY", "PHI", "SI_IF", "SI_IF_BREAK", "SI_ELSE", "SI_LOOP", "SI_END_CF"}
 )
-_WRITES_SOME_CLASSES: Final = ("S_LOAD", "S_BUFFER", "V_READ", "INLINEASM")
 
 
 class _Input(NamedTuple):
@@ -178,6 +176,22 @@ def _needs_own_class(booleans: Booleans, name: str) -> bool:
     index = booleans.index
     if booleans.fn.classes[name] in (BOOLEAN, mask_class(booleans.fn)):
         return False
-    return any(i.opcode.startswith(_WRITES_SOME_CLASSES) for i in index.defs(name)) or not all(
-        _READS_ANY_CLASS.match(instr.opcode) for instr in index.uses(name)
+    return any(map(_writes_some_classes, index.defs(name))) or not all(
+        map(_reads_any_class, index.uses(name))
+    )
+
+
+def _writes_some_classes(instr: Instr) -> bool:
+    described = opcode(instr.opcode)
+    reads_a_lane = described.operation in ("V_READLANE_B32", "V_READFIRSTLANE_B32")
+    return reads_a_lane or described.encoding is Encoding.SMEM or described.is_inline_asm
+
+
+def _reads_any_class(instr: Instr) -> bool:
+    described = opcode(instr.opcode)
+    return (
+        instr.opcode in _TAKE_ANY_CLASS
+        or described.is_debug
+        or described.is_vector_compare
+        or (described.is_scalar and described.encoding is not Encoding.SMEM)
     )

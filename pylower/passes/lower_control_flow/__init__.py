@@ -16,8 +16,8 @@ Where LLVM 22 is wrong, this pass deliberately differs:
 
 from __future__ import annotations
 
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.mir.model import Function
-from pylower.mir.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow.combine import Combiner
 from pylower.passes.lower_control_flow.pseudos import Lowering

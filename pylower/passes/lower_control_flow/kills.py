@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from pylower.analysis.cfg import Cfg, first_terminator
 from pylower.analysis.defuse import DefUse
+from pylower.isa.opcodes import KILLS
 from pylower.mir.model import Block, Function, Instr
-from pylower.mir.opcodes import KILLS
 
 
 def blocks_with(fn: Function, opcodes: Collection[str]) -> set[Block]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from typing import Final
 
 from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.analysis.defuse import DefUse
 from pylower.analysis.liveness import reads, writes
+from pylower.isa.opcodes import KILLS, Encoding, opcode
 from pylower.isa.registers import overlap
 from pylower.mir.model import (
     DEAD,
@@ -22,7 +22,6 @@ from pylower.mir.model import (
     OperandError,
     Reg,
 )
-from pylower.mir.opcodes import KILLS, is_barrier
 from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow import kills
 from pylower.passes.lower_control_flow.combine import changes_exec
@@ -31,8 +30,6 @@ from pylower.passes.scalar import copy, keeping_scc, located_at, logic, new_mask
 _READS_EXEC: Final = Reg("$exec", IMPLICIT)
 _SAVES_EXEC: Final = (Reg("$exec", IMPLICIT | DEF), Reg("$scc", IMPLICIT | DEF), _READS_EXEC)
 _DEMOTES: Final = frozenset({"SI_DEMOTE_I1"})
-# Compares and carry-outs: the vector instructions that write a zero bit for each inactive lane.
-_WRITES_LANE_MASK: Final = re.compile(r"V_(CMP|ADDC|SUBB|DIV_SCALE|MAD_[IU]64|\w+_CO_)")
 
 
 class Lowering:
@@ -144,10 +141,10 @@ class Lowering:
         source = self.index.unique_def(condition.name)
         if not source or self.index.block_of[source] is not block:
             return False
-        if not source.opcode.startswith("V_"):
+        if not opcode(source.opcode).is_valu:
             return False
         start = self.index.position(source)
-        if start > position or not _WRITES_LANE_MASK.match(source.opcode):
+        if start > position or not _writes_lane_mask(source.opcode):
             depart("lcf-break-unmasked-valu")
             return False
         if any(map(changes_exec, block.instrs[start + 1 : position])):
@@ -187,14 +184,14 @@ class Lowering:
             code = keeping_scc(self.fn, code)
         self.index.insert(block, first_non_phi(block), *located_at(pseudo, code))
 
-    def _add_branch(self, pseudo: Instr, block: Block, position: int, opcode: str) -> None:
+    def _add_branch(self, pseudo: Instr, block: Block, position: int, name: str) -> None:
         """Branch to the pseudo's target after every terminator but a final jump."""
         targets = pseudo.targets()
         if not targets:
             raise OperandError(pseudo, f"{pseudo.opcode} must name a block")
-        while position < len(block.instrs) and not is_barrier(block.instrs[position].opcode):
+        while position < len(block.instrs) and not opcode(block.instrs[position].opcode).is_barrier:
             position += 1
-        branch = Instr(opcode, [Label(targets[0]), _READS_EXEC])
+        branch = Instr(name, [Label(targets[0]), _READS_EXEC])
         self.index.insert(block, position, *located_at(pseudo, [branch]))
 
 
@@ -219,3 +216,12 @@ def _needs_incoming_scc(block: Block) -> bool:
         return False
     first = next((i for i in block.instrs if reads(i, "$scc") or writes(i, "$scc")), None)
     return first is not None and reads(first, "$scc")
+
+
+def _writes_lane_mask(name: str) -> bool:
+    """Compares and carry-outs: the vector instructions that write 0 for each inactive lane."""
+    described = opcode(name)
+    if described.encoding is Encoding.PSEUDO:
+        return False
+    results = [operand.bits for operand in described.operands if operand.is_def]
+    return described.is_vector_compare or 1 in results or "$vcc" in described.implicit_defs

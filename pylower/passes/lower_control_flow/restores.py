@@ -3,61 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Final
 
 from pylower.analysis.cfg import phis
-from pylower.isa.registers import Bank, class_bank, overlap, physical_bank
-from pylower.mir.model import Block, Function, Instr
-from pylower.mir.opcodes import is_debug
+from pylower.analysis.exec_use import may_read_exec
+from pylower.isa.opcodes import opcode
+from pylower.mir.model import Block, Instr
 from pylower.passes.lower_control_flow.pseudos import Lowering
-
-_NO_CODE: Final = frozenset(
-    {
-        "IMPLICIT_DEF",
-        "KILL",
-        "CFI_INSTRUCTION",
-        "EH_LABEL",
-        "FAKE_USE",
-        "LIFETIME_START",
-        "LIFETIME_END",
-        "PSEUDO_PROBE",
-        "WAVE_BARRIER",
-        "SCHED_BARRIER",
-        "SCHED_GROUP_BARRIER",
-        "IGLP_OPT",
-        "SI_MASKED_UNREACHABLE",
-    }
-)
-_SCALAR_ALU: Final = ("S_", "ADJCALLSTACK", "ATOMIC_FENCE", "SI_PC_ADD_REL", "SI_INIT_M0")
-_LIVE_MASK_QUERIES: Final = ("SI_PS_LIVE", "SI_LIVE_MASK")
-_SCALAR_MEMORY: Final = (
-    "S_LOAD",
-    "S_STORE",
-    "S_BUFFER",
-    "S_SCRATCH",
-    "S_ATOMIC",
-    "S_ATC",
-    "S_DCACHE",
-    "S_GL1",
-    "S_MEM",
-    "S_PREFETCH",
-    "S_GET_WAVEID",
-)
-
-
-def may_read_exec(fn: Function, instr: Instr) -> bool:
-    """Whether EXEC may matter to it. As in LLVM, it does to all but scalar ALU instructions."""
-    opcode = instr.opcode
-    if opcode in _NO_CODE or is_debug(opcode):
-        return False
-    if opcode in ("COPY", "SUBREG_TO_REG"):
-        name = instr.reg(0).name
-        bank = class_bank(fn.classes.get(name, "")) if name[0] == "%" else physical_bank(name)
-        is_scalar = bank is Bank.SCALAR
-    else:
-        is_alu = opcode.startswith(_SCALAR_ALU) and not opcode.startswith(_SCALAR_MEMORY)
-        is_scalar = is_alu or opcode in _LIVE_MASK_QUERIES
-    return not is_scalar or any(overlap(use.name, "$exec") for use in instr.uses())
 
 
 def remove_redundant_restores(lowering: Lowering) -> None:
@@ -83,7 +34,9 @@ def _restores_whole_mask(lowering: Lowering, restore: Instr) -> bool:
 
 def _is_bare_jump(lowering: Lowering, block: Block) -> bool:
     """Whether a block does nothing but lead on, and can be left out."""
-    if not all(instr.opcode == "S_BRANCH" or is_debug(instr.opcode) for instr in block.instrs):
+    if not all(
+        instr.opcode == "S_BRANCH" or opcode(instr.opcode).is_debug for instr in block.instrs
+    ):
         return False
     successors = lowering.cfg.successors[block]
     is_entry = block is lowering.fn.blocks[0]

@@ -6,11 +6,11 @@ saved = S_AND_SAVEEXEC mask                 V_CMPX_LT a, b
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Final
 
+from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa.registers import overlap
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Instr, Reg
 from pylower.mir.target import Target
@@ -18,9 +18,6 @@ from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import EXEC_DEF, BlockView, location_of, name_at
 
 _COMPARE_WINDOW: Final = 20
-# LLVM's table has no row for V_CMP_CLASS, nor for the SDWA and DPP encodings.
-_COMPARE: Final = re.compile(r"V_CMP_(?!CLASS)([A-Z]+_[FIU]\d\d(?:_t16|_fake16)?)_(e32|e64)")
-_FLOAT_TYPE: Final = re.compile(r"_F\d\d_")
 
 
 def fuse_compare(view: BlockView, position: int) -> list[str]:
@@ -32,7 +29,7 @@ def fuse_compare(view: BlockView, position: int) -> list[str]:
     if start is None:
         return []
     compare = view.instrs[start]
-    if compare.opcode.endswith("e32"):
+    if opcode(compare.opcode).encoding is Encoding.VOPC:
         depart("oem-cmpx-short-encoding")
         return []
     sources = [reg.name for reg in compare.uses() if not reg.is_implicit]
@@ -71,10 +68,13 @@ def _is_and_saveexec(target: Target, instr: Instr) -> bool:
 
 
 @cache
-def _cmpx_opcode(opcode: str) -> str:
-    """The V_CMPX form of a compare; empty if LLVM knows none."""
-    match = _COMPARE.fullmatch(opcode)
-    return f"V_CMPX_{match[1]}_nosdst_{match[2]}" if match else ""
+def _cmpx_opcode(name: str) -> str:
+    """The V_CMPX form of a compare; empty for V_CMP_CLASS, SDWA and DPP, which LLVM leaves."""
+    compare = opcode(name)
+    if not compare.is_compare or compare.encoding not in (Encoding.VOPC, Encoding.VOP3):
+        return ""
+    stem, _, size = name.removeprefix("V_CMP_").rpartition("_")
+    return f"V_CMPX_{stem}_nosdst_{size}" if name.startswith("V_CMP_") else ""
 
 
 def _find_compare(view: BlockView, position: int) -> int | None:
@@ -118,7 +118,7 @@ def _hazards(view: BlockView, start: int, position: int) -> Iterator[str]:
 
 
 def _is_float(compare: Instr) -> bool:
-    return bool(_FLOAT_TYPE.search(compare.opcode))
+    return "$mode" in opcode(compare.opcode).implicit_uses
 
 
 def _save_exec(target: Target, narrow: Instr) -> Instr:

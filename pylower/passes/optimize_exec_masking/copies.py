@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
+from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa.registers import Bank, physical_bank
 from pylower.mir.model import KILLED, RENAMABLE, UNDEF, Instr, Operand, OperandError, Reg
 from pylower.passes.departures import depart
@@ -26,15 +27,6 @@ _SAVEEXEC_FORMS: Final = {
     for stem in ("AND", "OR", "XOR", "ANDN2", "ORN2", "NAND", "NOR", "XNOR")
     for bits in (32, 64)
 }
-_NEGATES_SECOND_OPERAND: Final = ("S_ANDN2", "S_ORN2")
-# Scalar memory writes, whose data operand has a class without EXEC.
-_CANNOT_READ_EXEC: Final = (
-    "S_STORE",
-    "S_BUFFER_STORE",
-    "S_SCRATCH_STORE",
-    "S_ATOMIC",
-    "S_BUFFER_ATOMIC",
-)
 
 
 class UnswappableError(Exception):
@@ -160,7 +152,7 @@ def _other_operand(operation: Instr, saved: str) -> Operand:
         raise OperandError(operation, f"{operation.opcode} needs two source operands")
     if name_at(operation, 1) == saved:
         return operation.operands[2]
-    if operation.opcode.startswith(_NEGATES_SECOND_OPERAND):
+    if not opcode(operation.opcode).is_commutable:
         raise UnswappableError
     return operation.operands[1]
 
@@ -173,7 +165,7 @@ def _operand_hazards(view: BlockView, chain: _Chain, mask: Operand) -> Iterator[
         yield "oem-saveexec-other-width"
     elif type(mask) is Reg and mask.name == chain.saved:
         yield "oem-saveexec-repeated-operand"
-    elif operation.opcode.startswith(_NEGATES_SECOND_OPERAND):
+    elif not opcode(operation.opcode).is_commutable:
         yield "oem-saveexec-negates-exec"
 
 
@@ -210,8 +202,15 @@ def _reader_hazards(view: BlockView, reader: Instr, result: str) -> Iterator[str
         yield "oem-saveexec-partial-reader"
     elif reader.opcode == "BUNDLE":
         yield "oem-saveexec-bundled-reader"
-    elif reader.opcode.startswith(_CANNOT_READ_EXEC) and name_at(reader, 0) == result:
+    elif _is_scalar_store(reader) and name_at(reader, 0) == result:
         yield "oem-saveexec-reader-class"
+
+
+def _is_scalar_store(instr: Instr) -> bool:
+    """Its data comes first, and has a class without EXEC."""
+    described = opcode(instr.opcode)
+    has_data = 0 in (described.index.get("sdata"), described.index.get("sdst"))
+    return described.encoding is Encoding.SMEM and described.may_store and has_data
 
 
 def _renamed(reg: Reg, name: str) -> Reg:

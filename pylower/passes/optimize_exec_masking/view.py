@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Final
 
 from pylower.analysis.liveness import is_reserved
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts, units
 from pylower.mir.model import (
     DEF,
@@ -20,7 +21,6 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
-from pylower.mir.opcodes import is_debug
 from pylower.passes.departures import depart
 
 EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
@@ -30,7 +30,6 @@ Units = frozenset[tuple[str, int]]
 # Source operands whose value is worked out from another register.
 _DERIVED_FROM: Final = {"$src_execz": "$exec", "$src_vccz": "$vcc", "$src_scc": "$scc"}
 _SAVEEXEC_IMPLICITS: Final = (EXEC_DEF, Reg("$scc", IMPLICIT | DEF), Reg("$exec", IMPLICIT))
-_CALLS: Final = ("SI_CALL", "SI_TCRETURN", "SI_CS_CHAIN_TC", "S_SWAPPC", "S_CALL")
 _EXEC_AND_SCC: Final = units("$exec") | units("$scc")
 
 
@@ -61,7 +60,7 @@ class BlockView:
 
     def writes(self, instr: Instr, name: str) -> bool:
         """Whether it may change any bit of the register. A call may change them all."""
-        return self._touches(instr, DEF, DEF, _units_of(name)) or instr.opcode.startswith(_CALLS)
+        return self._touches(instr, DEF, DEF, _units_of(name)) or opcode(instr.opcode).is_call
 
     def is_listed_live_out(self, name: str) -> bool:
         """Whether a successor has a live-in of exactly this name, which is all that LLVM asks."""
@@ -78,7 +77,7 @@ class BlockView:
         """Whether a debug instruction shows the value that the register has after `position`."""
         wanted = _units_of(name)
         for instr in self.instrs[position + 1 :]:
-            if is_debug(instr.opcode) and self._touches(instr, DEF, 0, wanted):
+            if opcode(instr.opcode).is_debug and self._touches(instr, DEF, 0, wanted):
                 return True
             wanted = self._unwritten(instr, wanted)
         return False
@@ -93,7 +92,7 @@ class BlockView:
     def back_from(self, end: int, limit: int) -> Iterable[int]:
         """Up to `limit` positions before `end`, nearest first, debug instructions apart."""
         for position in range(end - 1, -1, -1):
-            if not is_debug(self.instrs[position].opcode):
+            if not opcode(self.instrs[position].opcode).is_debug:
                 yield position
                 limit -= 1
                 if not limit:
@@ -128,7 +127,7 @@ class BlockView:
         return wanted - self._units(instr, DEF, DEF) if is_written else wanted
 
     def _needs(self, instr: Instr, wanted: Units) -> bool:
-        return self._touches(instr, DEF | UNDEF, 0, wanted) and not is_debug(instr.opcode)
+        return self._touches(instr, DEF | UNDEF, 0, wanted) and not opcode(instr.opcode).is_debug
 
     def _touches(self, instr: Instr, mask: int, flags: int, wanted: Units) -> bool:
         """Whether a register operand whose flags under `mask` are `flags` has one of the units."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from pylower.analysis.exec_use import is_vector
+from pylower.isa.opcodes import opcode
 from pylower.isa.registers import class_bits, half_of, parts, subregister_parts
 from pylower.mir.model import DEF, EARLY_CLOBBER, UNDEF, Function, Instr, Operand, Reg
-from pylower.mir.opcodes import is_debug
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
-from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.set_inactive import SetInactive
@@ -32,7 +32,7 @@ def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> 
 
 
 def _lower_queries(fn: Function, queries: list[Instr], live_mask: str) -> None:
-    uses = (op for instr in fn.instrs() if not is_debug(instr.opcode) for op in instr.uses())
+    uses = (op for instr in fn.instrs() if not opcode(instr.opcode).is_debug for op in instr.uses())
     read = {op.name for op in uses if not op.flags & UNDEF}
     for query in queries:
         result = query.reg(0)
@@ -76,7 +76,7 @@ def _make_copy(fn: Function, instr: Instr) -> None:
     if type(_source(instr)) is Reg:
         instr.opcode = "COPY"
         return
-    moves = _VECTOR_MOVES if facts.is_vector(fn, instr.reg(0)) else _SCALAR_MOVES
+    moves = _VECTOR_MOVES if is_vector(fn, instr.reg(0)) else _SCALAR_MOVES
     bits = _bits(fn, instr.reg(0))
     if bits not in moves:
         raise PassError(f"{instr.opcode} of an immediate must be 32 or 64 bits wide", instr.line)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Final
 
 from pylower.analysis.cfg import Cfg
+from pylower.analysis.exec_use import EXEC_NAMES
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Instr, Operand, Reg
 from pylower.passes.wqm import facts, masks
 from pylower.passes.wqm.modes import STRICT
@@ -84,7 +86,7 @@ class Divergence:
 
 
 def _is_among(op: Operand, names: set[str]) -> bool:
-    return type(op) is Reg and (op.name in names or op.name in facts.EXEC_NAMES)
+    return type(op) is Reg and (op.name in names or op.name in EXEC_NAMES)
 
 
 def _joined(a: frozenset[str], b: frozenset[str]) -> frozenset[str]:
@@ -104,7 +106,7 @@ def _follow_waiting_lanes(
         kind = masks.operation(instr.opcode)
         names = [op.name for op in masks.sources(instr) if type(op) is Reg] if kind else []
         names = list(dict.fromkeys(names))  # `EXEC = m | m` is no restore.
-        others = frozenset(names) - facts.EXEC_NAMES
+        others = frozenset(names) - EXEC_NAMES
         if facts.steers_lanes(instr):
             if kind == "MOV":
                 saved = saved if taken in (None, others) else ""
@@ -113,7 +115,7 @@ def _follow_waiting_lanes(
                 waiting |= _LOST
             elif kind == "OR":
                 waiting, saved = waiting - others, ""
-            elif kind != "AND" and not masks.saves_exec(instr) and names[0] not in others:
+            elif kind != "AND" and not opcode(instr.opcode).is_saveexec and names[0] not in others:
                 waiting |= others
             else:
                 waiting |= _LOST

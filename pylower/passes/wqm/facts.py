@@ -1,19 +1,18 @@
-"""What si-wqm asks about an instruction. LLVM has flags in its tables; here the name decides."""
+"""What si-wqm asks about an instruction."""
 
 from __future__ import annotations
 
-import re
 from enum import IntEnum, auto
-from functools import cache
 from typing import Final
 
-from pylower.isa.registers import Bank, class_bank, physical_bank
+from pylower.analysis.exec_use import EXEC_NAMES
+from pylower.isa.opcodes import INIT_EXECS, KILLS, Encoding, opcode
 from pylower.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Operand, Reg
-from pylower.mir.opcodes import KILLS, is_debug, is_return
 from pylower.mir.target import Target
 
-EXEC_NAMES: Final = frozenset({"$exec", "$exec_lo", "$exec_hi"})
+UNFLAGGED_GATHER: Final = "IMAGE_GATHER4_B_CL_O"
+"""It takes derivatives as its siblings do, but LLVM's table does not say so."""
 
 
 class Role(IntEnum):
@@ -37,47 +36,40 @@ class Role(IntEnum):
 
 
 _ROLES: Final = {
-    Role.SAMPLE: r"IMAGE_(GET_LOD|GATHER4H|(SAMPLE|GATHER4)(_C)?(_B)?(_CL)?(_O)?(_nortn)?)_V\d.*",
-    Role.EXPORT: r"EXP(_ROW)?(_DONE)?",
-    Role.EXACT: r"T?BUFFER_.*_exact|BUFFER_ATOMIC_.*|IMAGE_(STORE|ATOMIC)_.*|SI_RETURN_TO_EPILOG",
-    Role.WQM: "WQM",
-    Role.SOFT_WQM: "SOFT_WQM",
-    Role.STRICT_WWM: "STRICT_WWM",
-    Role.STRICT_WQM: "STRICT_WQM",
-    Role.QUAD_LOAD: r"L?DS_(PARAM|DIRECT)_LOAD",
-    Role.SET_INACTIVE: r"V_SET_INACTIVE_B(32|64)",
-    Role.QUERY: "SI_PS_LIVE|SI_LIVE_MASK",
-    Role.KILL: "|".join((*KILLS, "SI_DEMOTE_I1")),
-    Role.INIT_EXEC: r"SI_INIT_(EXEC|EXEC_FROM_INPUT|WHOLE_WAVE)",
+    UNFLAGGED_GATHER: Role.SAMPLE,
+    "WQM": Role.WQM,
+    "SOFT_WQM": Role.SOFT_WQM,
+    "STRICT_WWM": Role.STRICT_WWM,
+    "STRICT_WQM": Role.STRICT_WQM,
+    "V_SET_INACTIVE_B32": Role.SET_INACTIVE,
+    "V_SET_INACTIVE_B64": Role.SET_INACTIVE,
+    "SI_PS_LIVE": Role.QUERY,
+    "SI_LIVE_MASK": Role.QUERY,
+    "SI_DEMOTE_I1": Role.KILL,
+    **dict.fromkeys(KILLS, Role.KILL),
+    **dict.fromkeys(INIT_EXECS, Role.INIT_EXEC),
 }
-_META: Final = re.compile(
-    r"IMPLICIT_DEF|KILL|CFI_INSTRUCTION|(EH|GC)_LABEL|LIFETIME_.*|PSEUDO_PROBE|ARITH_FENCE|FAKE_USE"
-    r"|MEMBARRIER|CONVERGENCECTRL_.*|IGLP_OPT|SCHED_.*|SI_MASKED_UNREACHABLE|WAVE_BARRIER"
+"""By operation. The other roles follow from the encoding and LLVM's flags."""
+_NEED_A_LANE: Final = frozenset(
+    """
+    S_SENDMSG S_SENDMSGHALT S_TRAP S_WAIT_EVENT DS_ORDERED_COUNT DS_GWS_INIT DS_GWS_BARRIER
+    S_SETREG_B32 S_SETREG_IMM32_B32 S_ROUND_MODE S_DENORM_MODE
+    V_READFIRSTLANE_B32 V_READLANE_B32 V_WRITELANE_B32 SI_RESTORE_S32_FROM_VGPR SI_SPILL_S32_TO_VGPR
+    """.split()
 )
-_SCALAR_MEMORY: Final = re.compile(
-    r"S_(ATC_|ATOMIC_|BUFFER_|DCACHE_|GET_WAVEID|GL1_|LOAD_|MEM|PREFETCH_|SCRATCH_|STORE_)"
-)
-_SCALAR_PSEUDO: Final = re.compile(
-    r"SI_(?!INDIRECT_|SPILL_([VAW]|S32_TO)|BLOCK_|RESTORE_|KILL_.*_PSEUDO)|ADJCALLSTACK|ATOMIC_FENCE|GET_|WWM_COPY"
-    r"|ENDPGM_TRAP|SIMULATED_TRAP|(ENTER|EXIT)_STRICT_"
-)
-_VECTOR_STORE: Final = re.compile(
-    r"(T?BUFFER|FLAT|GLOBAL|SCRATCH)_(STORE(?!_ASYNC)|ATOMIC|LOAD_(\w+_)?LDS(?!.*ASYNC)(?<!TO_LDS))"
-    r"|IMAGE_SAMPLE\w*_nortn"
-)
-_NEEDS_A_LANE: Final = re.compile(
-    r"S_(ATOMIC_|BUFFER_ATOMIC_|BUFFER_STORE_|SCRATCH_STORE_|STORE_|(BUFFER_)?PREFETCH_|BARRIER"
-    r"|SENDMSG(HALT)?$|TRAP|WAIT_EVENT|SETREG_\w*B32|ROUND_MODE|DENORM_MODE)"
-    r"|EXP(_|$)|DS_ORDERED_COUNT|DS_GWS_(INIT|BARRIER)|INLINEASM|V_(READFIRST|READ|WRITE)LANE_B32"
-    r"|SI_RESTORE_S32_FROM_VGPR|SI_SPILL_S32_TO_VGPR"
-)
-_NO_SAMPLER: Final = re.compile(r"|generic(-hsa)?|gfx90a|gfx9[45].|gfx9-4-generic|gfx125.")
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
 
 @memo
-def role(opcode: str) -> Role | None:
-    return next((found for found, names in _ROLES.items() if re.fullmatch(names, opcode)), None)
+def role(name: str) -> Role | None:
+    described = opcode(name)
+    if described.encoding is Encoding.EXP:
+        return Role.EXPORT
+    if described.encoding is Encoding.LDSDIR:
+        return Role.QUAD_LOAD
+    if described.is_wqm:
+        return Role.SAMPLE
+    return Role.EXACT if described.disables_wqm else _ROLES.get(described.operation)
 
 
 def has_derivatives(fn: Function) -> bool:
@@ -87,74 +79,36 @@ def has_derivatives(fn: Function) -> bool:
 
 def _has_sampler(target: Target) -> bool:
     asked = target.feature("extended-image-insts")
-    return not _NO_SAMPLER.fullmatch(target.cpu) if asked is None else asked
+    return target.gpu.has_graphics if asked is None else asked
 
 
 def is_dual_source_export(instr: Instr) -> bool:
     return bool(instr.operands) and instr.operands[0] in _DUAL_SOURCE_TARGETS
 
 
-@cache
-def is_branch(opcode: str) -> bool:
-    return opcode.startswith(("S_BRANCH", "S_CBRANCH_")) or opcode in (
-        "S_SETPC_B64",
-        "SI_BR_UNDEF",
-        "SI_LOOP",
-        "SI_WATERFALL_LOOP",
-    )
-
-
-@cache
-def is_vector_store(opcode: str) -> bool:
+def is_vector_store(name: str) -> bool:
     """Whether it writes memory through the vector memory unit; LDS does not count."""
-    return bool(_VECTOR_STORE.match(opcode))
+    described = opcode(name)
+    return described.uses_vm_cnt and described.may_store
 
 
-@cache
-def needs_a_lane(opcode: str) -> bool:
+@memo
+def needs_a_lane(name: str) -> bool:
     """Whether running it with EXEC zero would still have an effect, or read junk."""
-    return bool(_NEEDS_A_LANE.match(opcode)) or is_return(opcode) or _is_call(opcode)
-
-
-def _is_call(opcode: str) -> bool:
-    return opcode.startswith(("SI_CALL", "SI_TCRETURN", "SI_CS_CHAIN", "S_CALL_", "S_SWAPPC_"))
-
-
-@cache
-def _is_meta(opcode: str) -> bool:
-    return is_debug(opcode) or bool(_META.fullmatch(opcode))
-
-
-@cache
-def _is_scalar_alu(opcode: str) -> bool:
-    if opcode.startswith("S_"):
-        return not _SCALAR_MEMORY.match(opcode) and not _is_call(opcode)
-    return bool(_SCALAR_PSEUDO.match(opcode)) and not _is_call(opcode)
+    described = opcode(name)
+    return (
+        described.operation in _NEED_A_LANE
+        or described.operation.startswith("S_BARRIER")
+        or described.encoding is Encoding.EXP
+        or (described.encoding is Encoding.SMEM and described.may_store)
+        or described.is_return
+        or described.is_call
+        or described.is_inline_asm
+    )
 
 
 def is_exec(op: Operand) -> bool:
     return type(op) is Reg and op.name in EXEC_NAMES
-
-
-def is_vector(fn: Function, op: Operand) -> bool:
-    if type(op) is not Reg:
-        return False
-    bank = class_bank(fn.classes.get(op.name, "")) if op.is_virtual else physical_bank(op.name)
-    return bank is not Bank.SCALAR
-
-
-def depends_on_exec(fn: Function, instr: Instr) -> bool:
-    """Whether what it does may vary with EXEC. LLVM counts scalar loads in, and so do we."""
-    opcode = instr.opcode
-    if _is_meta(opcode):
-        return False
-    scalar = not is_vector(fn, instr.reg(0)) if opcode == "COPY" else _is_scalar_alu(opcode)
-    return not scalar or any(map(_reads_exec, instr.operands))
-
-
-@memo
-def _reads_exec(op: Operand) -> bool:
-    return type(op) is Reg and op.name in EXEC_NAMES and not op.flags & DEF
 
 
 def defines_exec(instr: Instr) -> bool:
@@ -172,6 +126,7 @@ def steers_lanes(instr: Instr) -> bool:
     return False
 
 
-@cache
-def _writes_exec_implicitly(opcode: str) -> bool:
-    return "_SAVEEXEC_" in opcode or "_WREXEC_" in opcode or opcode.startswith("V_CMPX_")
+@memo
+def _writes_exec_implicitly(name: str) -> bool:
+    described = opcode(name)
+    return "$exec" in described.implicit_defs and described.encoding is not Encoding.PSEUDO

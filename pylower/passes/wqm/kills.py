@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Final
 
 from pylower.analysis.cfg import Cfg
+from pylower.analysis.exec_use import is_vector
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Block, Instr, Label, Operand, Reg
-from pylower.mir.opcodes import is_debug, is_terminator
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
-from pylower.passes.wqm import emit, facts
+from pylower.passes.wqm import emit
 from pylower.passes.wqm.divergence import Divergence
 from pylower.passes.wqm.modes import WQM
 from pylower.passes.wqm.scc import SccRanges
@@ -51,7 +52,7 @@ class KillLowering:
             for end in reversed(ends):
                 if end < len(block.instrs):
                     tail = self.cfg.split_block(block, end)
-                    if all(is_debug(instr.opcode) for instr in tail.instrs[:2]):
+                    if all(opcode(instr.opcode).is_debug for instr in tail.instrs[:2]):
                         depart("wqm-debug-after-demote-crash")
                     tail.name = block.name
                     tail.attributes = "".join(_IR_BLOCK.findall(block.attributes)[:1])
@@ -160,7 +161,7 @@ class KillLowering:
         opcode = f"V_CMP_{condition}_F32"
         implicit = [Reg("$mode", IMPLICIT), emit.READS_EXEC]
         code = []
-        if not facts.is_vector(fn, value):
+        if not is_vector(fn, value):
             if _fit_long_encoding(fn.target.generation, value, bound):
                 operands = [Reg(fn.target.vcc, DEF), 0, bound, 0, value, 0, *implicit]
                 return [Instr(f"{opcode}_e64", operands)]
@@ -189,7 +190,7 @@ def _is_inline(generation: int, constant: int) -> bool:
 
 def _check_no_branch_ahead(kill: Instr, ahead: list[Instr]) -> None:
     for instr in reversed(ahead):
-        if facts.is_branch(instr.opcode):
+        if opcode(instr.opcode).is_branch:
             raise PassError(f"{kill.opcode} may not follow a branch", kill.line)
-        if not is_terminator(instr.opcode) and not is_debug(instr.opcode):
+        if not opcode(instr.opcode).is_terminator and not opcode(instr.opcode).is_debug:
             return

@@ -10,8 +10,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from pylower.analysis.cfg import Cfg
+from pylower.analysis.exec_use import EXEC_NAMES
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr, Operand, Reg
-from pylower.mir.opcodes import is_terminator
 from pylower.passes.departures import depart
 from pylower.passes.wqm import emit, facts, masks
 from pylower.passes.wqm.breaks import masks_with_killed_lanes
@@ -48,7 +49,7 @@ def stop_leaks(
             repair = [emit.narrow_exec(fn, prologue.live_mask)]
             if scc.live[position + 1]:
                 repair = emit.keeping_scc(fn, repair)
-            elif is_terminator(block.instrs[position].opcode):
+            elif opcode(block.instrs[position].opcode).is_terminator:
                 emit.as_terminator(repair[0])
             block.instrs[position + 1 : position + 1] = repair
 
@@ -95,13 +96,13 @@ class _HelperMasks:
         return not masks.stays_within(instr, lambda op: self._is_clean(instr, op))
 
     def _in_destination(self, instr: Instr) -> bool:
-        if masks.saves_exec(instr):
+        if opcode(instr.opcode).is_saveexec:
             return self._mode_of.get(instr) != EXACT
         return self.in_result(instr)
 
     def _is_clean(self, instr: Instr, op: Operand) -> bool:
         if type(op) is not Reg:
             return False
-        if op.name in facts.EXEC_NAMES:
+        if op.name in EXEC_NAMES:
             return self._mode_of.get(instr) == EXACT
         return op.is_virtual and op.name not in self._tainted

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from functools import cache
+from typing import Final
 
+from pylower.isa.opcodes import opcode
+from pylower.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Instr, Operand, Reg
 
+_ALGEBRA: Final = {"COPY": "MOV"} | {
+    f"S_{kind}{form}_B{bits}": kind
+    for kind in ("MOV", "AND", "ANDN2", "OR", "XOR")
+    for form in ("", "_SAVEEXEC")
+    for bits in (32, 64)
+}
 
-@cache
-def operation(opcode: str) -> str:
+
+@memo
+def operation(name: str) -> str:
     """`AND` for S_AND_B64, its terminator and its SAVEEXEC; `MOV` for a copy; else empty."""
-    found = re.match(r"S_(MOV|AND|ANDN2|OR|XOR)(_SAVEEXEC)?_B(32|64)(_term)?$", opcode)
-    return found[1] if found else "MOV" if opcode == "COPY" else ""
-
-
-def saves_exec(instr: Instr) -> bool:
-    return "_SAVEEXEC_" in instr.opcode
+    return _ALGEBRA.get(opcode(name).operation, "")
 
 
 def sources(instr: Instr) -> list[Operand]:
     """The operands of the operation, with the EXEC that a SAVEEXEC takes as its second."""
     found = [op for op in instr.operands if type(op) is not Reg or not op.flags & (DEF | IMPLICIT)]
-    return [*found, Reg("$exec")] if saves_exec(instr) else found
+    return [*found, Reg("$exec")] if opcode(instr.opcode).is_saveexec else found
 
 
 def stays_within(instr: Instr, is_within: Callable[[Operand], bool]) -> bool:
@@ -31,7 +34,7 @@ def stays_within(instr: Instr, is_within: Callable[[Operand], bool]) -> bool:
 
     A compare writes zero for inactive lanes, so it lies within whatever EXEC does.
     """
-    if instr.opcode.startswith("V_CMP"):
+    if opcode(instr.opcode).is_vector_compare:
         return is_within(Reg("$exec"))
     kind = operation(instr.opcode)
     if not kind:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pylower.analysis.cfg import Cfg
 from pylower.analysis.liveness import is_reserved
 from pylower.analysis.reaching import Definitions, DefinitionWalk
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
-from pylower.mir.opcodes import is_terminator
 from pylower.passes.departures import depart
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
@@ -130,7 +130,7 @@ class Needs:
         needs.wqm_until = max(needs.wqm_until, position)
         self.wqm_follows.update(covered)
         for instr in covered:
-            if is_terminator(instr.opcode) or facts.is_vector_store(instr.opcode):
+            if opcode(instr.opcode).is_terminator or facts.is_vector_store(instr.opcode):
                 self._require(instr, WQM)
             elif any(facts.is_vector_store(each.opcode) for each in self._bundles.get(instr, ())):
                 self._pending_instrs.append((instr, WQM))  # As in LLVM, only its operands.

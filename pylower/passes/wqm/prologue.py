@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Final
 
 from pylower.analysis.cfg import CERTAIN, Cfg, first_non_phi
+from pylower.analysis.exec_use import may_read_exec
 from pylower.analysis.liveness import reads, writes
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, OperandError, Reg
 from pylower.passes.departures import depart
 from pylower.passes.options import PassError
@@ -83,7 +85,7 @@ def _only_init_exec(entry: Block, survey: Survey) -> Instr:
 
 def _wants_live_mask(fn: Function, instr: Instr, needs: Needs) -> bool:
     """Whether the live mask must have been taken before this instruction."""
-    if needs.modes.get(instr, 0) & WQM and facts.depends_on_exec(fn, instr):
+    if needs.modes.get(instr, 0) & WQM and may_read_exec(fn, instr):
         return True
     return facts.role(instr.opcode) in (Role.KILL, Role.QUERY) or facts.steers_lanes(instr)
 
@@ -111,7 +113,7 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
 def _needs_own_class(fn: Function, name: str) -> bool:
     """Whether a mask has a class without EXEC, and a vector instruction that may insist on it."""
     return "xexec" in fn.classes.get(name, "") and any(
-        instr.opcode.startswith("V_") and reads(instr, name) for instr in fn.instrs()
+        opcode(instr.opcode).is_valu and reads(instr, name) for instr in fn.instrs()
     )
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pylower.analysis.cfg import Cfg
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
-from pylower.mir.opcodes import is_debug
 
 
 def _access(instr: Instr) -> tuple[bool, bool]:
@@ -14,7 +14,7 @@ def _access(instr: Instr) -> tuple[bool, bool]:
         if type(op) is Reg and op.name == "$scc":
             if op.flags & DEF:
                 writes = True
-            elif not op.flags & UNDEF and not is_debug(instr.opcode):
+            elif not op.flags & UNDEF and not opcode(instr.opcode).is_debug:
                 reads = True
     return reads, writes
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import UNDEF, Instr, OperandError, Reg
-
-MASK_OPERAND: Final = 5
 
 
 class SetInactive:
     """LLVM 22 writes `modifiers, a, modifiers, b, mask`; up to LLVM 19 it is `a, b`."""
 
     def __init__(self, instr: Instr) -> None:
-        sources = instr.explicit()[1:]
-        self.selects_by_mask = len(sources) == MASK_OPERAND
-        """The new form is a select that runs in WWM. The old one flips EXEC by itself."""
-        if len(sources) == 2:
-            sources = [0, sources[0], 0, sources[1]]
-        elif not self.selects_by_mask:
+        explicit = instr.explicit()
+        layout = opcode(instr.opcode, len(explicit))
+        if not layout.is_known:
             raise OperandError(instr, f"{instr.opcode} takes two or five source operands")
-        self.active_modifiers, self.active, inactive_modifiers, self.inactive = sources[:4]
+        named = {name: explicit[at] for name, at in layout.index.items()}
+        self.selects_by_mask = "src2" in named
+        """The new form is a select that runs in WWM. The old one flips EXEC by itself."""
+        self.active, self.inactive = named["src0"], named["src1"]
+        self.active_modifiers = named.get("src0_modifiers", 0)
         undefined = type(self.inactive) is Reg and self.inactive.flags & UNDEF
-        self.fills_lanes = not undefined or inactive_modifiers != 0
+        self.fills_lanes = not undefined or named.get("src1_modifiers", 0) != 0
         """Whether it gives the inactive lanes a value."""

@@ -6,6 +6,8 @@ from collections import defaultdict
 from typing import Final
 
 from pylower.analysis.cfg import Cfg
+from pylower.analysis.exec_use import is_vector
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Instr
 from pylower.passes.departures import depart
 from pylower.passes.wqm import facts
@@ -14,8 +16,6 @@ from pylower.passes.wqm.modes import EXACT, STRICT_WQM, STRICT_WWM, WQM
 from pylower.passes.wqm.set_inactive import SetInactive
 
 _WQM_OUTPUTS: Final = "amdgpu-ps-wqm-outputs"
-_UNFLAGGED_GATHER: Final = "IMAGE_GATHER4_B_CL_O_"
-"""It takes derivatives as its siblings do, but LLVM's table does not say so."""
 _MODE_ASKED: Final = {
     Role.SAMPLE: WQM,
     Role.WQM: WQM,
@@ -30,7 +30,7 @@ _MODE_ASKED: Final = {
 def may_change(fn: Function) -> bool:
     """A quick test that spares most compute kernels the whole pass."""
     return _WQM_OUTPUTS in fn.attributes or any(
-        facts.role(opcode) not in (None, Role.EXACT) for opcode in fn.opcodes()
+        facts.role(name) not in (None, Role.EXACT) for name in fn.opcodes()
     )
 
 
@@ -56,7 +56,7 @@ class Survey:
                     self.wqm_outputs.append(instr)
         if not facts.has_derivatives(fn):
             self._by_role.pop(Role.SAMPLE, None)
-        if any(sample.opcode.startswith(_UNFLAGGED_GATHER) for sample in self[Role.SAMPLE]):
+        if any(opcode(i.opcode).operation == facts.UNFLAGGED_GATHER for i in self[Role.SAMPLE]):
             depart("wqm-gather-without-wqm")
         self.dual_source_exports = list(filter(facts.is_dual_source_export, self[Role.EXPORT]))
         self.modes = self._modes_asked()
@@ -91,5 +91,5 @@ class Survey:
 
 def _writes_output(fn: Function, instr: Instr) -> bool:
     return any(
-        not op.is_virtual and not op.is_implicit and facts.is_vector(fn, op) for op in instr.defs()
+        not op.is_virtual and not op.is_implicit and is_vector(fn, op) for op in instr.defs()
     )

@@ -10,8 +10,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
+from pylower.analysis.exec_use import may_read_exec
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Instr, Reg
-from pylower.mir.opcodes import is_debug, is_terminator
 from pylower.passes.departures import depart
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
@@ -20,7 +21,6 @@ from pylower.passes.wqm.modes import ANY, EXACT, PLAIN, STRICT, STRICT_WQM, STRI
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.prologue import Prologue
 from pylower.passes.wqm.scc import SccRanges
-from pylower.passes.wqm.set_inactive import MASK_OPERAND
 
 
 def enter_wqm_for_good(cfg: Cfg, prologue: Prologue, scc_live_out: set[Block]) -> None:
@@ -140,8 +140,8 @@ class _BlockSwitcher:
 
     def _allowed(self, instr: Instr, is_first: bool) -> int:
         """The modes in which an instruction may run."""
-        terminator = is_terminator(instr.opcode)
-        if not terminator and not facts.depends_on_exec(self.fn, instr):
+        terminator = opcode(instr.opcode).is_terminator
+        if not terminator and not may_read_exec(self.fn, instr):
             if not facts.steers_lanes(instr):
                 return ANY
             if self.mode & STRICT:
@@ -151,7 +151,7 @@ class _BlockSwitcher:
         block = self.needs.blocks[self.block]
         if instr in self.needs.exact:
             return EXACT
-        if terminator and block.on_exit == EXACT and facts.is_branch(instr.opcode):
+        if terminator and block.on_exit == EXACT and opcode(instr.opcode).is_branch:
             return EXACT
         modes = self.needs.modes.get(instr, 0)
         if modes & STRICT and self._may_be_strict(instr):
@@ -161,8 +161,8 @@ class _BlockSwitcher:
 
     def _may_be_strict(self, instr: Instr) -> bool:
         """A strict bracket cannot hold a terminator or another write to EXEC."""
-        steers = is_terminator(instr.opcode) or facts.steers_lanes(instr)
-        if steers and not is_terminator(instr.opcode):
+        steers = opcode(instr.opcode).is_terminator or facts.steers_lanes(instr)
+        if steers and not opcode(instr.opcode).is_terminator:
             depart("wqm-strict-saveexec")
             return False
         if instr in self.needs.wqm_follows:
@@ -230,7 +230,7 @@ class _BlockSwitcher:
         """LLVM's window for a bracket reaches back over moves to EXEC, which do not read it."""
         start = first
         while start > max(self.done, self._start()):
-            if facts.depends_on_exec(self.fn, self.instrs[start - 1]):
+            if may_read_exec(self.fn, self.instrs[start - 1]):
                 break
             start -= 1
         if start < first and self._place(start, last, late, allowed, clobbers=True)[0] < first:
@@ -276,7 +276,7 @@ class _BlockSwitcher:
 
     def _past_debug(self, start: int, last: int) -> int:
         position = start
-        while position < last and is_debug(self.instrs[position].opcode):
+        while position < last and opcode(self.instrs[position].opcode).is_debug:
             position += 1
         if position > start + 1 or start < position == len(self.instrs):
             depart("wqm-debug-instrs-crash")
@@ -350,5 +350,6 @@ class _BlockSwitcher:
         """Inside the bracket, only the saved EXEC still tells which lanes were active."""
         wave64 = self.fn.target.wave_size == 64
         self.fn.classes[self.saved_plain] = "sreg_64_xexec" if wave64 else "sreg_32_xm0_xexec"
-        flags = set_inactive.reg(MASK_OPERAND).with_flags(remove=KILLED).flags
-        set_inactive.operands[MASK_OPERAND] = Reg(self.saved_plain, flags)
+        mask = opcode(set_inactive.opcode).index["src2"]
+        flags = set_inactive.reg(mask).with_flags(remove=KILLED).flags
+        set_inactive.operands[mask] = Reg(self.saved_plain, flags)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from operator import attrgetter
 
 from pylower.analysis.cfg import first_terminator
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Instr
 from pylower.passes.departures import depart
 
@@ -37,6 +38,6 @@ def order_terminators(fn: Function) -> None:
     """Turn a `*_term` that new code follows back into the plain instruction."""
     for block in fn.blocks:
         for instr in block.instrs[: first_terminator(block)]:
-            if instr.opcode.endswith("_term"):
+            if (described := opcode(instr.opcode)).is_term_form:
                 depart("wqm-code-after-terminator")
-                instr.opcode = instr.opcode.removesuffix("_term")
+                instr.opcode = described.operation

@@ -8,14 +8,20 @@ active lane's value, or when a loop ends. LLVM does not look for this.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Final
 
 from pylower.analysis.cfg import Cfg
+from pylower.analysis.exec_use import is_vector, may_read_exec
 from pylower.analysis.liveness import is_reserved, reads
 from pylower.analysis.reaching import Definitions, DefinitionWalk
+from pylower.isa.opcodes import opcode
 from pylower.mir.model import UNDEF, Block, Instr
 from pylower.passes.wqm import facts, masks
 from pylower.passes.wqm.modes import EXACT, WQM
 from pylower.passes.wqm.needs import Needs
+
+_PICKS_A_LANE: Final = "V_READFIRSTLANE_B32"
+_VCC_BRANCHES: Final = ("S_CBRANCH_VCCZ", "S_CBRANCH_VCCNZ")
 
 
 def missed_by_helpers(
@@ -38,8 +44,8 @@ def missed_by_helpers(
             seen.add(definition)
             if definition in wide or mode_of.get(definition) != EXACT:
                 pending.append(definition)
-            elif any(facts.is_vector(cfg.fn, op) for op in definition.defs()):
-                if facts.depends_on_exec(cfg.fn, definition):
+            elif any(is_vector(cfg.fn, op) for op in definition.defs()):
+                if may_read_exec(cfg.fn, definition):
                     missed.add(definition)
             elif not _drops_inactive_lanes(definition):
                 pending.append(definition)
@@ -59,7 +65,7 @@ def _left_in_wqm(cfg: Cfg, needs: Needs, ending_wide: set[Block]) -> set[Block]:
 
 
 def _gathers_lanes(instr: Instr) -> bool:
-    return instr.opcode.startswith(("V_CMP", "V_READFIRSTLANE"))
+    return opcode(instr.opcode).is_vector_compare or instr.opcode == _PICKS_A_LANE
 
 
 def _wave_decisions(cfg: Cfg, wide: set[Instr]) -> Iterator[Instr]:
@@ -67,8 +73,8 @@ def _wave_decisions(cfg: Cfg, wide: set[Instr]) -> Iterator[Instr]:
     for block in cfg.fn.blocks:
         loops = any(instr.opcode == "S_CBRANCH_EXECNZ" for instr in block.instrs)
         for instr in block.instrs:
-            is_uniform = instr.opcode.startswith("S_CBRANCH_VCC") or reads(instr, "$scc")
-            picks_a_lane = instr.opcode.startswith("V_READFIRSTLANE")
+            is_uniform = instr.opcode in _VCC_BRANCHES or reads(instr, "$scc")
+            picks_a_lane = instr.opcode == _PICKS_A_LANE
             ends_loop = loops and facts.steers_lanes(instr)
             if is_uniform or (instr in wide and (picks_a_lane or ends_loop)):
                 yield instr
