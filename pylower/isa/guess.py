@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cache
 from typing import Final
 
 from pylower.isa import names, table
@@ -22,43 +23,52 @@ _ANYTHING: Final = frozenset({"may_load", "may_store", "has_side_effects"})
 _UNNAMED: Final = OperandInfo("", False, 0, "", None)
 
 
+class _Family:
+    """The listed opcodes that start alike, such as V_CMP or BUFFER_LOAD, sorted into relatives."""
+
+    def __init__(self, prefix: str) -> None:
+        self._by_bare_name: dict[str, list[str]] = defaultdict(list)
+        self._by_form: dict[Hashable, list[Description]] = defaultdict(list)
+        members = [n for n in table.names() if n.startswith(prefix) and _prefix(n) == prefix]
+        for name in sorted(members, key=lambda n: re.findall(r"_gfx1\d+", n), reverse=True):
+            self._by_bare_name[names.SUBTARGET.sub("", name)].append(name)
+            self._by_form[_form(name)] += table.descriptions(name)
+        everyone = [each for form in self._by_form.values() for each in form]
+        self.flags = _shared(everyone) if prefix else frozenset()
+
+    def relatives(self, name: str) -> Iterator[list[Description]]:
+        """The same opcode on each subtarget, newest first; then those of its types and form."""
+        yield from map(
+            table.descriptions, self._by_bare_name.get(names.SUBTARGET.sub("", name), ())
+        )
+        if _prefix(name) and _TYPE.search(name):
+            yield self._by_form.get(_form(name), [])
+
+
+_family: Final = cache(_Family)
+
+
 def guess(name: str, operand_count: int | None) -> Description:
     """What its closest relatives have in common. Operands are named only where most agree."""
-    for relatives in _relatives(name):
-        found = [each for relative in relatives for each in table.descriptions(relative)]
-        if fitting := [each for each in found if operand_count in (None, len(each.operands))]:
+    family = _family(_prefix(name))
+    for relatives in family.relatives(name):
+        if fitting := [each for each in relatives if operand_count in (None, len(each.operands))]:
             return _in_common(fitting, operand_count)
-    family = [each for relative in _family(name) for each in table.descriptions(relative)]
     encoding = Encoding.GENERIC if name.startswith("G_") else Encoding.PSEUDO
-    return Description(encoding, unnamed(operand_count), (), (), _shared(family) | _ANYTHING)
+    return Description(encoding, unnamed(operand_count), (), (), family.flags | _ANYTHING)
 
 
 def unnamed(operand_count: int | None) -> tuple[OperandInfo, ...]:
     return (_UNNAMED,) * (operand_count or 0)
 
 
-def _relatives(name: str) -> Iterator[list[str]]:
-    """The same opcode on each subtarget, newest first; then its family with its types and form."""
-    bare = names.SUBTARGET.sub("", name)
-    start = bare[: bare.find("_", 2) + 1]
-    same = [n for n in table.names() if n.startswith(start) and names.SUBTARGET.sub("", n) == bare]
-    yield from ([n] for n in sorted(same, key=lambda n: re.findall(r"_gfx1\d+", n), reverse=True))
-    types, encoding = _TYPE.findall(name), names.split(name)[1]
-    if types:
-        family = _family(name)
-        yield [n for n in family if _TYPE.findall(n) == types and names.split(n)[1] == encoding]
-
-
-def _family(name: str) -> list[str]:
-    prefix = _family_prefix(name)
-    if prefix is None:
-        return []
-    return [n for n in table.names() if n.startswith(prefix) and _family_prefix(n) == prefix]
-
-
-def _family_prefix(name: str) -> str | None:
+def _prefix(name: str) -> str:
     found = _FAMILY.match(name)
-    return found and found[0]
+    return found[0] if found else ""
+
+
+def _form(name: str) -> Hashable:
+    return tuple(_TYPE.findall(name)), names.split(name)[1]
 
 
 def _in_common(found: list[Description], operand_count: int | None) -> Description:

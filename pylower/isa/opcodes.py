@@ -48,7 +48,7 @@ class Opcode:
     """The two operations of a VOPD opcode, X and then Y. Its own operation is V_DUAL."""
     encoding: Encoding
     operands: tuple[OperandInfo, ...]
-    """The explicit ones, in MIR's order. A variadic opcode has more after them."""
+    """The explicit ones, in MIR's order. A variadic opcode or a call has more after them."""
     index: Mapping[str, int]
     """The position of each operand that has a name."""
     implicit_defs: tuple[str, ...]
@@ -79,7 +79,8 @@ class Opcode:
     is_valu: bool = False
     is_atomic: bool = False
     is_true16: bool = False
-    """It has an operand that is a 16-bit register."""
+    """It has an operand that is a 16-bit register. In LLVM 16 to 19, many such opcodes took
+    32-bit registers in the same places, as their `_fake16` forms do now: only the MIR tells."""
     is_spill: bool = False
     uses_vm_cnt: bool = False
     """It goes through the vector memory unit."""
@@ -131,8 +132,10 @@ def opcode(name: str, operand_count: int | None = None) -> Opcode:
 
 
 def _fits(description: Description, count: int) -> bool:
-    listed = len(description.operands)
-    return count >= listed if "is_variadic" in description.flags else count == listed
+    """A call is followed by its register mask, and a CFI_INSTRUCTION is written with commas."""
+    if description.flags.isdisjoint(("is_variadic", "is_call", "is_meta")):
+        return count == len(description.operands)
+    return count >= len(description.operands)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 Usage: python -m tools.opcode_table FOLDER
 
-It downloads into FOLDER, and reuses what is there. It needs Debian, with g++ and llvm-19.
+It downloads into FOLDER, and reuses what is there. It needs Debian 12, with g++ and llvm-19.
 """
 
 from __future__ import annotations

@@ -19,6 +19,8 @@ the source of this release, the newest that Debian 12 has."""
 FIRST_TARGET_TYPE: Final = 13
 """`MCOI::OPERAND_FIRST_TARGET`."""
 
+_DEBIAN: Final = ("Origin: Debian", "Codename: bookworm")
+
 Dump = dict[str, Any]
 """What `dump.cpp` prints, by opcode."""
 
@@ -75,7 +77,8 @@ def _unpack_source(work: Path) -> None:
     """Uses apt with lists of its own, so that the machine needs no `deb-src` line."""
     apt = work / "apt"
     (apt / "lists/partial").mkdir(parents=True, exist_ok=True)
-    (apt / "sources.list").write_text("deb-src http://deb.debian.org/debian bookworm main\n")
+    mirrors = _run("apt-get", "indextargets", "--format", "$(REPO_URI)", *_DEBIAN)
+    (apt / "sources.list").write_text(f"deb-src {mirrors.split()[0]} bookworm main\n")
     options = [
         f"-oDir::Etc::sourcelist={apt}/sources.list",
         "-oDir::Etc::sourceparts=-",

@@ -221,7 +221,7 @@ def _add_implicit(machine: Machine, pattern: Pattern) -> None:
 
 def _list_tuple(machine: Machine, step: Instr, name: str, defines: float) -> None:
     wider = enclosing(name, machine.choices.pick((2, 4)))
-    if wider.startswith("$vcc") and step.opcode.startswith("V_"):
+    if wider.startswith("$vcc") and opcode(step.opcode).is_valu:
         return  # It would count against the constant bus.
     step.operands.append(Reg(wider, IMPLICIT))
     if machine.choices.chance(defines):
