@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 from coverage import Coverage
 
-from fuzz.compare import compare
+from fuzz.compare import TestCase, compare
 from fuzz.generate import GENERATORS, cases
 from oracle.llvm import Llvm, open_llvm
 from pylower.mir.model import Function
@@ -50,16 +50,14 @@ def batches(names: list[str], seed: int, count: int, releases: list[int]) -> Ite
 def trace(coverage: Coverage, todo: Iterable[Batch]) -> list[Batch]:
     """Run the batches. Returns those that did something new."""
     # Importing the passes and filling their caches take branches too, so both start afresh.
-    for name in [n for n in sys.modules if n.startswith(("pylower.passes", "fuzz.lowering"))]:
+    for name in [n for n in sys.modules if n.startswith(("pylower.passes", "fuzz.compare.python"))]:
         del sys.modules[name]
     with coverage.collect():
-        from fuzz.lowering import lower
-        from pylower.passes import Options
+        from fuzz.compare.python import run_python
     novel, known = [], 0
     for batch in todo:
         with coverage.collect():
-            for function in batch.functions:
-                lower(function, batch.passes, Options())
+            run_python([TestCase(function, tuple(batch.passes)) for function in batch.functions])
         data = coverage.get_data()
         arcs = sum(len(data.arcs(file) or ()) for file in data.measured_files())
         if arcs > known:

@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from fuzz.pipeline.source import read_ir
+from fuzz.compare.ir_source import read_ir
 from oracle.llvm import open_llvm
 from oracle.llvm.capture import Point, capture
 from oracle.llvm.irtext import IrModule

@@ -10,7 +10,7 @@ import random
 import re
 from collections import Counter
 
-from fuzz.compare import compare
+from fuzz.compare import LLVM, compare
 from fuzz.generate import cases
 from oracle.judge import WAVES, Reference
 from oracle.llvm import open_llvm
@@ -94,7 +94,7 @@ def measure(name, count, llvm, show):
             quick, thorough = Reference(before, [name], False), Reference(before, [name])
             exhaustive = Reference(before, [name])
             exhaustive.add_waves(WAVES - 64)
-            after = parse_function(result.llvm_text, before)
+            after = parse_function(result.outputs[LLVM], before)
             tally["unedited"] += 1
             tally["unedited passed"] += exhaustive.judge(after).verdict is Verdict.OK
             for mutant, text in edits(before, after, rng):

@@ -1,4 +1,4 @@
-"""How much CPU time does a campaign take to find each bug of tests/known-bugs from scratch?
+"""How much CPU time does a campaign take to find each of a sample of known bugs?
 
     python benchmarks/first_finding.py --seeds 1 2 3 4 5 --limit 300
 
@@ -6,8 +6,8 @@ For each bug it takes the newest of `--releases` that has it, and runs the work 
 `pylower fuzz --pass P --seed S` until one shows that very bug. The time is that of Python and llc
 up to the end of the unit, without reduction. A reproducer is never a seed; it says what counts:
 
-- the same symptom, and every trait by which a campaign would group the reproducer;
-- the same departures of pylower's pass and no other, so that no second known bug can be the cause;
+- the same signature, and every trait by which a campaign would group the reproducer;
+- the same workarounds of pylower's pass and no other, so that no second known bug can be the cause;
 - where a later release has the fix, a right result on that release.
 """
 
@@ -24,18 +24,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fuzz.bisect import try_on
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
-from fuzz.compare import Comparison, Side, compare
-from fuzz.findings.cause import Cause, describe
-from fuzz.reduce.specimen import Specimen, read_specimens
-from fuzz.reduce.symptom import Symptom, symptom_of
+from fuzz.compare import LLVM, Comparison, compare
+from fuzz.compare.case import TestCase, read_cases
+from fuzz.compare.signature import Signature, signature_of
+from fuzz.known import CORPUS
+from fuzz.triage.bisect import try_on
+from fuzz.triage.findings.cause import Cause, describe
 from oracle.llvm import Llvm, open_llvm
 from oracle.verdict import Verdict
-from pylower.passes.options import Options
 
-KNOWN_BUGS = Path(__file__).parent.parent / "tests" / "known-bugs"
+CASES = Path(__file__).resolve().parents[1] / "tests" / "triage" / "known-cases.json"
 
 
 @dataclass(frozen=True)
@@ -43,18 +43,18 @@ class Bug:
     name: str
     bad: int
     fixed: int | None
-    symptom: Symptom
+    signature: Signature
     cause: Cause
 
     def shows_in(self, comparison: Comparison, failure: Cause, llvms: Mapping[int, Llvm]) -> bool:
-        if symptom_of(comparison, Side.LLVM) != self.symptom:
+        if signature_of(comparison.llvm) != self.signature:
             return False
-        if not self.cause.explains(failure) or failure.departures != self.cause.departures:
+        if not self.cause.explains(failure) or failure.workarounds != self.cause.workarounds:
             return False
         if self.fixed is None:
             return True
-        later = try_on(Specimen(comparison.function, comparison.passes), llvms[self.fixed])
-        return later.comparison.llvm.verdict is Verdict.OK
+        later = try_on(TestCase(comparison.function, comparison.passes), llvms[self.fixed])
+        return later.llvm.verdict is Verdict.OK
 
 
 class Found(NamedTuple):
@@ -63,15 +63,15 @@ class Found(NamedTuple):
 
 
 def known_bug(entry: dict[str, Any], llvms: Mapping[int, Llvm]) -> Bug:
-    path = KNOWN_BUGS / entry["file"]
+    path = CORPUS / entry["file"]
     bad = max(llvms.keys() & entry["bad"])
     fixed = min((good for good in llvms.keys() & entry["good"] if good > bad), default=None)
-    (specimen,) = read_specimens(path.read_text(encoding="utf-8"), str(path))
-    comparison = try_on(specimen, llvms[bad]).comparison
+    (case,) = read_cases(path.read_text(encoding="utf-8"), str(path))
+    comparison = try_on(case, llvms[bad])
     if comparison.llvm.verdict != entry["kind"]:
         raise SystemExit(f"{path.name} is {comparison.llvm.verdict} on LLVM {bad}")
-    cause = describe(comparison, Side.LLVM, specimen.options).essence()
-    return Bug(path.stem, bad, fixed, symptom_of(comparison, Side.LLVM), cause)
+    cause = describe(comparison, LLVM).minimal()
+    return Bug(path.stem, bad, fixed, signature_of(comparison.llvm), cause)
 
 
 def cpu_seconds() -> float:
@@ -90,7 +90,7 @@ def hunt(
         functions = [case.function for case in mir_cases(unit.batch, llvm.major)]
         comparisons = compare(functions, passes, llvm, thorough=False)
         failures = [
-            (place, comparison, describe(comparison, Side.LLVM, Options()))
+            (place, comparison, describe(comparison, LLVM))
             for place, comparison in enumerate(comparisons, count + 1)
             if comparison.llvm.verdict.is_wrong
         ]
@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument("--releases", type=int, nargs="+", default=[16, 19, 22])
     parser.add_argument("--only", nargs="+", default=[""], help="starts of the bugs' names")
     args = parser.parse_args()
-    entries = json.loads((KNOWN_BUGS / "cases.json").read_text(encoding="utf-8"))
+    entries = json.loads(CASES.read_text(encoding="utf-8"))
     with ExitStack() as stack:
         llvms = {major: stack.enter_context(open_llvm(str(major))) for major in args.releases}
         campaigns = defaultdict(list)

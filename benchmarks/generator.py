@@ -38,10 +38,10 @@ def generate(passes: list[str], seed: int, count: int, release: int) -> list[Fun
 
 
 def kind_of_failure(comparison: Comparison) -> str:
-    """The verdict, with the Python pass's departures from LLVM or else the start of the message."""
-    departures = comparison.departures or ()
+    """The verdict, with the Python pass's workarounds or else the start of the message."""
+    workarounds = comparison.workarounds
     message = re.sub(r"\d+", "N", comparison.llvm.detail.split(": ")[0])[:60]
-    return f"{comparison.llvm.verdict}: {', '.join(sorted(departures)) or message}"
+    return f"{comparison.llvm.verdict}: {', '.join(sorted(workarounds)) or message}"
 
 
 def judge_all(functions: list[Function], passes: list[str], llvm: Llvm) -> None:
@@ -50,7 +50,7 @@ def judge_all(functions: list[Function], passes: list[str], llvm: Llvm) -> None:
     for _, group in groupby(sorted(functions, key=lambda f: str(f.target)), lambda f: f.target):
         comparisons += compare(list(group), passes, llvm, thorough=False)
     for side in ("llvm", "pylower"):
-        verdicts = Counter(comparison.of(side).verdict for comparison in comparisons)
+        verdicts = Counter(comparison.judgements[side].verdict for comparison in comparisons)
         judged = sum(count for verdict, count in verdicts.items() if verdict.is_judged)
         counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
         print(f"{side}: {judged / len(comparisons):.1%} judged: {counts}")

@@ -18,17 +18,18 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from fuzz.compare import Side
-from fuzz.findings.cause import describe
-from fuzz.reduce.repair import repair
-from fuzz.reduce.search import reduce
-from fuzz.reduce.specimen import Specimen, read_specimens
+from fuzz.compare import LLVM, compare_case
+from fuzz.compare.case import TestCase, read_cases
+from fuzz.edit.repair import repair
+from fuzz.known import CORPUS
+from fuzz.triage.findings.cause import describe
+from fuzz.triage.reduce.search import reduce
 from oracle.llvm import open_llvm
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr
 from pylower.mir.parser import parse_instr
 
-KNOWN_BUGS = Path(__file__).resolve().parent.parent / "tests" / "known-bugs"
+CASES = Path(__file__).resolve().parents[1] / "tests" / "triage" / "known-cases.json"
 MOST_GROWTH = 1.25
 
 
@@ -72,8 +73,8 @@ class Filler:
         return [parse_instr(line) for line in lines]
 
 
-def bury(specimen: Specimen, instructions: int, rng: random.Random) -> Specimen:
-    fn = specimen.function.copy()
+def bury(case: TestCase, instructions: int, rng: random.Random) -> TestCase:
+    fn = case.function.copy()
     filler = Filler(fn, rng)
     ahead = _uniform_regions(fn, filler, instructions // 16)
     remaining = instructions - sum(len(block.instrs) for block in ahead)
@@ -88,7 +89,7 @@ def bury(specimen: Specimen, instructions: int, rng: random.Random) -> Specimen:
     for number, block in enumerate(ahead):
         block.successors = [fn.blocks[number + 1].number]
     repair(fn)
-    return replace(specimen, function=fn)
+    return replace(case, function=fn)
 
 
 def _uniform_regions(fn: Function, filler: Filler, length: int) -> list[Block]:
@@ -116,22 +117,22 @@ def cpu_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def measure(case: dict, instructions: int, seed: int) -> bool:
-    (specimen,) = read_specimens((KNOWN_BUGS / case["file"]).read_text())
-    buried = bury(specimen, instructions, random.Random(seed))
-    with open_llvm(str(max(case["bad"]))) as llvm:
-        cause = describe(specimen.compare(llvm), Side.LLVM, specimen.options).essence()
+def measure(entry: dict, instructions: int, seed: int) -> bool:
+    (case,) = read_cases((CORPUS / entry["file"]).read_text())
+    buried = bury(case, instructions, random.Random(seed))
+    with open_llvm(str(max(entry["bad"]))) as llvm:
+        cause = describe(compare_case(case, llvm), LLVM).minimal()
         start, cpu = time.monotonic(), cpu_seconds()
-        reduced, comparison, _ = reduce(buried, llvm, Side.LLVM)
+        reduced = reduce(buried, llvm)
         seconds, cpu = time.monotonic() - start, cpu_seconds() - cpu
-    found = describe(comparison, Side.LLVM, specimen.options).essence()
-    same = found.verdict == case["kind"] and {*found.departures} <= {*cause.departures}
+    found = describe(reduced, LLVM).minimal()
+    same = found.verdict == entry["kind"] and {*found.workarounds} <= {*cause.workarounds}
     print(
-        f"{case['file']:36} {specimen.length:3} buried in {buried.length:3} -> {reduced.length:3}"
+        f"{entry['file']:36} {case.length:3} buried in {buried.length:3} -> {reduced.case.length:3}"
         f" {seconds:5.1f} s ({cpu:4.1f} s CPU)  {found.id}{'' if same else '  CHANGED'}",
         flush=True,
     )
-    return same and reduced.length <= MOST_GROWTH * specimen.length
+    return same and reduced.case.length <= MOST_GROWTH * case.length
 
 
 def main() -> None:
@@ -142,8 +143,8 @@ def main() -> None:
     parser.add_argument("--instructions", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    cases = json.loads((KNOWN_BUGS / "cases.json").read_text())
-    chosen = [case for case in cases if any(name in case["file"] for name in args.names or [""])]
+    cases = json.loads(CASES.read_text())
+    chosen = [entry for entry in cases if any(name in entry["file"] for name in args.names or [""])]
     results = [measure(case, args.instructions, args.seed) for case in chosen]
     sys.exit(not all(results))
 

@@ -31,10 +31,9 @@ from typing import NamedTuple
 
 from faults import PASSES_FOLDER, Fault, sample_faults, seeded, watching
 
-from fuzz.compare import Side, compare, judge_outcomes
+from fuzz.compare import compare
 from fuzz.generate import cases
 from oracle.llvm import Llvm, open_llvm
-from oracle.llvm.batch import Outcome
 from oracle.verdict import Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
@@ -187,17 +186,10 @@ class Hunt:
         yield lot, None
 
     def _suspects(self, lot: Sequence[Case]) -> list[Case]:
-        """Those that a campaign might find wrong. Leaving LLVM's side out halves the work."""
-        judged = judge_outcomes(
-            [case.function for case in lot],
-            [Outcome(Verdict.OK)] * len(lot),
-            [self.pass_name],
-            self.llvm,
-            thorough=False,
-            sides=[Side.PYLOWER],
-        )
+        """Those that a campaign might find wrong."""
         harmless = (Verdict.OK, Verdict.INCONCLUSIVE)
-        return [c for c, j in zip(lot, judged, strict=True) if j.pylower.verdict not in harmless]
+        verdicts = zip(lot, self._campaign_verdicts(lot), strict=True)
+        return [case for case, verdict in verdicts if verdict not in harmless]
 
     def _campaign_verdicts(self, lot: Sequence[Case]) -> list[Verdict]:
         """What a campaign says of the pass as it now is."""

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -25,23 +25,22 @@ from typing import Annotated, Final, NamedTuple
 import psutil
 import typer
 
-from fuzz.aborts import suspects
 from fuzz.campaign.folder import Folder
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.process import tune
 from fuzz.campaign.sources import mir_cases
-from fuzz.lowering import lower_each
-from fuzz.process import tune
+from fuzz.compare import TestCase
+from fuzz.compare.candidates import Output
+from fuzz.compare.python import run_python, verified
 from oracle.judge import Reference
 from oracle.llvm import Llvm, open_llvm
 from oracle.llvm.batch import run_passes as run_in_llc
 from oracle.llvm.bundle import Bundle, Member
-from oracle.sim.errors import UnsupportedError
 from pylower.mir.canonical import prints_alike
-from pylower.mir.model import Function, OperandError
+from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
-from pylower.mir.printer import print_function
 from pylower.mir.target import Target
-from pylower.passes import PASSES, Options
+from pylower.passes import PASSES
 
 SEED: Final = 1
 FLOOR_BATCH: Final = 250
@@ -123,44 +122,29 @@ def split_our_time(
     for unit in Plan(((name,),), seed, cases=cases).units():
         with charged(account, "generating"):
             inputs = [case.function for case in mir_cases(unit.batch, llvm.major)]
-        with charged(account, "the pass"):
-            lowered = lower_each(inputs, [name], Options())
-        ours = [lowering.result for lowering in lowered]
-        risky = suspects({fn: each.departures for fn, each in zip(inputs, lowered, strict=True)})
-        with charged(account, "printing"):
-            printed = [print_function(function) for function in ours]
-        owing = [n for n, each in enumerate(lowered) if each.departures or n % 16 == 0]
-        idle = {ours[n]: printed[n] for n in owing}
+        batch = [TestCase(function, (name,)) for function in inputs]
+        with charged(account, "the pass, with printing"):
+            ours = run_python(batch)
+        risky = [fn for fn, output in zip(inputs, ours, strict=True) if output.workarounds]
         with charged(account, "llc, with its input and verifier"):
-            outcomes = run_in_llc(llvm, [*inputs, *idle], [name], suspects=risky, idle=idle)
-        del outcomes[len(inputs) :]
+            outcomes = run_in_llc(llvm, inputs, [name], suspects=risky)
+            verified(batch, ours, llvm, [Output.of(each, llvm.major) for each in outcomes])
         with charged(account, "comparing text"):
             different = [
                 index
                 for index, outcome in enumerate(outcomes)
-                if outcome.text and not prints_alike(printed[index], outcome.text)
+                if outcome.text and not prints_alike(ours[index].text, outcome.text)
             ]
         with charged(account, "parsing"):
             theirs = {i: parse_function(outcomes[i].text, inputs[i]) for i in different}
         with charged(account, "simulating"):
-            outputs = [[fn, theirs[n]] if n in theirs else [fn] for n, fn in enumerate(ours)]
-            simulate(name, inputs, outputs)
+            for index, function in enumerate(inputs):
+                reference = Reference(function, [name], thorough=False, assume_valid=True)
+                for output in filter(None, (ours[index].function, theirs.get(index))):
+                    reference.judge(output)
         survivors += [fn for fn, outcome in zip(inputs, outcomes, strict=True) if outcome.text]
         gc.freeze()  # A campaign does not keep its cases, so it pays nothing to collect them.
     return survivors
-
-
-def simulate(name: str, inputs: Sequence[Function], outputs: Sequence[list[Function]]) -> None:
-    """As in a campaign, many are decoded before any runs."""
-    references: deque[Reference] = deque()
-    for function, its_outputs in zip(inputs, outputs, strict=True):
-        references.append(Reference(function, [name], thorough=False, assume_valid=True))
-        with suppress(UnsupportedError, OperandError):
-            references[-1].expect(its_outputs)
-    for its_outputs in outputs:
-        reference = references.popleft()
-        for output in its_outputs:
-            reference.judge(output)
 
 
 class LlcAlone:

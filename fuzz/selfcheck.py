@@ -16,8 +16,8 @@ from typing import Final, NamedTuple
 import numpy as np
 from llvmlite import binding
 
+from fuzz.compare.pipeline import passes_in
 from fuzz.generate import ir
-from fuzz.pipeline.check import passes_in
 from oracle.llvm import Llvm
 from oracle.llvm.capture import Point, capture
 from oracle.llvm.irtext import IrModule

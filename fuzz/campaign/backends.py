@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
+from fuzz.campaign.errors import CampaignError
 from fuzz.campaign.plan import Oracle
-from oracle.llvm import Llvm, LlvmError, open_llvm
+from oracle.llvm import Llvm, open_llvm
+from oracle.llvm.choose import is_release
 
 # A cluster's worker is not told that the campaign was killed, so an unused back end closes itself.
 _IDLE_SECONDS: Final = 15.0
@@ -22,12 +24,9 @@ def borrowed(oracle: Oracle) -> Iterator[Llvm]:
     """A back end for this thread alone. One that raises is closed, and the next is opened anew."""
     llvm = _take(oracle.name) or open_llvm(oracle.name)
     try:
-        if llvm.version != oracle.version:
-            raise LlvmError(
-                f"{oracle.name} is LLVM {llvm.version} on a worker, "
-                f"but the campaign is against {oracle.version}"
-            )
+        _require(llvm, oracle)
         yield llvm
+        _require(llvm, oracle)  # It may have been rebuilt meanwhile.
     except BaseException:
         llvm.close()
         raise
@@ -36,6 +35,16 @@ def borrowed(oracle: Oracle) -> Iterator[Llvm]:
     with _lock:
         _idle[llvm] = expiry
         expiry.start()
+
+
+def _require(llvm: Llvm, oracle: Oracle) -> None:
+    """A release is known by its version, since each machine installs a copy of its own."""
+    by_content = oracle.build and not is_release(oracle.name)
+    if llvm.version != oracle.version or (by_content and llvm.build != oracle.build):
+        raise CampaignError(
+            f"the campaign is against {oracle}, but a worker has {Oracle.of(llvm)}; "
+            "copy a build that may change, and give every machine the same one"
+        )
 
 
 def close_idle() -> None:

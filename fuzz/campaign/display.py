@@ -13,8 +13,9 @@ from rich.console import Console
 
 from fuzz.campaign.folder import Progress
 from fuzz.campaign.summary import Summary
-from fuzz.campaign.tally import SIDES, Counts
-from fuzz.findings.finding import Finding
+from fuzz.campaign.tally import Counts
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Change
+from fuzz.triage.findings.finding import Finding
 from oracle.verdict import Verdict
 
 _LOG_SECONDS: Final = 10
@@ -54,10 +55,9 @@ class ProgressDisplay:
         if self._total is None:
             self._total = plan.seconds or sum(unit.batch.count for unit in plan.units())
         done = progress.seconds if plan.seconds else counts.cases
-        status = (
-            f"{counts.cases} cases, {counts.cases / (progress.seconds or 1):.0f}/s; "
-            f"wrong: llvm {counts.wrong('llvm')}, pylower {counts.wrong('pylower')}"
-        )
+        wrong = f"wrong: llvm {counts.wrong(LLVM)}, pylower {counts.wrong(PYLOWER)}"
+        wrong += f"; regressions: {counts.changes[Change.REGRESSION]}" if plan.baselines else ""
+        status = f"{counts.cases} cases, {counts.cases / (progress.seconds or 1):.0f}/s; {wrong}"
         self._bar.update(self._task, total=self._total, completed=done, description=status)
         if self._bar.disable and time.monotonic() - self._logged >= _LOG_SECONDS:
             self._logged = time.monotonic()
@@ -79,13 +79,15 @@ def describe(summary: Summary) -> str:
         lines += [f"in all: {tally.total.cases} cases", *_verdict_lines(tally.total)]
     lines += _reasons("not judged", tally.unjudged)
     lines += _reasons("cases lost to an error in pylower", tally.faults)
+    lines += _reasons("fixed: the baseline fails, and the build is right", tally.fixed)
     if summary.findings:
         lines += ["", "findings:"]
     for finding in summary.findings:
         lines += [
-            f"  {finding.id}: {finding.side} {finding.verdict}, "
+            f"  {finding.id}: {finding.candidate} {finding.verdict}, "
             f"{finding.count} case{'s' * (finding.count != 1)}",
             f"    {textwrap.shorten(finding.title, _TITLE_WIDTH, placeholder=' ...')}",
+            *(f"    matches the known bug {bug}" for bug in finding.bugs),
             f"    {summary.folder.path / finding.file}",
         ]
     wanted_small = all(part.plan.reduce for part in summary.parts)
@@ -103,14 +105,14 @@ def _extent(counts: Counts) -> str:
 
 
 def _verdict_lines(counts: Counts) -> list[str]:
-    return [
-        f"  {side + ':':9}"
-        + ", ".join(
-            f"{n} {verdict}" for verdict in Verdict if (n := counts.verdicts[side][verdict])
-        )
-        for side in SIDES
-        if counts.cases
-    ]
+    rows = {
+        name: ", ".join(f"{n} {v}" for v in Verdict if (n := counts.verdicts[name][v]))
+        for name in (LLVM, BASELINE, PYLOWER)
+    }
+    if rows[BASELINE]:
+        shown = [c for c in Change if counts.changes[c] or c is not Change.UNCONFIRMED]
+        rows["changes"] = ", ".join(f"{counts.changes[change]} {change}" for change in shown)
+    return [f"  {name + ':':10}{text}" for name, text in rows.items() if text]
 
 
 def _reasons(heading: str, reasons: Counter[str]) -> list[str]:

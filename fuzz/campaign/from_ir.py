@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzz.campaign.plan import Batch
-from fuzz.compare import Comparison
-from fuzz.findings.sighting import Origin, Sighting, sight
+from fuzz.campaign.plan import Batch, Unit
+from fuzz.campaign.trial import Trial, needs_second_look
+from fuzz.compare import Builds, Comparison
+from fuzz.compare.pipeline import Checked, check_ir, passes_in
 from fuzz.generate import ir
-from fuzz.pipeline.check import Checked, check_ir, passes_in
-from oracle.llvm import Llvm
+from fuzz.triage.findings.failing import FailingCase, Origin, failing_cases
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
-from pylower.passes.options import Options
 
 
 def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
@@ -23,26 +22,38 @@ def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
     return settings
 
 
-def judge_batch(
-    batch: Batch, unit: int, target: Target, llvm: Llvm
-) -> list[tuple[list[Comparison], list[Sighting]]]:
-    """The comparisons and the sightings of each case."""
-    settings = _settings(batch, target, llvm.major)
+def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
+    batch, (llvm, baseline) = unit.batch, builds
+    settings = _settings(batch, target, builds.oldest_release)
     cases = {case.name: case for case in ir.cases(settings, batch.seed, batch.index, batch.count)}
-    results: dict[str, tuple[list[Comparison], list[Sighting]]] = {name: ([], []) for name in cases}
-    source, level = ir.module_text(list(cases.values())), settings.opt_level
-    for checked in check_ir(source, llvm, settings.target, level, batch.passes, thorough=False):
-        if not isinstance(checked, Checked):
-            continue
-        comparison = checked.comparison
-        comparisons, sightings = results[checked.name]
-        if not checked.reached and sightings:
-            continue  # LLVM failed in an earlier pass, and that is the case's result.
-        comparisons.append(comparison)
-        if comparison.llvm.verdict.is_wrong or comparison.pylower.verdict.is_wrong:
-            origin = Origin(batch.seed, unit, source=ir.module_text([cases[checked.name]]))
-            sightings += sight(comparison, llvm, origin, Options(opt_level=level), checked.ir)
-    return list(results.values())
+
+    def check(names: Sequence[str], thorough: bool) -> dict[str, list[Checked]]:
+        source = ir.module_text([cases[name] for name in names])
+        options = settings.target, settings.opt_level, batch.passes
+        results: dict[str, list[Checked]] = {name: [] for name in names}
+        for checked in check_ir(source, llvm, *options, baseline=baseline, thorough=thorough):
+            if isinstance(checked, Checked):
+                results[checked.name].append(checked)
+        return results
+
+    results = check(list(cases), thorough=False)
+    doubtful = [n for n in cases if any(needs_second_look(c.comparison) for c in results[n])]
+    results |= check(doubtful, thorough=True) if doubtful else {}
+    return [_trial(case, results[name], unit, builds) for name, case in cases.items()]
+
+
+def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Builds) -> Trial:
+    comparisons: list[Comparison] = []
+    failures: list[FailingCase] = []
+    for checked in results:
+        if not checked.reached and any(each.llvm.verdict.is_wrong for each in comparisons):
+            break  # LLVM failed in an earlier pass, and that is the case's result.
+        comparisons.append(checked.comparison)
+        if checked.comparison.wrong(shared=unit.keep_shared):
+            origin = Origin(unit.batch.seed, unit.number, source=ir.module_text([case]))
+            alone = replace(checked.comparison, case=checked.case)
+            failures += failing_cases(alone, builds, origin, shared=unit.keep_shared)
+    return Trial(comparisons, failures)
 
 
 def write_batches(batches: Sequence[tuple[Batch, Target]], release: int) -> str:

@@ -13,6 +13,7 @@ from typing import Any, Final, NamedTuple
 
 from fuzz.campaign.errors import CampaignError
 from fuzz.mutate.corpus import Corpus, Parent
+from oracle.llvm import Llvm
 from pylower.mir.target import Target
 
 Chain = tuple[str, ...]
@@ -23,6 +24,22 @@ class Oracle(NamedTuple):
 
     name: str
     version: str
+    build: str = ""
+    """See `Llvm.build`. The folders of pylower 0.1 do not have it."""
+    baseline: Oracle | None = None
+    """The build that it is held against."""
+
+    @classmethod
+    def of(cls, llvm: Llvm, baseline: Llvm | None = None) -> Oracle:
+        return cls(llvm.name, llvm.version, llvm.build, cls.of(baseline) if baseline else None)
+
+    @classmethod
+    def from_json(cls, data: list[Any]) -> Oracle:
+        oracle = cls(*data)
+        return oracle._replace(baseline=cls.from_json(data[3])) if oracle.baseline else oracle
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.version}{self.build and f', build {self.build}'})"
 
 
 class Shard(NamedTuple):
@@ -64,6 +81,7 @@ class Unit:
     batch: Batch
     source: str
     oracles: tuple[Oracle, ...]
+    keep_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,12 +98,19 @@ class Plan:
     shard: Shard = Shard()  # noqa: RUF009 (immutable)
     reduce: bool = True
     corpus: Corpus | None = None
+    keep_shared: bool = False
+    """Whether a failure that the baseline shares is a finding all the same."""
+
+    @property
+    def baselines(self) -> list[Oracle]:
+        return list(dict.fromkeys(oracle.baseline for oracle in self.oracles if oracle.baseline))
 
     def units(self, first: int = 0) -> Iterator[Unit]:
         """This shard's units from number `first` on, in order; endless for a timed campaign."""
         for number, (turn, batch) in enumerate(self._batches()):
             if number >= first and turn % self.shard.total == self.shard.number - 1:
-                yield Unit(number, self._with_parents(batch), self.source, self.oracles)
+                batch = self._with_parents(batch)
+                yield Unit(number, batch, self.source, self.oracles, self.keep_shared)
 
     def _with_parents(self, batch: Batch) -> Batch:
         if self.corpus is None:
@@ -109,12 +134,20 @@ class Plan:
         """How many of the cases go to one chain. None gets more than the first."""
         return len(range(position, self.cases or 0, len(self.chains)))
 
+    def tested(self) -> list[str]:
+        """What has counts of its own: each chain, or from IR each pass."""
+        if self.source == "ir":
+            return [name for chain in self.chains for name in chain]
+        return [",".join(chain) for chain in self.chains]
+
     def spelled(self) -> dict[str, str]:
         """The value of each option, for telling a user how two plans differ."""
         return {
             "--pass": " ".join(",".join(chain) for chain in self.chains),
             "--seed": str(self.seed),
-            "--llvm": ", ".join(f"{name} ({version})" for name, version in self.oracles),
+            "--llvm": ", ".join(map(str, self.oracles)),
+            "--baseline": ", ".join(map(str, self.baselines)) or "unset",
+            "the command": "nightly" if self.keep_shared else "fuzz",
             "--cases": "unset" if self.cases is None else str(self.cases),
             "--time": "unset" if self.seconds is None else f"{self.seconds:g}",
             "the target": " ".join(self.target.llc_args()) if self.target else "rotating",
@@ -124,13 +157,17 @@ class Plan:
             "--no-reduce": "unset" if self.reduce else "set",
         }
 
+    def without_builds(self) -> Plan:
+        return replace(self, oracles=tuple(oracle._replace(build="") for oracle in self.oracles))
+
     def overlaps(self, other: Plan) -> bool:
         """Whether the two may judge one case against one oracle."""
         if (self.seed, self.source, self.target) != (other.seed, other.source, other.target):
             return False
         if self.corpus != other.corpus:
             return False
-        if set(self.chains).isdisjoint(other.chains) or set(self.oracles).isdisjoint(other.oracles):
+        llvms, other_llvms = ({(o.name, o.version) for o in p.oracles} for p in (self, other))
+        if set(self.chains).isdisjoint(other.chains) or llvms.isdisjoint(other_llvms):
             return False
         dealt_alike = self.chains == other.chains and self.shard.total == other.shard.total
         return not dealt_alike or self.shard == other.shard
@@ -144,7 +181,7 @@ class Plan:
         return replace(
             cls(**data),
             chains=tuple(tuple(chain) for chain in data["chains"]),
-            oracles=tuple(Oracle(*oracle) for oracle in data["oracles"]),
+            oracles=tuple(map(Oracle.from_json, data["oracles"])),
             target=Target(**data["target"]) if data["target"] else None,
             shard=Shard(*data["shard"]),
             corpus=Corpus(data["corpus"]) if data.get("corpus") else None,

@@ -20,9 +20,9 @@ from fuzz.campaign.folder import Folder, Progress
 from fuzz.campaign.plan import Plan, Unit
 from fuzz.campaign.unit import UnitResult
 from fuzz.campaign.workers import Pending, Workers
-from fuzz.findings.finding import Finding
-from fuzz.findings.store import FindingStore
-from oracle.llvm import Llvm
+from fuzz.compare import Builds
+from fuzz.triage.findings.finding import Finding
+from fuzz.triage.findings.store import FindingStore
 
 _ATTEMPTS: Final = 6
 # Enough to keep the workers busy while a slow unit, or the reduction of a finding, holds up the
@@ -44,18 +44,18 @@ class Observer(Protocol):
 
 
 def run_campaign(
-    plan: Plan, folder: Folder, llvms: Sequence[Llvm], workers: Workers, observer: Observer
+    plan: Plan, folder: Folder, builds: Sequence[Builds], workers: Workers, observer: Observer
 ) -> None:
-    """Run what is left of `plan` in `folder`. `llvms` are its oracles, open, for the reducer."""
+    """Run what is left of `plan` in `folder`. `builds` are its oracles, open, for the reducer."""
     try:
         with folder.locked():
-            progress = folder.resume(plan)
+            progress = folder.resume(plan, observer.note)
             if progress.next_unit:
                 state = "is finished" if progress.finished else "goes on"
                 cases = progress.tally.total.cases
                 observer.note(f"the campaign in {folder.path} {state} after {cases} cases")
             if not progress.finished:
-                store = FindingStore(folder.path, llvms, reduce=plan.reduce)
+                store = FindingStore(folder.path, builds if plan.reduce else ())
                 _record_all(progress, folder, store, workers, observer)
     except OSError as error:
         raise CampaignError(_storage_problem(folder, error)) from error
@@ -75,9 +75,9 @@ def _record_all(
     # Too short a time must not leave a pass untried, nor a killed run's last findings uncounted.
     at_least = 1 if progress.next_unit else len(plan.chains)
     for unit, result in queue.results(deadline, at_least):
-        if result.sightings:
+        if result.failures:
             before = time.monotonic()
-            for finding in store.add(unit.number, result.sightings, deadline, cutoff):
+            for finding in store.add(unit.number, result.failures, deadline, cutoff):
                 observer.found(finding)
             reducing += time.monotonic() - before
         progress.tally.add(result.tally)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Final
 
 from fuzz.campaign.plan import Batch, Chain, Unit
-from fuzz.compare import Comparison, compare
-from fuzz.findings.sighting import Origin, Sighting, sight
+from fuzz.campaign.trial import Trial, needs_second_look
+from fuzz.compare import Builds, compare
 from fuzz.generate import Case, cases
 from fuzz.generate.spelling import known_targets
 from fuzz.generate.table import generator_for
 from fuzz.mutate.mutants import Mutant, mutants
-from oracle.llvm import Llvm
+from fuzz.triage.findings.failing import Origin, failing_cases
 from oracle.llvm.bundle import minimal_ir
 from pylower.mir.documents import frame_ir
 from pylower.mir.model import Function
@@ -24,26 +24,17 @@ from pylower.passes import PASSES
 
 
 @dataclass(frozen=True)
-class Trial:
-    """What became of one case with one oracle."""
-
-    comparisons: Sequence[Comparison]
-    """One for each pass that the case tests; none if it reached no pass."""
-    sightings: Sequence[Sighting]
-
-
-@dataclass(frozen=True)
 class Source:
     share_out: Callable[[Sequence[Chain]], tuple[Chain, ...]]
     """From the `--pass` options to the chains that share the cases. Raises on one it cannot run."""
-    run: Callable[[Unit, Llvm], list[Trial]]
+    run: Callable[[Unit, Builds], list[Trial]]
     """Generates and judges a unit's batch: exactly one trial for each case, in order."""
     write: Callable[[Sequence[Batch], int], str]
     """The batches' cases for one release of LLVM, as one file with a RUN line."""
 
 
-def mir_cases(batch: Batch, release: int) -> list[Case]:
-    target = target_of(batch, release)
+def mir_cases(batch: Batch, release: int, target: Target | None = None) -> list[Case]:
+    target = target or target_of(batch, release)
     return cases(batch.passes, batch.seed, batch.index, batch.count, target, release)
 
 
@@ -67,20 +58,22 @@ def _each_chain_apart(chains: Sequence[Chain]) -> tuple[Chain, ...]:
     return tuple(dict.fromkeys(chains))
 
 
-def _run_mir(unit: Unit, llvm: Llvm) -> list[Trial]:
-    batch = mir_cases(unit.batch, llvm.major)
+def _run_mir(unit: Unit, builds: Builds) -> list[Trial]:
+    batch = mir_cases(unit.batch, builds.llvm.major, target_of(unit.batch, builds.oldest_release))
     origins = [Origin(unit.batch.seed, unit.number, case) for case in batch]
-    return _judge([case.function for case in batch], origins, unit.batch.passes, llvm)
+    return _judge([case.function for case in batch], origins, unit, builds)
 
 
 def _judge(
-    functions: Sequence[Function], origins: Sequence[Origin], passes: Chain, llvm: Llvm
+    functions: Sequence[Function], origins: Sequence[Origin], unit: Unit, builds: Builds
 ) -> list[Trial]:
-    generated = all(origin.case for origin in origins)
-    comparisons = compare(functions, passes, llvm, thorough=False, generated=generated)
+    passes, generated = unit.batch.passes, all(origin.case for origin in origins)
+    comparisons = compare(functions, passes, *builds, thorough=False, generated=generated)
+    doubtful = [each.function for each in comparisons if needs_second_look(each)]
+    again = dict(zip(doubtful, compare(doubtful, passes, *builds), strict=True))
     return [
-        Trial([comparison], sight(comparison, llvm, origin))
-        for origin, comparison in zip(origins, comparisons, strict=True)
+        Trial([each], failing_cases(each, builds, origin, shared=unit.keep_shared))
+        for origin, each in zip(origins, map(again.get, functions, comparisons), strict=True)
     ]
 
 
@@ -108,10 +101,10 @@ def _mutants(batch: Batch) -> list[Mutant]:
     return mutants(batch.parents, batch.passes, batch.seed, batch.index, batch.count)
 
 
-def _run_corpus(unit: Unit, llvm: Llvm) -> list[Trial]:
+def _run_corpus(unit: Unit, builds: Builds) -> list[Trial]:
     batch = _mutants(unit.batch)
     origins = [Origin(unit.batch.seed, unit.number, file=mutant.parent) for mutant in batch]
-    return _judge([mutant.function for mutant in batch], origins, unit.batch.passes, llvm)
+    return _judge([mutant.function for mutant in batch], origins, unit, builds)
 
 
 def _write_corpus(batches: Sequence[Batch], _release: int) -> str:
@@ -122,11 +115,10 @@ def _all_passes_at_once(chains: Sequence[Chain]) -> tuple[Chain, ...]:
     return (tuple(name for name in PASSES if any(name in chain for chain in chains)),)
 
 
-def _run_ir(unit: Unit, llvm: Llvm) -> list[Trial]:
+def _run_ir(unit: Unit, builds: Builds) -> list[Trial]:
     from fuzz.campaign.from_ir import judge_batch
 
-    target = target_of(unit.batch, llvm.major)
-    return [Trial(*result) for result in judge_batch(unit.batch, unit.number, target, llvm)]
+    return judge_batch(unit, target_of(unit.batch, builds.oldest_release), builds)
 
 
 def _write_ir(batches: Sequence[Batch], release: int) -> str:

@@ -6,14 +6,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
+from fuzz.triage.findings.cause import describe
 from oracle.verdict import Verdict
-
-if TYPE_CHECKING:
-    from fuzz.compare import Comparison
-
-SIDES: Final = ("llvm", "pylower")
 
 _GRAVEST_FIRST: Final = (
     Verdict.MISCOMPILE,
@@ -31,41 +28,49 @@ _NUMBER: Final = re.compile(r"\b\d+(_\d+)*\b|(?<=case_)\w+")
 @dataclass
 class Counts:
     cases: int = 0
-    verdicts: dict[str, Counter[str]] = field(
-        default_factory=lambda: {side: Counter() for side in SIDES}
-    )
+    verdicts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By candidate."""
+    changes: Counter[str] = field(default_factory=Counter)
+    """Cases by how the build differs from the baseline."""
     alike: int = 0
-    """Cases in which the two outputs print alike."""
+    """Cases in which LLVM's output and pylower's print alike."""
     blocks: int = 0
     blocks_reached: int = 0
 
     def count(self, comparisons: Sequence[Comparison]) -> None:
-        """Count one case, under the gravest verdict that each side got for it."""
+        """Count one case, under the gravest verdict that each candidate got for it."""
         self.cases += 1
-        for side, verdicts in self.verdicts.items():
-            verdicts[_gravest(each.of(side).verdict for each in comparisons).value] += 1
+        for name in {name for each in comparisons for name in each.judgements} or (LLVM, PYLOWER):
+            verdicts = (c.judgements[name].verdict for c in comparisons if name in c.judgements)
+            self.verdicts[name][_gravest(verdicts).value] += 1
+        self.changes.update({each.change.value for each in comparisons if each.change})
         self.alike += bool(comparisons) and all(each.alike for each in comparisons)
-        self.blocks += sum(each.pylower.blocks for each in comparisons)
-        self.blocks_reached += sum(each.pylower.blocks_reached for each in comparisons)
+        for each in comparisons:
+            self.blocks += max(j.blocks for j in each.judgements.values())
+            self.blocks_reached += max(j.blocks_reached for j in each.judgements.values())
 
     def add(self, other: Counts) -> None:
         self.cases += other.cases
         self.alike += other.alike
         self.blocks += other.blocks
         self.blocks_reached += other.blocks_reached
-        for side, verdicts in self.verdicts.items():
-            verdicts.update(other.verdicts[side])
+        self.changes.update(other.changes)
+        for name, verdicts in other.verdicts.items():
+            self.verdicts[name].update(verdicts)
 
-    def wrong(self, side: str) -> int:
-        return sum(n for verdict, n in self.verdicts[side].items() if Verdict(verdict).is_wrong)
+    def wrong(self, candidate: str) -> int:
+        return sum(n for v, n in self.verdicts[candidate].items() if Verdict(v).is_wrong)
 
-    def judged(self, side: str) -> int:
-        return self.verdicts[side][Verdict.OK] + self.wrong(side)
+    def unjudged(self, candidate: str) -> int:
+        return sum(n for v, n in self.verdicts[candidate].items() if not Verdict(v).is_judged)
 
     def to_json(self) -> dict[str, Any]:
+        names = (LLVM, PYLOWER, BASELINE) if self.verdicts[BASELINE] else (LLVM, PYLOWER)
+        changes = {change.value: self.changes[change] for change in Change}
         return {
             "cases": self.cases,
-            **{side: {v.value: self.verdicts[side][v] for v in Verdict} for side in SIDES},
+            **{name: {v.value: self.verdicts[name][v] for v in Verdict} for name in names},
+            **({"changes": changes} if BASELINE in names else {}),
             "alike": self.alike,
             "blocks": self.blocks,
             "blocks_reached": self.blocks_reached,
@@ -73,8 +78,16 @@ class Counts:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Counts:
-        verdicts = {side: +Counter({v.value: data[side][v] for v in Verdict}) for side in SIDES}
-        return cls(data["cases"], verdicts, data["alike"], data["blocks"], data["blocks_reached"])
+        names = (LLVM, PYLOWER, BASELINE) if BASELINE in data else (LLVM, PYLOWER)
+        verdicts = {name: +Counter({v.value: data[name][v] for v in Verdict}) for name in names}
+        return cls(
+            data["cases"],
+            defaultdict(Counter, verdicts),
+            +Counter(data.get("changes", {})),
+            data["alike"],
+            data["blocks"],
+            data["blocks_reached"],
+        )
 
 
 @dataclass
@@ -86,17 +99,18 @@ class Tally:
     """How often each reason kept a comparison from being judged."""
     faults: Counter[str] = field(default_factory=Counter)
     """Errors in pylower itself that cost a whole unit, with the number of cases lost to each."""
+    fixed: Counter[str] = field(default_factory=Counter)
+    """The baseline's failures on cases that the build gets right, by the id each would have."""
 
     def count(self, comparisons: Sequence[tuple[str, Comparison]]) -> None:
         """Count one case from all its comparisons, each with the name of its oracle."""
         self.total.count([comparison for _, comparison in comparisons])
         for oracle, comparison in comparisons:
             self.runs[",".join(comparison.passes), oracle].count([comparison])
-            for judgement in (comparison.pylower, comparison.llvm):
-                if not judgement.verdict.is_judged:
-                    first_line = judgement.detail.partition("\n")[0]
-                    self.unjudged[f"{judgement.verdict}: {_NUMBER.sub('N', first_line)}"] += 1
-                    break
+            if reason := _why_unjudged(comparison):
+                self.unjudged[reason] += 1
+            if comparison.change is Change.FIXED:
+                self.fixed[describe(comparison, BASELINE).outline().id] += 1
 
     def add(self, other: Tally) -> None:
         self.total.add(other.total)
@@ -104,6 +118,7 @@ class Tally:
             self.runs[key].add(counts)
         _add_reasons(self.unjudged, other.unjudged)
         _add_reasons(self.faults, other.faults)
+        _add_reasons(self.fixed, other.fixed)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -114,6 +129,7 @@ class Tally:
             ],
             "unjudged": dict(sorted(self.unjudged.items())),
             "faults": dict(sorted(self.faults.items())),
+            "fixed": dict(sorted(self.fixed.items())),
         }
 
     @classmethod
@@ -124,7 +140,17 @@ class Tally:
             defaultdict(Counts, runs),
             Counter(data["unjudged"]),
             Counter(data["faults"]),
+            Counter(data.get("fixed", {})),
         )
+
+
+def _why_unjudged(comparison: Comparison) -> str | None:
+    for name, judgement in comparison.judgements.items():
+        matters = name != BASELINE or comparison.change is Change.UNCONFIRMED
+        if matters and not judgement.verdict.is_judged:
+            first_line = _NUMBER.sub("N", judgement.detail.partition("\n")[0])
+            return f"{'the baseline: ' * (name == BASELINE)}{judgement.verdict}: {first_line}"
+    return None
 
 
 def _gravest(verdicts: Iterable[Verdict]) -> Verdict:

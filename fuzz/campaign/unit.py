@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from fuzz.campaign.backends import borrowed
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Oracle, Unit
-from fuzz.campaign.sources import SOURCES, Trial
+from fuzz.campaign.sources import SOURCES
 from fuzz.campaign.tally import Tally
-from fuzz.findings.sighting import Sighting
-from fuzz.lowering import describe_error
+from fuzz.campaign.trial import Trial
+from fuzz.compare import Builds
+from fuzz.compare.python import describe_error
+from fuzz.triage.findings.failing import FailingCase
 from oracle.llvm.protocol import LlvmError, UnsupportedError
 
 
 @dataclass
 class UnitResult:
     tally: Tally = field(default_factory=Tally)
-    sightings: list[Sighting] = field(default_factory=list)
+    failures: list[FailingCase] = field(default_factory=list)
 
 
 def run_unit(unit: Unit) -> UnitResult:
     """Generate and judge a unit's cases. It writes no file, so it can be run again at no risk."""
     try:
         trials = {oracle.name: _run_against(unit, oracle) for oracle in unit.oracles}
+    except CampaignError:
+        raise
     except UnsupportedError as error:
         raise CampaignError(str(error)) from error
     except (LlvmError, OSError, MemoryError) as error:
@@ -34,13 +39,16 @@ def run_unit(unit: Unit) -> UnitResult:
     for index in range(unit.batch.count):
         case = [(oracle, of_oracle[index]) for oracle, of_oracle in trials.items()]
         result.tally.count([(oracle, c) for oracle, trial in case for c in trial.comparisons])
-        result.sightings += [sighting for _, trial in case for sighting in trial.sightings]
+        result.failures += [failing for _, trial in case for failing in trial.failures]
     return result
 
 
 def _run_against(unit: Unit, oracle: Oracle) -> list[Trial]:
-    with borrowed(oracle) as llvm:
-        return SOURCES[unit.source].run(unit, llvm)
+    with (
+        borrowed(oracle) as llvm,
+        borrowed(oracle.baseline) if oracle.baseline else nullcontext() as baseline,
+    ):
+        return SOURCES[unit.source].run(unit, Builds(llvm, baseline))
 
 
 def _lost_to_fault(unit: Unit, error: Exception) -> UnitResult:

@@ -19,8 +19,8 @@ from typing import BinaryIO, Final, NoReturn
 from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Unit
+from fuzz.campaign.process import collector_paused, tune
 from fuzz.campaign.unit import UnitResult, run_unit
-from fuzz.process import collector_paused, tune
 
 _CLEAN_UP_SECONDS: Final = 5
 

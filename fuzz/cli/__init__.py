@@ -9,9 +9,22 @@ from typing import Annotated
 
 import typer
 
-from fuzz.cli import bisect, check, equiv, fuzz, gen, llvm, lower, merge, reduce, report, run
+from fuzz.campaign.process import tune
+from fuzz.cli import (
+    bisect,
+    check,
+    equiv,
+    fuzz,
+    gen,
+    llvm,
+    lower,
+    merge,
+    nightly,
+    reduce,
+    report,
+    run,
+)
 from fuzz.cli.errors import run_guarded
-from fuzz.process import tune
 
 app = typer.Typer(
     add_completion=False,
@@ -30,6 +43,7 @@ app.command()(merge.merge)
 app.command()(reduce.reduce)
 app.command()(bisect.bisect)
 app.command()(report.report)
+app.command()(nightly.nightly)
 app.add_typer(llvm.app, name="llvm")
 
 
@@ -50,8 +64,8 @@ def _root(
 ) -> None:
     """Test the LLVM AMDGPU passes that turn control flow into EXEC masks.
 
-    Exit status: 0 nothing wrong, 1 something wrong, 2 bad usage or unreadable input,
-    3 nothing could be judged.
+    Exit status: 0 all was judged and is right, 1 something is wrong, 2 bad usage or unreadable
+    input, 3 something could not be judged.
     """
 
 

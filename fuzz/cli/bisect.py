@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fuzz.cli.errors import note, status_of
+from fuzz.cli.formats import is_ir
 from fuzz.cli.options import (
     FunctionsOption,
     JsonOption,
@@ -17,7 +18,6 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
-    is_ir,
 )
 from fuzz.cli.oracles import each_llvm
 from oracle.verdict import Verdict
@@ -50,9 +50,9 @@ def bisect(
 
     A release that cannot read the case is invalid-input, and counts as neither right nor wrong.
     """
-    from fuzz.bisect import by_standing, describe_releases
     from fuzz.cli.results import FORMAT_VERSION
     from fuzz.cli.source import Overrides, require_functions
+    from fuzz.triage.bisect import by_outcome, describe_releases
 
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
     judge = _judge_ir if is_ir(file) else _judge_mir
@@ -63,33 +63,35 @@ def bisect(
     require_functions(functions, (row["function"] for row in rows))
     dated = _by_case(rows)
     if as_json:
-        ranges = [{"function": f, "pass": p, **by_standing(v)} for (f, p), v in dated.items()]
+        ranges = [{"function": f, "pass": p, **by_outcome(v)} for (f, p), v in dated.items()]
         print(json.dumps({"format": FORMAT_VERSION, "results": rows, "releases": ranges}, indent=2))
     else:
         for (function, chain), verdicts in dated.items():
             print(f"{function}: {chain}: {describe_releases(verdicts)}")
-    raise typer.Exit(status_of(row[side] for row in rows for side in ("llvm", "pylower")))
+    raise typer.Exit(status_of(filter(None, (row[n] for row in rows for n in ("llvm", "pylower")))))
 
 
 def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
-    from fuzz.bisect import try_on
     from fuzz.cli.source import Source
-    from fuzz.reduce.specimen import Specimen
+    from fuzz.compare.case import TestCase
+    from fuzz.triage.bisect import try_on
 
     source = Source(file, overrides)
     chain = source.passes()
-    specimens = [Specimen(fn, chain, source.options, source.ir) for fn in source.functions()]
+    cases = [TestCase(fn, chain, source.options, source.ir) for fn in source.functions()]
     for llvm in each_llvm(specs, overrides.mattr):
-        for specimen in specimens:
-            spelt, comparison = try_on(specimen, llvm)
-            yield _row(file, llvm, comparison) | {"respelt": spelt is not specimen}
+        for case in cases:
+            comparison = try_on(case, llvm)
+            yield _row(file, llvm, comparison) | {
+                "respelt": comparison.function is not case.function
+            }
 
 
 def _judge_ir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
     """A release that cannot read the module gets one row, which stands for all its functions."""
     from fuzz.cli.check_ir import IrFile
-    from fuzz.pipeline.check import Checked
-    from fuzz.pipeline.source import IrError
+    from fuzz.compare.ir_source import IrError
+    from fuzz.compare.pipeline import Checked
     from oracle.llvm.protocol import UnsupportedError
 
     module = IrFile(file, overrides)
@@ -110,16 +112,17 @@ def _place(file: str, function: str, chain: str, llvm: Llvm) -> Row:
 
 def _row(file: str, llvm: Llvm, comparison: Comparison) -> Row:
     return _place(file, comparison.function.label, ",".join(comparison.passes), llvm) | {
-        "llvm": comparison.llvm.verdict,
-        "pylower": comparison.pylower.verdict,
-        "detail": comparison.llvm.detail or comparison.pylower.detail,
+        "pylower": None,
+        **{name: judgement.verdict for name, judgement in comparison.judgements.items()},
+        "detail": next(filter(None, (j.detail for j in comparison.judgements.values())), ""),
     }
 
 
 def _in_words(row: Row) -> str:
     words = [f"{row['version']:<8} {row['function']}", row["pass"], row["llvm"]]
     words[-1] += " (respelt for this release)" * row.get("respelt", False)
-    words[-1] += f" (pylower: {row['pylower']})" * row["pylower"].is_wrong
+    if row["pylower"] and row["pylower"].is_wrong:
+        words[-1] += f" (pylower: {row['pylower']})"
     return ": ".join(filter(None, [*words, row["detail"]]))
 
 

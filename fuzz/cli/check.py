@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Final
 import typer
 
 from fuzz.cli.errors import note
+from fuzz.cli.formats import is_ir
 from fuzz.cli.options import (
+    BaselineOption,
     FunctionsOption,
     JsonOption,
     LlvmsOption,
@@ -18,15 +20,13 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
-    is_ir,
 )
-from fuzz.cli.oracles import opened
+from fuzz.cli.oracles import opened_with_baseline
 
 if TYPE_CHECKING:
     from fuzz.cli.results import Results
     from fuzz.cli.source import Source
-    from fuzz.compare import Comparison
-    from oracle.llvm import Llvm
+    from fuzz.compare import Builds, Comparison
     from pylower.mir.model import Function
 
 _BATCH_FUNCTIONS: Final = 100
@@ -37,6 +37,7 @@ def check(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help=".mir, .ll or .bc files.")],
     passes: PassOption = None,
     llvms: LlvmsOption = None,
+    baseline: BaselineOption = None,
     mcpu: McpuOption = None,
     mattr: MattrOption = None,
     mtriple: MtripleOption = None,
@@ -62,30 +63,35 @@ def check(
     chains = [source.passes() for source in sources]
     results = Results(as_json)
     seen: set[str] = set()
-    with opened(llvms, mattr) as oracles:
-        for llvm in oracles:
-            note(f"using {llvm}")
+    with opened_with_baseline(llvms, baseline, mattr) as every:
+        for builds in every:
+            note(f"using {builds}")
         for source, chain in zip(sources, chains, strict=True):
-            seen |= _check_mir(source, chain, oracles, results)
+            seen |= _check_mir(source, chain, every, results)
         for module in modules:
-            for llvm in oracles:
-                seen |= module.check(llvm, results, out)
+            for builds in every:
+                seen |= module.check(builds, results, out)
     require_functions(functions, seen)
     raise typer.Exit(results.finish(dropped=[row for m in modules for row in m.dropped]))
 
 
 def _check_mir(
-    source: Source, chain: Sequence[str], oracles: Sequence[Llvm], results: Results
+    source: Source, chain: Sequence[str], every: Sequence[Builds], results: Results
 ) -> set[str]:
     """Judge a .mir file with each LLVM, and return the names of the functions that were judged."""
-    from fuzz.compare import compare
+    from fuzz.compare import compare_each
 
+    llvms, baseline = [builds.llvm for builds in every], every[0].baseline
     seen: set[str] = set()
     for batch in _batches(source.functions()):
         seen.update(fn.label for fn in batch)
-        for llvm in oracles:
-            for comparison in compare(batch, chain, llvm, ir=source.ir, options=source.options):
-                _record(results, source, llvm, comparison)
+        for row in compare_each(
+            batch, chain, llvms, baseline, ir=source.ir, options=source.options
+        ):
+            for builds, comparison in zip(every, row, strict=True):
+                _record(results, source, builds, comparison)
+    if not seen and not source.overrides.functions:
+        results.add_gap(f"{source.path} holds no function")
     return seen
 
 
@@ -103,16 +109,10 @@ def _batches(functions: Iterable[Function]) -> Iterator[list[Function]]:
         yield batch
 
 
-def _record(results: Results, source: Source, llvm: Llvm, comparison: Comparison) -> None:
-    from fuzz.cli.results import comparison_row
-    from fuzz.cli.source import command_line
+def _record(results: Results, source: Source, builds: Builds, comparison: Comparison) -> None:
+    from fuzz.cli.source import build_options, command_line
 
-    fn, chain = comparison.function, ",".join(comparison.passes)
-    options = source.replay_options(fn, comparison.passes)
-    options += [f"-O{source.options.opt_level}", f"--llvm={llvm.name}"]
-    results.add(
-        f"{source.path}: {fn.label}: {chain}, LLVM {llvm.version}, {fn.target}",
-        {"llvm": comparison.llvm, "pylower": comparison.pylower},
-        comparison_row(source.path, llvm, comparison),
-        command_line("check", [source.path], options),
-    )
+    options = source.replay_options(comparison.function, comparison.passes)
+    options += [f"-O{source.options.opt_level}", *build_options(builds)]
+    replay = command_line("check", [source.path], options)
+    results.add_comparison(source.path, comparison.function.label, builds.llvm, comparison, replay)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fuzz.cli.errors import Status, UsageError, note
+from fuzz.cli.errors import UsageError
 from fuzz.cli.options import (
     FunctionsOption,
     JsonOption,
@@ -38,7 +38,7 @@ def equiv(
     """Judge whether AFTER does what BEFORE does, with functions paired by name.
 
     The pass and the target default from the first RUN line of BEFORE. A function that only one
-    file has is reported, and the exit status is then not 0.
+    file has is inconclusive.
     """
     from fuzz.cli.results import Results
     from fuzz.cli.source import Overrides, Source, command_line, require_functions
@@ -50,23 +50,18 @@ def equiv(
     new = Source(after, Overrides(mtriple=old.target.triple), use_run_line=False)
     chain = old.stated_passes()
     results = Results(as_json)
-    labels, unpaired = [], 0
+    labels = []
     for label, fn, rewrite in _pairs(old, new):
         labels.append(label)
         if fn is None or rewrite is None:
-            unpaired += 1
             detail = f"{(new if fn else old).path} has no such function"
             judgement, replay = Judgement(Verdict.INCONCLUSIVE, detail), ""
         else:
             judgement = judge(fn, rewrite, chain)
             replay = command_line("equiv", [old.path, new.path], old.replay_options(fn, chain))
-        results.add(label, {"verdict": judgement}, {"function": label}, replay)
+        results.add(label, judgement, replay)
     require_functions(functions, labels)
-    status = results.finish()
-    if unpaired and status is Status.OK:
-        note(f"{unpaired} of the functions are in only one file; choose others with --function")
-        status = Status.USAGE
-    raise typer.Exit(status)
+    raise typer.Exit(results.finish())
 
 
 def _pairs(old: Source, new: Source) -> Iterator[tuple[str, Function | None, Function | None]]:

@@ -31,7 +31,7 @@ def status_of(verdicts: Iterable[Verdict]) -> Status:
     seen = set(verdicts)
     if any(verdict.is_wrong for verdict in seen):
         return Status.WRONG
-    return Status.OK if Verdict.OK in seen else Status.UNJUDGED
+    return Status.OK if seen == {Verdict.OK} else Status.UNJUDGED
 
 
 def note(message: str) -> None:

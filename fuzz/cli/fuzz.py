@@ -26,6 +26,7 @@ from fuzz.cli.cases import (
 )
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.options import (
+    BaselineOption,
     JsonOption,
     LlvmsOption,
     MattrOption,
@@ -33,14 +34,14 @@ from fuzz.cli.options import (
     MtripleOption,
     parse_passes,
 )
-from fuzz.cli.oracles import opened
+from fuzz.cli.oracles import opened_with_baseline
 from fuzz.cli.outcome import FailOn, FailOnOption, conclude
 
 if TYPE_CHECKING:
     from fuzz.campaign.folder import Folder
     from fuzz.campaign.plan import Plan
     from fuzz.campaign.workers import Workers
-    from oracle.llvm import Llvm
+    from fuzz.compare import Builds
 
 _DEFAULT_PARENT: Final = Path("campaigns")
 
@@ -55,6 +56,7 @@ def fuzz(
         ),
     ] = None,
     llvm: LlvmsOption = None,
+    baseline: BaselineOption = None,
     seed: SeedOption = None,
     cases: Annotated[
         int | None,
@@ -102,13 +104,14 @@ def fuzz(
     folder = Folder(out or _new_folder())
     if seed is None:
         seed = _seed_for(folder, sharded=share.total > 1)
-    with opened(llvm, mattr) as llvms:
+    with opened_with_baseline(llvm, baseline, mattr) as builds:
+        llvms = [each for pair in builds for each in pair if each]
         source = chosen_source(source, llvms, corpus_folder)
         corpus = chosen_corpus(corpus_folder, target)
         plan = Plan(
             chains=shared_out(asked, source, corpus),
             seed=seed,
-            oracles=tuple(Oracle(each.name, each.version) for each in llvms),
+            oracles=tuple(Oracle.of(*each) for each in builds),
             cases=None if seconds else cases or DEFAULT_CASES,
             seconds=seconds,
             target=target,
@@ -117,9 +120,9 @@ def fuzz(
             reduce=not no_reduce,
             corpus=corpus,
         )
-        note(f"seed {seed}, against {', '.join(map(str, llvms))}, in {folder.path}")
-        stopped = _run(plan, folder, llvms, _workers(jobs, scheduler))
-    status = conclude(summarize(folder), fail_on, as_json)
+        note(f"seed {seed}, against {', '.join(map(str, builds))}, in {folder.path}")
+        stopped = _run(plan, folder, builds, _workers(jobs, scheduler))
+    status = conclude(summarize(folder, is_one_shard=share.total > 1), fail_on, as_json)
     if stopped:
         note(f"stopped; the same options with --out {folder.path} go on from here")
     raise typer.Exit(128 + stopped if stopped else status)
@@ -161,7 +164,7 @@ def _workers(jobs: int | None, scheduler: str | None) -> Workers:
     return ClusterWorkers(scheduler)
 
 
-def _run(plan: Plan, folder: Folder, llvms: Sequence[Llvm], workers: Workers) -> int | None:
+def _run(plan: Plan, folder: Folder, builds: Sequence[Builds], workers: Workers) -> int | None:
     """Run the campaign. Returns the number of the signal that stopped it, if one did."""
     from fuzz.campaign.display import ProgressDisplay
     from fuzz.campaign.run import run_campaign
@@ -172,7 +175,7 @@ def _run(plan: Plan, folder: Folder, llvms: Sequence[Llvm], workers: Workers) ->
     signal.signal(signal.SIGTERM, interrupt)
     try:
         with closing(workers), ProgressDisplay() as display:
-            run_campaign(plan, folder, llvms, workers, display)
+            run_campaign(plan, folder, builds, workers, display)
     except KeyboardInterrupt as stop:
         return int(stop.args[0] if stop.args else signal.SIGINT)
     return None

@@ -21,6 +21,7 @@ from fuzz.cli.cases import (
 )
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption, parse_passes
+from fuzz.files import write_file
 
 
 def gen(
@@ -60,7 +61,7 @@ def gen(
     if output == "-":
         sys.stdout.write(text)
     else:
-        Path(output).write_text(text, encoding="utf-8")
+        write_file(output, text)
 
 
 def _source_and_release(

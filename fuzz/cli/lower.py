@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
@@ -19,6 +20,7 @@ from fuzz.cli.options import (
     PassOption,
     known_passes,
 )
+from fuzz.files import replacing
 from pylower.mir.runline import REMOVE_ENDCF, RunOptions, llc_options, pass_list
 
 if TYPE_CHECKING:
@@ -152,8 +154,5 @@ def _write(pieces: Iterator[str], output: str) -> None:
         for piece in pieces:
             spool.write(piece)
         spool.seek(0)
-        if output == "-":
-            shutil.copyfileobj(spool, sys.stdout)
-            return
-        with open(output, "w", encoding="utf-8", newline="") as stream:
+        with nullcontext(sys.stdout) if output == "-" else replacing(output) as stream:
             shutil.copyfileobj(spool, stream)

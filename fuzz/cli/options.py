@@ -40,6 +40,12 @@ LlvmOption = Annotated[str | None, typer.Option("--llvm", metavar="L", help=_LLV
 LlvmsOption = Annotated[
     list[str] | None, typer.Option("--llvm", metavar="L", help=f"{_LLVM_HELP} May be repeated.")
 ]
+BaselineOption = Annotated[
+    str | None,
+    typer.Option(
+        "--baseline", metavar="L", help="Fail only where --llvm is wrong and this LLVM is not."
+    ),
+]
 FunctionsOption = Annotated[
     list[str] | None,
     typer.Option("--function", metavar="NAME", help="Only this function. May be repeated."),
@@ -47,10 +53,6 @@ FunctionsOption = Annotated[
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object on standard output.")
 ]
-
-
-def is_ir(path: str) -> bool:
-    return path.endswith((".ll", ".bc"))
 
 
 def parse_passes(*values: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Open the LLVMs that `--llvm` names."""
+"""Open the LLVMs that `--llvm` and `--baseline` name."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 from fuzz.cli.errors import note
 
 if TYPE_CHECKING:
+    from fuzz.compare import Builds
     from oracle.llvm import Llvm
 
 _UNKNOWN_FEATURE: Final = re.compile(r"'(.*)' is not a recognized feature")
@@ -27,6 +28,25 @@ def opened(specs: Sequence[str | None] | None, mattr: str | None = None) -> Iter
             if mattr and (unknown := _unknown_features(llvm, mattr)):
                 note(f"warning: --mattr: {llvm} does not know {', '.join(unknown)}, and ignores it")
         yield llvms
+
+
+@contextmanager
+def opened_with_baseline(
+    specs: Sequence[str | None] | None, baseline: str | None, mattr: str | None = None
+) -> Iterator[list[Builds]]:
+    """As `opened`, each with the baseline if one is named."""
+    from fuzz.compare import Builds
+    from oracle.llvm import open_llvm
+
+    with opened(specs, mattr) as llvms:
+        if baseline is None:
+            yield [Builds(llvm) for llvm in llvms]
+            return
+        with open_llvm(baseline) as old:
+            for llvm in llvms:
+                if llvm.version == old.version and llvm.build == old.build:
+                    note(f"warning: {llvm} and the baseline {old.name} are one and the same build")
+            yield [Builds(llvm, old) for llvm in llvms]
 
 
 def each_llvm(specs: Sequence[str] | None, mattr: str | None = None) -> Iterator[Llvm]:

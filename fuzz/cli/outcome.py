@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fuzz.cli.errors import Status
+from fuzz.cli.errors import Status, note
 
 if TYPE_CHECKING:
     from fuzz.campaign.summary import Summary
@@ -30,10 +30,9 @@ def conclude(summary: Summary, fail_on: FailOn, as_json: bool) -> Status:
     from fuzz.campaign.display import describe
 
     print(json.dumps(summary.to_json(), indent=2) if as_json else describe(summary))
-    counts = summary.tally.total
-    if counts.wrong("pylower") or summary.tally.faults:
+    gaps = summary.gaps()
+    for gap in gaps:
+        note(f"warning: {gap}")
+    if summary.pylower_fails or (summary.llvm_fails and fail_on is FailOn.ANY):
         return Status.WRONG
-    if counts.wrong("llvm") and fail_on is FailOn.ANY:
-        return Status.WRONG
-    judged = any(run.judged("pylower") or run.judged("llvm") for run in summary.tally.runs.values())
-    return Status.OK if judged else Status.UNJUDGED
+    return Status.UNJUDGED if gaps else Status.OK

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fuzz.cli.errors import Status, UsageError, note
+from fuzz.cli.formats import is_ir
 from fuzz.cli.options import (
+    BaselineOption,
     FunctionsOption,
     LlvmOption,
     MattrOption,
@@ -20,16 +22,15 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
-    is_ir,
 )
-from fuzz.cli.oracles import opened
+from fuzz.cli.oracles import opened_with_baseline
+from fuzz.files import write_file
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from fuzz.cli.source import Overrides
-    from fuzz.compare import Comparison, Side
-    from oracle.llvm import Llvm
+    from fuzz.compare import Builds, Comparison
 
 
 def reduce(
@@ -38,6 +39,7 @@ def reduce(
         str, typer.Option("-o", "--output", metavar="OUT", help="Where to write the result.")
     ] = "-",
     llvm: LlvmOption = None,
+    baseline: BaselineOption = None,
     passes: PassOption = None,
     mcpu: McpuOption = None,
     mattr: MattrOption = None,
@@ -61,64 +63,63 @@ def reduce(
         raise UsageError(f"cannot write {output}; give -o a file in a folder that exists")
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
     deadline = math.inf if seconds is None else time.monotonic() + seconds
-    with opened([llvm], mattr) as (oracle,):
-        note(f"using {oracle}")
+    with opened_with_baseline([llvm], baseline, mattr) as (builds,):
+        note(f"using {builds}")
         reducer = _reduce_ir if is_ir(file) else _reduce_mir
-        text = reducer(file, overrides, oracle, deadline)
+        text = reducer(file, overrides, builds, deadline)
     if output == "-":
         sys.stdout.write(text)
     else:
-        Path(output).write_text(text, encoding="utf-8")
+        write_file(output, text)
 
 
-def _reduce_mir(file: str, overrides: Overrides, llvm: Llvm, deadline: float) -> str:
+def _reduce_mir(file: str, overrides: Overrides, builds: Builds, deadline: float) -> str:
     from fuzz.cli.source import Source
     from fuzz.compare import compare
-    from fuzz.reduce.search import reduce as reduce_specimen
-    from fuzz.reduce.specimen import Specimen
+    from fuzz.triage.reduce.search import reduce as reduce_case
 
     source = Source(file, overrides)
-    chain = source.passes()
-    comparisons = compare([*source.functions()], chain, llvm, ir=source.ir, options=source.options)
-    failing, side = _first_failure(comparisons, file)
-    original = Specimen(failing.function, chain, source.options, source.ir)
-    reduced, comparison, _ = reduce_specimen(original, llvm, side, deadline=deadline)
-    note(f"reduced from {original.length} to {reduced.length} instructions")
-    return reduced.text(_notes(comparison, side, llvm))
+    chain, functions = source.passes(), [*source.functions()]
+    comparisons = compare(functions, chain, *builds, ir=source.ir, options=source.options)
+    failing, candidate = _first_failure(comparisons, file)
+    reduced = reduce_case(failing.case, *builds, candidate, deadline=deadline)
+    note(f"reduced from {failing.case.length} to {reduced.case.length} instructions")
+    return reduced.case.text(_notes(reduced, candidate, builds))
 
 
-def _reduce_ir(file: str, overrides: Overrides, llvm: Llvm, deadline: float) -> str:
+def _reduce_ir(file: str, overrides: Overrides, builds: Builds, deadline: float) -> str:
     from fuzz.cli.check_ir import IrFile
-    from fuzz.pipeline.check import Checked
-    from fuzz.reduce.ir import reduce_ir
+    from fuzz.compare.pipeline import Checked
+    from fuzz.triage.reduce.ir import reduce_ir
 
     module = IrFile(file, overrides)
-    source = module.read(llvm)
-    results = {r.comparison: r for r in module.results(source, llvm) if isinstance(r, Checked)}
-    failing, side = _first_failure(results, file)
-    name, options = failing.function.name, replace(results[failing].options, extra=(*module.extra,))
-    reduced = reduce_ir(source.module.text, name, options, side, llvm, deadline=deadline)
+    source = module.read(builds.llvm)
+    results = [each for each in module.results(source, *builds) if isinstance(each, Checked)]
+    failing, candidate = _first_failure((each.comparison for each in results), file)
+    checked = next(each for each in results if each.comparison is failing)
+    options = replace(checked.options, extra=(*module.extra,))
+    text = source.module.text
+    reduced = reduce_ir(text, checked.name, options, candidate, *builds, deadline=deadline)
     note(f"reduced to {reduced.length} instructions of IR")
-    return reduced.text(_notes(reduced.mir.comparison, side, llvm))
+    return reduced.text(_notes(reduced.mir, candidate, builds))
 
 
-def _first_failure(comparisons: Iterable[Comparison], file: str) -> tuple[Comparison, Side]:
-    from fuzz.reduce.symptom import wrong_sides
-
+def _first_failure(comparisons: Iterable[Comparison], file: str) -> tuple[Comparison, str]:
     reason = "it has no such function"
     for comparison in comparisons:
-        name = comparison.function.label
-        for side in wrong_sides(comparison):
-            note(f"reducing {name}: {side}: {comparison.of(side).verdict}")
-            return comparison, side
-        reason = f"{name} is {comparison.llvm.verdict}: {comparison.llvm.detail}".rstrip(": ")
+        name, judgement = comparison.function.label, comparison.llvm
+        for candidate in comparison.wrong():
+            note(f"reducing {name}: {candidate}: {comparison.judgements[candidate].verdict}")
+            return comparison, candidate
+        why = "so is the baseline" if judgement.verdict.is_wrong else judgement.detail
+        reason = f"{name} is {judgement.verdict}: {why}".rstrip(": ")
     note(f"nothing in {file} fails, so there is nothing to reduce ({reason})")
     raise typer.Exit(Status.UNJUDGED)
 
 
-def _notes(comparison: Comparison, side: Side, llvm: Llvm) -> list[str]:
-    judgement = comparison.of(side)
+def _notes(comparison: Comparison, candidate: str, builds: Builds) -> list[str]:
+    judgement = comparison.judgements[candidate]
     return [
-        f"Reduced by pylower against LLVM {llvm.version}, at {','.join(comparison.passes)}.",
-        f"{side}: {judgement.verdict}: {judgement.detail}",
+        f"Reduced by pylower against LLVM {builds.llvm.version}, at {','.join(comparison.passes)}.",
+        f"{candidate}: {judgement.verdict}: {judgement.detail}",
     ]

@@ -10,6 +10,7 @@ import typer
 
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.oracles import each_llvm
+from fuzz.files import write_file
 
 
 def report(
@@ -27,19 +28,20 @@ def report(
 ) -> None:
     """Write one self-contained HTML page of a campaign's findings, and print its path."""
     from fuzz.campaign.folder import Folder
-    from fuzz.findings.dating import date_findings
-    from fuzz.findings.finding import INDEX
-    from fuzz.report.page import PAGE, render_page
+    from fuzz.triage.findings.dating import date_findings
+    from fuzz.triage.findings.layout import INDEX
+    from fuzz.triage.report.page import PAGE, render_page
 
     campaign = Folder(folder)
-    is_campaign = folder.is_dir() and bool(campaign.read())
-    if not is_campaign and not (folder / INDEX).is_file():
+    parts = campaign.read()
+    if not parts and not (folder / INDEX).is_file():
         raise UsageError(f"{folder} holds no campaign; give the --out of `pylower fuzz`")
+    campaign.findings(parts)
     if bisect:
-        with campaign.locked() if is_campaign else nullcontext():
+        with campaign.locked() if parts else nullcontext():
             for llvm in each_llvm(None):
                 note(f"trying {llvm}")
                 date_findings(folder, llvm)
     page = output or folder / PAGE
-    page.write_text(render_page(folder), encoding="utf-8")
+    write_file(page, render_page(folder))
     print(page)

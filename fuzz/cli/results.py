@@ -4,134 +4,177 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from collections import Counter, defaultdict
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, Final
 
 from fuzz.cli.errors import Status, note, status_of
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
 from oracle.explain import explain
+from oracle.llvm import Llvm
 from oracle.verdict import Judgement, Verdict
-
-if TYPE_CHECKING:
-    from fuzz.compare import Comparison
-    from oracle.llvm import Llvm
 
 FORMAT_VERSION = 1
 
+_LONE: Final = "verdict"
+"""The name of a candidate that has no others beside it."""
+_CHANGES: Final = {
+    Change.REGRESSION: "regression: the baseline does not fail in this way",
+    Change.SHARED: "shared: the baseline fails in the same way",
+    Change.FIXED: "fixed: only the baseline fails",
+    Change.UNCONFIRMED: "unconfirmed: one of the two builds cannot read it",
+}
+_COUNTED_AS: Final = {Change.SHARED: Verdict.OK, Change.UNCONFIRMED: Verdict.INCONCLUSIVE}
+"""For the exit status, in place of LLVM's own verdict."""
+
 
 class Results:
-    """The results of one command. Each has a judgement for one or more named sides."""
+    """The results of one command. Each has a judgement for one or more named candidates."""
 
     def __init__(self, as_json: bool) -> None:
         self._rows: list[dict[str, Any]] | None = [] if as_json else None
-        self._counts: dict[str, Counter[Verdict]] = {}
+        self._counts: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
+        self._changes: Counter[Change] = Counter()
+        self._verdicts: set[Verdict] = set()
+        self._gaps: list[str] = []
         self._total = self._blocks = self._reached = 0
         self._changed: int | None = None
 
-    def add(
+    def add(self, function: str, judgement: Judgement, replay: str) -> None:
+        """Record the verdict on one rewrite."""
+        self._verdicts.add(judgement.verdict)
+        self._show(function, {_LONE: judgement}, {"function": function}, replay)
+
+    def add_comparison(
         self,
-        title: str,
-        sides: Mapping[str, Judgement],
-        row: Mapping[str, Any],
-        replay: str = "",
+        path: str,
+        function: str,
+        llvm: Llvm,
+        comparison: Comparison,
+        replay: str,
+        fields: Mapping[str, object] | None = None,
         remarks: Sequence[str] = (),
     ) -> None:
-        """Record one result. `row` holds its JSON fields, other than those that `sides` gives."""
-        best = max(sides.values(), key=lambda judgement: judgement.coverage)
-        self._total += 1
-        self._blocks += best.blocks
-        self._reached += best.blocks_reached
-        if "changed" in row:
-            self._changed = (self._changed or 0) + row["changed"]
-        for side, judgement in sides.items():
-            self._counts.setdefault(side, Counter())[judgement.verdict] += 1
-        if self._rows is None:
-            print(_in_words(title, sides, best, replay), *remarks, sep="\n  ", flush=True)
-        else:
-            self._rows.append({**row, **_as_fields(sides, best, replay)})
+        """Record one function at one pass. `fields` go into the JSON, and `remarks` the text."""
+        chain, target = ",".join(comparison.passes), comparison.function.target
+        change, judgements = comparison.change, comparison.judgements
+        row: dict[str, Any] = {"file": path, "function": function, "pass": chain}
+        row |= {"oracle": llvm.name, "version": llvm.version, "target": str(target)}
+        row |= {"changed": comparison.changed, "alike": comparison.alike, PYLOWER: None}
+        row |= {"change": change} if BASELINE in judgements else {}
+        verdicts = {name: each.verdict for name, each in judgements.items() if name != BASELINE}
+        if change:
+            self._changes[change] += 1
+            verdicts[LLVM] = _COUNTED_AS.get(change, verdicts[LLVM])
+            remarks = [_CHANGES[change], *remarks]
+        self._verdicts.update(verdicts.values())
+        self._changed = (self._changed or 0) + comparison.changed
+        title = f"{path}: {function}: {chain}, LLVM {llvm.version}, {target}"
+        self._show(
+            title, judgements, {**row, **(fields or {})}, replay, remarks, comparison.wrong()
+        )
+
+    def add_gap(self, reason: str) -> None:
+        """Record that something which was asked for has no result."""
+        self._gaps.append(reason)
+        self._verdicts.add(Verdict.INCONCLUSIVE)
+        note(reason)
 
     def finish(self, **more: Any) -> Status:
         """Print the summary, or the JSON object with `more` fields."""
-        status = status_of(verdict for counts in self._counts.values() for verdict in counts)
+        status = status_of(self._verdicts)
         if self._rows is not None:
-            print(json.dumps({"format": FORMAT_VERSION, "results": self._rows, **more}, indent=2))
+            record = {"format": FORMAT_VERSION, "results": self._rows, "gaps": self._gaps, **more}
+            print(json.dumps(record, indent=2))
         elif self._total > 1:
             print(self._summary())
         if status is Status.UNJUDGED:
-            note("nothing could be judged" + ("" if self._total else ": no function was found"))
+            note("not everything could be judged" if self._verdicts else "no function was found")
         return status
+
+    def _show(
+        self,
+        title: str,
+        judgements: Mapping[str, Judgement],
+        row: Mapping[str, Any],
+        replay: str,
+        remarks: Sequence[str] = (),
+        in_full: Container[str] = (_LONE,),
+    ) -> None:
+        """The text gives the whole counterexample only for the candidates `in_full`."""
+        best = max(judgements.values(), key=lambda judgement: judgement.coverage)
+        self._total += 1
+        self._blocks += best.blocks
+        self._reached += best.blocks_reached
+        for name, judgement in judgements.items():
+            self._counts[name][judgement.verdict] += 1
+        if self._rows is not None:
+            self._rows.append({**row, **_as_fields(judgements, best, replay)})
+            return
+        shown = {
+            name: judgement if name in in_full else replace(judgement, counterexample=None)
+            for name, judgement in judgements.items()
+        }
+        print(_in_words(title, shown, best, replay), *remarks, sep="\n  ", flush=True)
 
     def _summary(self) -> str:
         parts = [f"{self._total} results"]
         if self._changed is not None:
             parts.append(f"{self._changed} changed by the pass")
-        for side, counts in self._counts.items():
+        for name, counts in self._counts.items():
             tally = ", ".join(
                 f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]
             )
-            parts.append(_named(side, tally))
+            parts.append(_named(name, tally))
+        if BASELINE in self._counts:
+            parts.append(", ".join(f"{self._changes[c]} {c}" for c in Change))
         if self._blocks:
             parts.append(f"{self._reached} of {self._blocks} blocks reached")
         return "; ".join(parts)
 
 
-def comparison_row(path: str, llvm: Llvm, comparison: Comparison) -> dict[str, Any]:
-    """The JSON fields that say what was compared."""
-    return {
-        "file": path,
-        "function": comparison.function.label,
-        "pass": ",".join(comparison.passes),
-        "oracle": llvm.name,
-        "version": llvm.version,
-        "target": str(comparison.function.target),
-        "changed": comparison.changed,
-        "alike": comparison.alike,
-    }
+def _named(name: str, text: str) -> str:
+    return text if name == _LONE else f"{name} {text}"
 
 
-def _named(side: str, text: str) -> str:
-    """A lone side is called `verdict`, which needs no saying."""
-    return text if side == "verdict" else f"{side} {text}"
-
-
-def _detail(sides: Mapping[str, Judgement]) -> str:
-    details = {side: judgement.detail for side, judgement in sides.items()}
+def _detail(judgements: Mapping[str, Judgement]) -> str:
+    details = {name: judgement.detail for name, judgement in judgements.items()}
     if len(set(details.values())) == 1:
         return next(iter(details.values()))
-    return "; ".join(f"{side}: {detail}" for side, detail in details.items() if detail)
+    return "; ".join(f"{name}: {detail}" for name, detail in details.items() if detail)
 
 
-def _is_wrong(sides: Mapping[str, Judgement]) -> bool:
-    return any(judgement.verdict.is_wrong for judgement in sides.values())
+def _is_wrong(judgements: Mapping[str, Judgement]) -> bool:
+    return any(judgement.verdict.is_wrong for judgement in judgements.values())
 
 
-def _in_words(title: str, sides: Mapping[str, Judgement], best: Judgement, replay: str) -> str:
-    verdicts = ", ".join(_named(side, judgement.verdict) for side, judgement in sides.items())
+def _in_words(title: str, judgements: Mapping[str, Judgement], best: Judgement, replay: str) -> str:
+    verdicts = ", ".join(_named(name, judgement.verdict) for name, judgement in judgements.items())
     reached = f" ({best.blocks_reached} of {best.blocks} blocks reached)" if best.blocks else ""
     paragraphs = []
-    for side, judgement in sides.items():
+    for name, judgement in judgements.items():
         if judgement.counterexample:
-            heading = f"{side}'s output:\n" if len(sides) > 1 else ""
+            heading = f"{name}'s output:\n" if len(judgements) > 1 else ""
             paragraphs.append(heading + explain(judgement.counterexample).rstrip("\n"))
-    if detail := _detail({side: j for side, j in sides.items() if not j.counterexample}):
+    if detail := _detail({name: j for name, j in judgements.items() if not j.counterexample}):
         paragraphs.insert(0, detail)
-    if replay and _is_wrong(sides):
+    if replay and _is_wrong(judgements):
         paragraphs.append(f"replay: {replay}")
     return "\n".join(
         [f"{title}: {verdicts}{reached}", *(textwrap.indent(p, "  ") for p in paragraphs)]
     )
 
 
-def _as_fields(sides: Mapping[str, Judgement], best: Judgement, replay: str) -> dict[str, Any]:
-    fields: dict[str, Any] = {side: judgement.verdict for side, judgement in sides.items()}
-    fields |= {"detail": _detail(sides), "coverage": round(best.coverage, 4)}
+def _as_fields(judgements: Mapping[str, Judgement], best: Judgement, replay: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {name: judgement.verdict for name, judgement in judgements.items()}
+    fields |= {"detail": _detail(judgements), "coverage": round(best.coverage, 4)}
     fields |= {"blocks": best.blocks, "blocks_reached": best.blocks_reached}
-    for side, judgement in sides.items():
+    for name, judgement in judgements.items():
         if example := judgement.counterexample:
             facts = {k: v for k, v in asdict(example).items() if not k.endswith(("_path", "_step"))}
-            facts |= {"side": side, "entry_exec": hex(example.entry_exec), "text": explain(example)}
+            facts |= {"side": name, "entry_exec": hex(example.entry_exec), "text": explain(example)}
             fields.setdefault("counterexamples", []).append(facts)
-    if replay and _is_wrong(sides):
+    if replay and _is_wrong(judgements):
         fields["replay"] = replay
     return fields

@@ -44,13 +44,13 @@ def run(
         raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")
     source = Source(file, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
     chain = source.stated_passes()
-    seen, simulated = [], False
+    seen, simulated = [], []
     for fn in source.functions():
         seen.append(fn.label)
-        simulated |= _show_wave(fn, wave, chain)
+        simulated.append(_show_wave(fn, wave, chain))
     require_functions(functions, seen)
-    if not simulated:
-        note(f"{source.path}: nothing could be simulated")
+    if not (simulated and all(simulated)):
+        note(f"{source.path}: {sum(simulated)} of {len(simulated)} functions could be simulated")
         raise typer.Exit(Status.UNJUDGED)
 
 

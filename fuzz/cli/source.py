@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fuzz.cli.errors import UsageError, note
+from fuzz.cli.formats import require_mir
 from fuzz.cli.options import known_passes, override_target, parse_passes, pass_choices
 from oracle.preconditions import passes_due
 from pylower.mir import documents
@@ -16,6 +18,9 @@ from pylower.mir.model import Function
 from pylower.mir.parser import ModuleReader
 from pylower.mir.runline import read_run_options
 from pylower.passes import PASSES, Options
+
+if TYPE_CHECKING:
+    from fuzz.compare import Builds
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Source:
     def __init__(self, path: str, overrides: Overrides, *, use_run_line: bool = True) -> None:
         self.path = "<stdin>" if path == "-" else path
         self.overrides = overrides
+        require_mir(path, overrides.mcpu)
         self._held = _hold_if_stream(path)
         reader = self.reader()
         self.ir = reader.ir
@@ -100,6 +106,12 @@ def require_functions(wanted: Sequence[str] | None, seen: Iterable[str]) -> None
     """Refuse a `--function` that matched nothing."""
     if missing := sorted(set(wanted or ()).difference(seen)):
         raise UsageError(f"no function is named {', '.join(map(repr, missing))}")
+
+
+def build_options(builds: Builds) -> list[str]:
+    """The options that open the same builds again."""
+    named = {"llvm": builds.llvm, "baseline": builds.baseline}
+    return [f"--{option}={llvm.name}" for option, llvm in named.items() if llvm]
 
 
 def command_line(command: str, paths: Sequence[str], options: Sequence[str]) -> str:

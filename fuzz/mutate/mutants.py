@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final, NamedTuple
 
+from fuzz.edit.repair import repair, unbound
 from fuzz.mutate.corpus import Parent
 from fuzz.mutate.mutators import MUTATORS, Mutation, NoSiteError
 from fuzz.mutate.sites import Sites, skeleton
-from fuzz.reduce.repair import repair, unbound
 from oracle.preconditions import violation
 from pylower.mir.model import Function
 

@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Final, TypeVar
 
+from fuzz.edit.base import tag, virtual
+from fuzz.edit.operands import bypasses, constants
 from fuzz.generate.spelling import Spelling
 from fuzz.mutate.arguments import define_at_entry
 from fuzz.mutate.sites import HEADS, Place, Sites
-from fuzz.reduce.edit import tag, virtual
-from fuzz.reduce.operands import bypasses, constants
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEAD, KILLED, UNDEF, Function, Instr, Reg
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from fuzz.edit.base import saved_masks, virtual
+from fuzz.edit.operands import strip_ir_references
+from fuzz.edit.repair import repair
 from fuzz.mutate.arguments import argument_source, define_at_entry
-from fuzz.reduce.edit import saved_masks, virtual
-from fuzz.reduce.operands import strip_ir_references
-from fuzz.reduce.repair import repair
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import UNDEF, Function, Opaque, Operand, Reg
 

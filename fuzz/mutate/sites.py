@@ -11,7 +11,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from fuzz.reduce.edit import is_structural, saved_masks, virtual
+from fuzz.edit.base import is_structural, saved_masks, virtual
 from pylower.analysis.cfg import Cfg, first_terminator
 from pylower.analysis.dominators import dominators
 from pylower.isa.opcodes import INIT_EXECS, opcode

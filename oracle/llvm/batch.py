@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Final, NamedTuple
 
@@ -19,7 +19,6 @@ from pylower.mir.target import Target
 MOST_FUNCTIONS: Final = 500
 """In one run: llc holds them all, at up to a megabyte each."""
 
-_NONE: Final[Mapping[Function, str]] = {}
 _LIVE_RANGES: Final = ["liveintervals"]
 _RANGE_FAULTS: Final = ("Multiple connected components", "No live subrange at use")
 
@@ -30,7 +29,7 @@ class Outcome(NamedTuple):
     verdict: Verdict
     """OK, INVALID_INPUT, VERIFIER, CRASH or TIMEOUT."""
     text: str = ""
-    """The function's document as llc printed it; empty if it failed or was idle."""
+    """The function's document as llc printed it; empty if it failed."""
     message: str = ""
 
 
@@ -45,27 +44,22 @@ def run_passes(
     extra_args: Sequence[str] = (),
     seconds: float | None = None,
     suspects: Sequence[Function] = (),
-    idle: Mapping[Function, str] = _NONE,
 ) -> list[Outcome]:
     """Run a chain of passes on each function.
 
     `ir` is the IR section that the functions came with; without it, one is made up where their
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
     llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
-    with the input. To name the `suspects`, which may well abort llc, the likeliest last, only
-    saves time. Functions that are `idle`, each given with its text, are verified and left alone,
-    which saves a run of `verify`. There can be none beside `ir`.
+    with the input. To name the `suspects`, which may well abort llc, only saves time.
     """
     require_mir(llvm)
-    if idle and ir:
-        raise ValueError("functions cannot be idle in an IR section of their own")
     args = [f"-O{opt_level}", f"-run-pass={','.join(passes) or 'none'}", *extra_args]
     args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
     module = _module(ir) if ir else None
     results: dict[int, str | Failure] = {}
     numbers = {function: number for number, function in enumerate(functions)}
     risky = [numbers[function] for function in suspects if function in numbers]
-    for target, members in _groups(functions, module, idle):
+    for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt, [n for n in risky if n in members])
     if passes:
@@ -123,7 +117,7 @@ def _excuse_split_ranges(
 
 
 def _groups(
-    functions: Sequence[Function], ir: IrModule | None, idle: Mapping[Function, str]
+    functions: Sequence[Function], ir: IrModule | None
 ) -> Iterator[tuple[Target, dict[int, Member]]]:
     """Functions that can share a run, by their numbers."""
     groups: defaultdict[tuple[Target, int], list[tuple[int, bool]]] = defaultdict(list)
@@ -139,10 +133,7 @@ def _groups(
             part = group[start : start + MOST_FUNCTIONS]
             yield (
                 target,
-                {
-                    n: Member(functions[n], n, ir, first, idle.get(functions[n], ""))
-                    for n, first in part
-                },
+                {n: Member(functions[n], n, ir, first) for n, first in part},
             )
 
 

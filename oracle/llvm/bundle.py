@@ -17,8 +17,6 @@ from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 
 _ALIAS: Final = "pylower.case."
-_NOT_COMPILED: Final = "available_externally"
-"""No machine pass runs on a function of this linkage, not even the printer."""
 _NAME_FIELD: Final = re.compile(r"^name:.*", re.MULTILINE)
 _HEAD: Final = re.compile(r"---\nname:(.*)")
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
@@ -27,17 +25,13 @@ _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 class Member:
     """A function as llc gets it: under a name that is its alone, and that llc prints as it is."""
 
-    def __init__(
-        self, function: Function, number: int, ir: IrModule | None, first: bool, idle: str = ""
-    ) -> None:
-        """`idle` is the function as printed, if llc is only to read and verify it."""
+    def __init__(self, function: Function, number: int, ir: IrModule | None, first: bool) -> None:
         self.function = function
-        self.idle = bool(idle)
         self.ir_name = name_in(ir, function)
         keeps_name = first and _PLAIN_NAME.fullmatch(self.ir_name)
         self.name = self.ir_name if keeps_name else f"{_ALIAS}{number}"
         self._had_anonymous = ir is not None and ir.had_anonymous
-        self.document = idle or print_function(function)
+        self.document = print_function(function)
         if self._had_anonymous:
             self.document = irtext.name_anonymous(self.document)
         if self.name != function.name:
@@ -74,9 +68,9 @@ class Bundle:
         for document in text.split("\n...\n"):
             if found := _HEAD.match(document):
                 by_name[fields.unquote(found[1])] = document.rstrip("\n") + "\n...\n"
-        if any(not member.idle and member.name not in by_name for member in self._members):
+        if any(member.name not in by_name for member in self._members):
             return None
-        return ["" if m.idle else m.restore(by_name[m.name]) for m in self._members]
+        return [m.restore(by_name[m.name]) for m in self._members]
 
 
 def name_in(ir: IrModule | None, function: Function) -> str:
@@ -107,17 +101,17 @@ def _own_ir(members: Sequence[Member], ir: IrModule, documents: str) -> str:
 
 
 def _made_up_ir(members: Sequence[Member]) -> str:
-    if not any(m.function.calling_convention or m.function.attributes or m.idle for m in members):
+    if not any(m.function.calling_convention or m.function.attributes for m in members):
         return ""
-    return "".join(_definition(m.function, m.name, linkage=_NOT_COMPILED * m.idle) for m in members)
+    return "".join(_definition(m.function, m.name) for m in members)
 
 
-def _definition(function: Function, name: str, with_target: bool = False, linkage: str = "") -> str:
+def _definition(function: Function, name: str, with_target: bool = False) -> str:
     attributes = dict(function.attributes)
     if with_target:
         target = {"target-cpu": function.target.cpu, "target-features": function.target.features}
         attributes |= {key: value for key, value in target.items() if value}
-    words = ["define", linkage, function.calling_convention, f"void @{irtext.spell(name)}()"]
+    words = ["define", function.calling_convention, f"void @{irtext.spell(name)}()"]
     words += [_attribute(key, value) for key, value in attributes.items()]
     # The block has the name of the one that llc makes up where there is no IR.
     return " ".join(filter(None, words)) + " { entry: ret void }\n"

@@ -86,13 +86,13 @@ class _Pipeline:
         self._args = args
         self._at_fault: set[str] = set()
         """Functions that abort LLVM. Their callers get a declaration in their place."""
-        self._rehearsed = ("", "")
+        self._got_through = ("", "")
         """The last module that got through, and its MIR at the last point."""
 
     def capture(self, names: Sequence[str]) -> list[Capture]:
         """Find the functions at fault by verified runs to the last point, then capture the rest."""
-        rehearsal = isolate(range(len(names)), lambda group: self._attempt(names, group, False))
-        sound = [n for n, result in sorted(rehearsal.items()) if isinstance(result, Capture)]
+        verified = isolate(range(len(names)), lambda group: self._attempt(names, group, False))
+        sound = [n for n, result in sorted(verified.items()) if isinstance(result, Capture)]
         results = isolate(sound, lambda group: self._attempt(names, group, True))
         return [
             found if isinstance(found := results.get(number), Capture) else self._follow(name)
@@ -105,23 +105,23 @@ class _Pipeline:
         numbers = {names[number]: number for number in group}
         captures = [Capture(name) for name in numbers]
         try:
-            source = self._rehearse(list(numbers), verify=not every_point)
+            source = self._sound_module(list(numbers), verify=not every_point)
             if every_point:
                 for point in self._points[:-1]:
                     _record(captures, point, self._compile(source, point, verify=False))
-                _record(captures, self._points[-1], self._rehearsed[1])
+                _record(captures, self._points[-1], self._got_through[1])
         except _AbortError as abort:
             return Aborted(abort.failure, numbers.get(abort.failure.function or ""))
         return dict(zip(group, captures, strict=True))
 
-    def _rehearse(self, names: Sequence[str], verify: bool) -> str:
+    def _sound_module(self, names: Sequence[str], verify: bool) -> str:
         """A module of these functions that gets to the last point."""
         while True:
             callees = self._callees(names)
             source = self._module.only(set(names), callees)
             try:
-                if source != self._rehearsed[0]:
-                    self._rehearsed = source, self._compile(source, self._points[-1], verify)
+                if source != self._got_through[0]:
+                    self._got_through = source, self._compile(source, self._points[-1], verify)
             except _AbortError as abort:
                 if abort.failure.function:
                     self._at_fault.add(abort.failure.function)

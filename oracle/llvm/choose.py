@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oracle.llvm.embedded import EmbeddedLlvm
 from oracle.llvm.local import LocalLlc
-from oracle.llvm.protocol import Llvm, LlvmError
+from oracle.llvm.protocol import RELEASES, Llvm, LlvmError
 
 
 def open_llvm(spec: str | None = None) -> Llvm:
@@ -30,6 +30,24 @@ def open_llvm(spec: str | None = None) -> Llvm:
     if spec.startswith("docker:"):
         return _open_docker(spec.removeprefix("docker:"))
     return LocalLlc(spec)
+
+
+def is_release(spec: str) -> bool:
+    """Whether a value of `--llvm` names a release that pylower installs, as `docker:22` does."""
+    return spec.removeprefix("docker:").isdecimal()
+
+
+def nearest_release(llvm: Llvm) -> str:
+    """The value of `--llvm` for the release that is most like a build.
+
+    It is in Docker if that spares a download.
+    """
+    from oracle.llvm.release import downloaded
+
+    major = min(RELEASES, key=lambda release: abs(release - llvm.major))
+    return (
+        f"docker:{major}" if major not in downloaded() and major in built_images() else str(major)
+    )
 
 
 def on_path() -> Iterator[LocalLlc]:

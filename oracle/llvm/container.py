@@ -20,6 +20,7 @@ from typing import Final
 from docker.types import LogConfig
 
 from oracle.llvm.engine import ENGINE_ERRORS, connect, has_image, reported
+from oracle.llvm.identity import DIGITS
 from oracle.llvm.protocol import (
     ENVIRONMENT,
     MEMORY_BYTES,
@@ -58,16 +59,21 @@ class DockerLlc(Llvm):
     def __init__(self, image: str, name: str | None = None) -> None:
         self.name = name or f"docker:{image}"
         self.container_id: str | None = None
-        self._image = image
         self._end_mark = secrets.token_hex(16)
         self._client = connect()
         try:
             if not has_image(self._client, image):
                 raise LlvmError(f"Docker has no image '{image}'; get it with `docker pull {image}`")
+            with reported(f"look up the image '{image}'"):  # Its tag may move while we run.
+                self._image = str(self._client.images.get(image).id)
             self.version = probe_version(self)
         except BaseException:
             self.close()
             raise
+
+    @property
+    def build(self) -> str:
+        return self._image.rpartition(":")[2][:DIGITS]
 
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         command = f'{shell_limits(seconds)}; exec "$llc" {shlex.join(args)}'
@@ -104,7 +110,7 @@ class DockerLlc(Llvm):
             cap_drop=["ALL"],
             log_config=LogConfig(type="none"),
         )
-        with reported(f"start '{self._image}', which needs sh, coreutils and llc"):
+        with reported(f"start '{self.name}', which needs sh, coreutils and llc"):
             self.container_id = api.create_container(
                 self._image,
                 entrypoint=["/bin/sh", "-c", _SERVER, "sh", self._end_mark],

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import IO, Final, cast
 
+from oracle.llvm.identity import digest_of
 from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, Run
 
 _WORKER_GONE: Final = (EOFError, OSError, pickle.UnpicklingError)
@@ -26,6 +28,11 @@ class EmbeddedLlvm(Llvm):
     def __init__(self) -> None:
         self.worker: subprocess.Popen[bytes] | None = None
         self._start()
+
+    @property
+    def build(self) -> str:
+        files = metadata.files("llvmlite") or ()
+        return digest_of(str(file.locate()) for file in files if file.stem == "libllvmlite")
 
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         if self.worker is None:

@@ -24,6 +24,7 @@ _DEFINITION_ONLY: Final = re.compile(
     r"\b(?:private|internal|available_externally|linkonce|weak|linkonce_odr|weak_odr)\s+"
 )
 _LOCAL: Final = re.compile(r"\A(\s*define\s+)(?:private|internal)\s")
+_DISCARDABLE: Final = re.compile(r"\s*define\s+(?:private|internal|linkonce|available_externally)")
 _KEPT_IN_DECLARATION: Final = re.compile(r'"[^"]*"(?:="[^"]*")?|#\d+|addrspace\(\d+\)')
 _PLACED: Final = re.compile(r'\b(?:section|partition|gc) "[^"]*"|comdat\([^)]*\)')
 _UNNAMED: Final = "__unnamed_"
@@ -66,6 +67,10 @@ class IrModule:
 
     def source(self, name: str) -> str:
         return self._globals[name].text
+
+    def is_discardable(self, name: str) -> bool:
+        """Whether a function's linkage lets LLVM delete it once nothing calls it."""
+        return bool(_DISCARDABLE.match(self.source(name)))
 
     def callees(self, name: str) -> set[str]:
         """The defined functions that a function mentions."""

@@ -5,8 +5,7 @@ yield knowledge: it usually names the function at fault, and those before it got
 wait for one last run together, while the rest go on in runs about as long as the stretches between
 failures have been. Each failure thus costs one process, and the work stays linear.
 
-Members that are expected to fail are tried apart, so that the others usually run only once. The
-likeliest goes last: if it does fail, no process is needed for what would have followed it.
+Members that are expected to fail are tried apart, so that the others usually run only once.
 """
 
 from __future__ import annotations

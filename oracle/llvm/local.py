@@ -10,11 +10,12 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Final
 
+from oracle.llvm.identity import digest_of, files_of
 from oracle.llvm.protocol import (
     ENVIRONMENT,
     RELEASES,
@@ -52,6 +53,14 @@ class LocalLlc(Llvm):
         self.name = name or command
         self._environment = os.environ | ENVIRONMENT
         self.version = probe_version(self)
+
+    @property
+    def build(self) -> str:
+        return digest_of(self._files)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return files_of(self.path)
 
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         script = f'{{ {shell_limits(seconds)}; }} 2>/dev/null; exec "$@"'

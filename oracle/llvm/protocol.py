@@ -74,6 +74,11 @@ class Llvm(ABC):
     def major(self) -> int:
         return int(self.version.partition(".")[0])
 
+    @property
+    @abstractmethod
+    def build(self) -> str:
+        """A digest of its content, which tells apart two builds that print the same version."""
+
     @abstractmethod
     def run(self, args: Sequence[str], source: bytes, seconds: float) -> Run:
         """Run `llc ARGS` with `source` as standard input, for at most `seconds` of CPU time."""

@@ -30,9 +30,10 @@ _NUMBERED: Final = {
 """What llc renumbers besides registers and blocks: metadata and frame objects."""
 
 
-def prints_alike(document_a: str, document_b: str) -> bool:
+def prints_alike(document_a: str, document_b: str, keep_flags: bool = False) -> bool:
+    """`keep_flags` makes kill and dead flags count too."""
     a, b = _body(document_a), _body(document_b)
-    for simplify in (repair_wave32, _without_flags):
+    for simplify in (repair_wave32,) if keep_flags else (repair_wave32, _without_flags):
         if a == b:
             return True
         a, b = simplify(a), simplify(b)

@@ -105,7 +105,7 @@ def test_a_timed_campaign_tries_every_pass_and_ends(pylower, llc22, tmp_path):
         "fuzz", "--time", "0.01", "--llvm", llc22, "--jobs", "1", "--no-reduce", cwd=tmp_path
     )
     assert done.returncode in (0, 1)
-    assert done.stdout.count("pylower: 5 ok") == 4
+    assert done.stdout.count("pylower:  5 ok") == 4
     assert "unfinished" not in done.stdout
 
 

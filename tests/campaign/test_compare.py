@@ -1,26 +1,26 @@
-"""The three-way check, on a real llc and with faults put into the table of passes."""
-
-from pathlib import Path
+"""Candidates against a reference, on a real llc and with faults put into the table of passes."""
 
 import pytest
 
-from fuzz.compare import NOT_ASKED, compare, judge_outcomes
-from fuzz.generate import cases
+from fuzz.compare import LLVM, PYLOWER, TestCase, compare, compare_each
+from fuzz.compare.candidates import Output
+from fuzz.compare.judging import Judge
+from fuzz.compare.python import run_python
+from fuzz.known import CORPUS
 from oracle import judge
+from oracle.judge import Reference
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import Outcome, run_passes
 from oracle.verdict import Verdict
-from pylower.mir.model import KILLED, Instr
+from pylower.mir.model import KILLED
 from pylower.mir.parser import parse_module, read_module
 from pylower.mir.target import Target
 from pylower.passes import PASSES
-from pylower.passes.departures import depart
 from pylower.passes.options import PassError
 
 PASS = "si-lower-control-flow"
 LOWER = PASSES[PASS]
 GFX900 = Target("gfx900")
-KNOWN_BUGS = Path(__file__).parent.parent / "known-bugs"
 IF = """
 name: f
 tracksRegLiveness: true
@@ -55,6 +55,12 @@ def verdicts(comparison):
     return comparison.llvm.verdict, comparison.pylower.verdict
 
 
+def judged(function, outcome):
+    """As if llc had given this outcome."""
+    case = TestCase(function, (PASS,))
+    return Judge(case).compare({LLVM: Output.of(outcome, 22), PYLOWER: run_python([case])[0]})
+
+
 def test_both_right(llvm):
     (comparison,) = compare(functions(), [PASS], llvm)
     assert verdicts(comparison) == (Verdict.OK, Verdict.OK)
@@ -63,7 +69,7 @@ def test_both_right(llvm):
 
 
 def test_only_llvm_wrong(llvm):
-    inputs = read_module(KNOWN_BUGS / "oem-cmpx-live-scc.mir", Target("gfx1030")).functions
+    inputs = read_module(CORPUS / "oem-cmpx-live-scc.mir", Target("gfx1030")).functions
     (comparison,) = compare(inputs, ["si-optimize-exec-masking"], llvm)
     assert verdicts(comparison) == (Verdict.MISCOMPILE, Verdict.OK)
     assert comparison.llvm.counterexample
@@ -112,7 +118,7 @@ def never_ends(fn, options):
 )
 def test_a_fault_in_a_python_pass(llvm, monkeypatch, fault, expected):
     monkeypatch.setitem(PASSES, PASS, fault)
-    monkeypatch.setattr("fuzz.lowering._PASS_SECONDS", 0.5)
+    monkeypatch.setattr("fuzz.compare.python._PASS_SECONDS", 0.5)
     assert verdicts(compare(functions(), [PASS], llvm)[0]) == expected
 
 
@@ -142,72 +148,26 @@ def test_an_output_that_cannot_be_decoded_costs_only_its_case(llvm, monkeypatch,
     assert found == [(Verdict.OK, Verdict.VERIFIER), (Verdict.OK, Verdict.OK)]
 
 
-@pytest.mark.parametrize("name", PASSES)
-def test_decoding_a_batch_ahead_changes_no_judgement(llvm, monkeypatch, name):
-    inputs = [case.function for index in range(20) for case in cases([name], 1, index, 8, GFX900)]
-
-    def judgements():
-        return [(c.llvm, c.pylower) for c in compare(inputs, [name], llvm, thorough=False)]
-
-    ahead = judgements()
-    monkeypatch.setattr("fuzz.compare.prepare", lambda batch: None)
-    assert ahead == judgements()
-    assert {Verdict.OK, Verdict.MISCOMPILE} <= {theirs.verdict for theirs, _ in ahead}
+def test_the_reference_runs_once_for_all_candidates(llvm, monkeypatch):
+    made = []
+    monkeypatch.setattr(judge, "Reference", lambda *a, **k: made.append(a) or Reference(*a, **k))
+    (results,) = compare_each(functions(), [PASS], [llvm, llvm], baseline=llvm)
+    assert [[j.verdict for j in each.judgements.values()] for each in results] == [["ok"] * 3] * 2
+    assert len(made) == 1
 
 
-def test_a_campaign_decodes_all_inputs_and_outputs_before_it_runs_any(llvm, monkeypatch):
-    def unlike_llvm(fn, options):
-        LOWER(fn, options)
-        fn.blocks[0].instrs.insert(0, Instr("S_NOP", [0]))
-
-    def noting(name, work):
-        return lambda *args, **more: steps.append(name) or work(*args, **more)
-
-    steps = []
-    monkeypatch.setitem(PASSES, PASS, unlike_llvm)
-    monkeypatch.setattr(judge, "load", noting("load", judge.load))
-    monkeypatch.setattr(judge, "run", noting("run", judge.run))
-    compare(functions() + functions(), [PASS], llvm, thorough=False)
-    assert steps == ["load"] * 6 + ["run"] * 6
-
-
-def test_verifying_outputs_in_the_same_run_leaves_the_entry_block_its_name(llvm):
-    named = IF.replace("bb.0:", "bb.0.entry:")
-    inputs = [fn for n in range(64) for fn in functions(named.replace("e: f", f"e: f{n**3}"))]
-    found = {verdicts(c) for c in compare(inputs, [PASS], llvm, thorough=False)}
-    assert found == {(Verdict.OK, Verdict.OK)}
-
-
-@pytest.mark.parametrize("departs", [True, False])
-def test_a_campaign_verifies_an_output_that_prints_unlike_llvms(llvm, monkeypatch, departs):
-    def fault(fn, options):
-        kills_too_early(fn, options)
-        fn.blocks[0].instrs.insert(0, Instr("S_NOP", [0]))
-        if departs:
-            depart("some-bug")
-
-    monkeypatch.setitem(PASSES, PASS, fault)
+def test_a_campaign_verifies_an_output_that_differs_from_llvms_only_in_flags(llvm, monkeypatch):
+    monkeypatch.setitem(PASSES, PASS, kills_too_early)
     for comparison in compare(functions() + functions(), [PASS], llvm, thorough=False):
-        assert verdicts(comparison) == (Verdict.OK, Verdict.VERIFIER)
+        assert (comparison.alike, *verdicts(comparison)) == (True, Verdict.OK, Verdict.VERIFIER)
         assert "killed in block" in comparison.pylower.detail
 
 
-def test_a_campaign_verifies_a_sample_of_the_outputs_that_print_alike(llvm, monkeypatch):
-    monkeypatch.setitem(PASSES, PASS, kills_too_early)
-    inputs = [fn for n in range(64) for fn in functions(IF.replace("name: f", f"name: f{n**3}"))]
-    found = [c.pylower.verdict for c in compare(inputs, [PASS], llvm, thorough=False)]
-    assert set(found) == {Verdict.OK, Verdict.VERIFIER}
-
-
-@pytest.mark.parametrize("sides", [("llvm", "pylower"), ("llvm",), ("pylower",)])
-def test_input_that_fails_the_verifier_is_invalid_for_both(llvm, sides):
+def test_input_that_fails_the_verifier_is_invalid_for_all(llvm):
     bad = functions(IF.replace("%1, 4, 0", "%0, 4, 0"))
-    invalid, valid = compare(bad + functions(), [PASS], llvm, sides=sides)
-    assert verdicts(invalid) == (Verdict.INVALID_INPUT, Verdict.INVALID_INPUT)
-    for side in ("llvm", "pylower"):
-        assert (
-            valid.of(side).verdict is Verdict.OK if side in sides else valid.of(side) is NOT_ASKED
-        )
+    invalid, valid = compare(bad + functions(), [PASS], llvm, llvm)
+    assert [j.verdict for j in invalid.judgements.values()] == [Verdict.INVALID_INPUT] * 3
+    assert (invalid.change, *verdicts(valid)) == (None, Verdict.OK, Verdict.OK)
 
 
 def test_a_crash_of_llvm_stands_where_the_input_cannot_be_simulated():
@@ -216,23 +176,21 @@ def test_a_crash_of_llvm_stands_where_the_input_cannot_be_simulated():
             "    S_ENDPGM 0", "    $exec = S_BREV_B64 %2\n    S_SETVSKIP 1, 0\n    S_BRANCH %bb.2"
         )
     )
-    (comparison,) = judge_outcomes(
-        inputs, [Outcome(Verdict.CRASH, message="SIGSEGV")], [PASS], None
-    )
+    comparison = judged(inputs[0], Outcome(Verdict.CRASH, message="SIGSEGV"))
     assert verdicts(comparison) == (Verdict.CRASH, Verdict.INCONCLUSIVE)
 
 
 def test_an_error_in_the_judge_is_loud_and_blames_only_pylower(llvm):
     (outcome,) = run_passes(llvm, functions(), [PASS])
     unreadable = outcome._replace(text=outcome.text.replace("S_ENDPGM 0", "S_ENDPGM ,, ="))
-    (comparison,) = judge_outcomes(functions(), [unreadable], [PASS], None)
+    comparison = judged(*functions(), unreadable)
     assert verdicts(comparison) == (Verdict.INCONCLUSIVE, Verdict.CRASH)
     assert "internal error" in comparison.pylower.detail
 
 
 def test_an_llvm_that_lowers_nothing_is_not_ok(llvm):
     (unchanged,) = run_passes(llvm, functions(), [])
-    (comparison,) = judge_outcomes(functions(), [unchanged], [PASS], llvm)
+    comparison = judged(*functions(), unchanged)
     assert verdicts(comparison) == (Verdict.VERIFIER, Verdict.OK)
     assert "SI_IF" in comparison.llvm.detail
 

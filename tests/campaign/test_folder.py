@@ -26,7 +26,7 @@ def folder(tmp_path):
 
 
 def test_version_1_opens_and_goes_on_where_it_stopped(folder):
-    progress = folder.resume(PLAN)
+    progress = folder.resume(PLAN, print)
     assert not progress.finished
     left = [unit.batch for unit in PLAN.units(progress.next_unit)]
     assert [(batch.index, batch.count) for batch in left] == [
@@ -60,14 +60,14 @@ def test_version_1_opens_and_goes_on_where_it_stopped(folder):
 )
 def test_other_options_are_refused_by_name(folder, change, reason):
     with pytest.raises(CampaignError) as refusal:
-        folder.resume(replace(PLAN, **change))
+        folder.resume(replace(PLAN, **change), print)
     assert reason in str(refusal.value)
 
 
 def test_a_plan_with_a_target_is_read_back(tmp_path):
     plan = replace(PLAN, target=Target("gfx1100", "+wavefrontsize64"), cases=None, seconds=1.5)
-    Folder(tmp_path).resume(plan)
-    assert Folder(tmp_path).resume(plan).plan == plan
+    Folder(tmp_path).resume(plan, print)
+    assert Folder(tmp_path).resume(plan, print).plan == plan
 
 
 def test_a_folder_in_use_is_refused(folder, tmp_path):
@@ -90,7 +90,7 @@ def test_a_folder_in_use_is_refused(folder, tmp_path):
 def test_a_state_that_cannot_be_read_is_refused(folder, text, reason):
     (folder.path / "campaign.json").write_text(text)
     with pytest.raises(CampaignError, match=reason):
-        folder.resume(PLAN)
+        folder.resume(PLAN, print)
 
 
 def test_findings_without_their_campaign_are_refused(folder):

@@ -22,7 +22,7 @@ def test_an_old_worker_is_replaced_and_loses_no_case(llc22, monkeypatch):
     judged, alive = [], []
     with closing(LocalWorkers(1)) as workers:
         for unit in plan.units():
-            judged.append(workers.submit(unit).result(120).tally.total.judged("pylower"))
+            judged.append(workers.submit(unit).result(120).tally.total.verdicts["pylower"]["ok"])
             alive.append(worker_pids())
     assert judged == [5, 5, 2]
     assert [len(pids) for pids in alive] == [1, 0, 1]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-KNOWN_BUGS = Path(__file__).parent.parent / "known-bugs"
+from fuzz.known import CORPUS
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def pylower(tmp_path):
 @pytest.fixture
 def good(tmp_path):
     """An if with a store in it, which every release lowers correctly."""
-    text = (KNOWN_BUGS / "lcf-combine-dup-operand.mir").read_text()
+    text = (CORPUS / "lcf-combine-dup-operand.mir").read_text()
     path = tmp_path / "good.mir"
     path.write_text(text.replace("SI_IF %4", "SI_IF %2").replace("%3, $exec", "%3, %3"))
     return path

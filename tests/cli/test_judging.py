@@ -2,11 +2,12 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
-BAD = Path(__file__).parent.parent / "known-bugs/lcf-combine-dup-operand.mir"
+from fuzz.known import CORPUS
+
+BAD = CORPUS / "lcf-combine-dup-operand.mir"
 
 
 def results(done):
@@ -97,7 +98,7 @@ def test_equiv_pairs_by_name_and_anonymous_functions_by_position(pylower, good, 
 def test_equiv_does_not_pass_over_an_unpaired_function(pylower, good, lowered):
     other = lowered.replace(" f\n", " g\n")
     extra = pylower("equiv", good, "-", "--json", stdin=lowered + other)
-    assert extra.returncode == 2
+    assert extra.returncode == 3
     assert [result["verdict"] for result in results(extra)] == ["ok", "inconclusive"]
     assert pylower("equiv", good, "-", stdin=other).returncode == 3
     assert pylower("equiv", good, "-", "--function", "f", stdin=lowered + other).returncode == 0

@@ -90,7 +90,7 @@ def test_the_pass_is_inferred_only_where_the_stage_tells(pylower, good):
         ("lower good.mir --function g", "no function is named 'g'"),
         ("lower good.mir -o nowhere/out.mir", "nowhere/out.mir: No such file"),
         ("lower absent.mir", "absent.mir: No such file"),
-        ("check .", "Is a directory"),
+        ("check .", "is a folder"),
         ("check good.mir --llvm absent-llc", "absent-llc"),
         ("equiv good.mir -", "<stdin>:3:3: expected a block label"),
         ("run good.mir --wave 100000", "there is no wave"),

@@ -10,9 +10,9 @@ import sys
 import pytest
 from hypothesis import find, given, settings
 
+from fuzz.campaign.process import collector_paused
 from fuzz.generate import GENERATORS, NoGeneratorError, cases, functions
 from fuzz.generate.batches import BRIEF_CASES, batch_settings
-from fuzz.process import collector_paused
 from oracle.preconditions import violation
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function

@@ -1,15 +1,13 @@
 """Small functions with each fate that llc can deal them."""
 
 import time
-from pathlib import Path
 
 import pytest
 
+from fuzz.known import CORPUS
 from oracle.llvm import open_llvm
 from pylower.mir.parser import parse_module, read_module
 from pylower.mir.target import Target
-
-KNOWN_BUGS = Path(__file__).resolve().parent.parent / "known-bugs"
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +32,7 @@ def make():
 @pytest.fixture(scope="session")
 def known_bug():
     def known_bug(stem, name):
-        (function,) = read_module(KNOWN_BUGS / f"{stem}.mir").functions
+        (function,) = read_module(CORPUS / f"{stem}.mir").functions
         function.name = name
         return function
 

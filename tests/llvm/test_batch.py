@@ -11,7 +11,6 @@ from oracle.llvm.isolate import Aborted, isolate
 from oracle.verdict import Verdict
 from pylower.mir.model import Instr
 from pylower.mir.parser import parse_function, parse_module
-from pylower.mir.printer import print_function
 from pylower.mir.target import Target
 
 LCF = ["si-lower-control-flow"]
@@ -44,21 +43,6 @@ def test_each_failure_is_pinned_on_its_function(command, convention, make, known
     assert "undefined physical register" in outcomes[3].message
     assert "killed virtual register" in outcomes[4].message
     assert "V_NO_SUCH_THING" in outcomes[5].message
-
-
-@pytest.mark.parametrize("command", ["llc-14", "llc-19", "llc-22"])
-def test_an_idle_function_is_verified_and_meets_no_pass(command, make, known_bug, missing_tool):
-    idle = [make("f", UNDEFINED_USE), known_bug("lcf-combine-erases-next-instr", "crashes")]
-    try:
-        llvm = open_llvm(command)
-    except LlvmError as error:
-        missing_tool(str(error))
-    texts = {function: print_function(function) for function in idle}
-    ran, bad, spared = run_passes(llvm, [make("f", "S_NOP 1"), *idle], LCF, idle=texts)
-    assert "S_NOP 1" in ran.text
-    assert bad.verdict is Verdict.INVALID_INPUT
-    assert "undefined physical register" in bad.message
-    assert spared == (Verdict.OK, "", "")
 
 
 def test_without_the_verifier_bad_output_is_printed(llc, known_bug):

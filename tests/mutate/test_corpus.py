@@ -14,12 +14,11 @@ from fuzz.mutate.corpus import CorpusError, read_corpus
 from fuzz.mutate.mutants import mutants
 from fuzz.mutate.mutators import MUTATORS, Mutation, NoSiteError
 from fuzz.mutate.sites import Sites
-from fuzz.reduce.symptom import departures_of
 from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.parser import parse_module
 from pylower.mir.printer import print_body
-from pylower.passes import PASSES, Options
+from pylower.passes import PASSES
 
 EXAMPLES = Path(__file__).parent.parent / "passes"
 LCF = "si-lower-control-flow"
@@ -115,8 +114,7 @@ def test_mutants_are_judged_and_raise_no_false_alarm(examples, llc22, name):
         results = compare(functions, [name], llvm, thorough=False)
     assert [r.pylower.detail for r in results if r.pylower.verdict.is_wrong] == []
     assert sum(r.pylower.verdict is Verdict.OK for r in results) >= 0.75 * len(results)
-    failing = [r.function for r in results if r.llvm.verdict.is_wrong]
-    assert [fn.name for fn in failing if not departures_of(fn, [name], Options())] == []
+    assert [r.function.name for r in results if r.llvm.verdict.is_wrong and not r.workarounds] == []
 
 
 def test_reading_an_unwritten_half_is_not_held_against_llvm(llc22):

@@ -15,6 +15,7 @@ import pytest
 
 from fuzz.compare import compare
 from fuzz.generate import cases
+from fuzz.known import CORPUS
 from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.canonical import prints_alike
@@ -27,13 +28,11 @@ from pylower.passes.departures import recording
 
 LCF, I1 = "si-lower-control-flow", "si-i1-copies"
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 EXAMPLES = sorted([*HERE.glob("lower_control_flow/*.mir"), *HERE.glob("i1_copies/*.mir")])
 FIXED_IN_22 = {"i1-phi-incoming-order", "i1-select-mask-class"}
 LLVM_BUGS = sorted(
     path
-    for folder in ("ci/corpus", "tests/known-bugs")
-    for path in (ROOT / folder).glob("*.mir")
+    for path in CORPUS.glob("*.mir")
     if path.name.startswith(("lcf-", "i1-")) and path.stem not in FIXED_IN_22
 )
 OTHER_FORMS = sorted(HERE.glob("i1_copies/other_forms/*.mir"))

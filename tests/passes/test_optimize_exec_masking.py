@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.compare import compare
+from fuzz.known import CORPUS
 from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.canonical import prints_alike
@@ -22,12 +23,8 @@ from pylower.passes import PassError, run_passes
 from pylower.passes.departures import recording
 
 PASSES = ("si-optimize-exec-masking",)
-ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = sorted(Path(__file__).with_name("optimize_exec_masking").glob("*.mir"))
-LLVM_BUGS = [
-    *sorted((ROOT / "ci" / "corpus").glob("oem-*.mir")),
-    ROOT / "tests" / "known-bugs" / "oem-cmpx-live-scc.mir",
-]
+LLVM_BUGS = sorted(set(CORPUS.glob("oem-*.mir")) - {CORPUS / "oem-cmpx-tuple-kill.mir"})
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +97,7 @@ def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
 
 def test_a_float_compare_stays_ahead_of_a_write_to_mode(llvm):
     """The simulator does not model MODE, so this bug of LLVM's shows only in the text."""
-    (function,) = functions_in(EXAMPLES[0].parent / "unmodelled" / "oem-cmpx-mode-changed.mir")
+    (function,) = functions_in(CORPUS / "unmodelled" / "oem-cmpx-mode-changed.mir")
     assert lines(run_passes(function, PASSES)) == lines(function)
     (outcome,) = batch.run_passes(llvm, [function], PASSES)
     assert outcome.text.index("S_DENORM_MODE 15") < outcome.text.index("V_CMPX_LT_F32")

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from fuzz import known
 from fuzz.compare import compare
+from fuzz.compare.pipeline import check_ir
 from fuzz.generate import cases
-from fuzz.pipeline.check import check_ir
 from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.model import OperandError
@@ -27,8 +28,9 @@ from pylower.passes.departures import recording
 PASSES = ("si-wqm",)
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = sorted(Path(__file__).with_name("wqm").glob("*.mir"))
-KNOWN_BUGS = sorted((ROOT / "tests" / "known-bugs").glob("wqm-*.mir"))
-CORPUS = sorted((ROOT / "ci" / "corpus").glob("wqm-*.mir"))
+FIXED_IN_22 = {"wqm-kill-mask-xor", "wqm-nop-kill-then-branch", "wqm-strict-in-divergent"}
+KNOWN_BUGS = sorted(known.CORPUS.glob("wqm-*.mir"))
+CORPUS = [path for path in KNOWN_BUGS if path.stem not in FIXED_IN_22]
 KILL = "implicit-def $exec, implicit-def $scc, implicit $exec"
 
 
@@ -220,7 +222,7 @@ def test_a_range_of_vcc_that_only_the_pipeline_holds_gets_its_name(llvm):
 
 def test_every_departure_has_a_reproducer():
     source = "".join(path.read_text() for path in (ROOT / "pylower/passes/wqm").glob("*.py"))
-    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) - {"wqm-kill-f32-scc"} == set(
+    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) - {"wqm-quad-load-unbracketed"} == set(
         map(by_stem, CORPUS)
     )
 

@@ -1,16 +1,16 @@
 import json
 from functools import partial
-from pathlib import Path
 
 import pytest
 
-from fuzz.pipeline.check import Dropped, check_ir
-from fuzz.pipeline.source import IrError, read_ir
+from fuzz.compare.ir_source import IrError, read_ir
+from fuzz.compare.pipeline import Dropped, check_ir
+from fuzz.known import CORPUS
 from oracle.llvm import open_llvm
 from pylower.mir.target import Target
 from pylower.passes import PASSES
 
-KILL_BUG = Path(__file__).resolve().parent.parent / "known-bugs" / "wqm-kill-f32-scc.ll"
+KILL_BUG = CORPUS / "wqm-kill-f32-scc.ll"
 
 LOOP = """
 define void @loop(i32 %n, ptr addrspace(1) %p) {
@@ -72,7 +72,7 @@ def test_at_o0_there_is_no_exec_mask_optimisation(llvm):
 def test_mattr_adds_to_a_functions_own_features(llvm):
     text = LOOP.replace("%p) {", '%p) "target-features"="+dpp" {')
     (result,) = check_ir(text, llvm, Target("gfx1100", "+wavefrontsize64"), passes=["si-wqm"])
-    assert "S_OR_B64 $exec" in result.comparison.llvm_text
+    assert "S_OR_B64 $exec" in result.comparison.outputs["llvm"]
 
 
 def test_the_rest_of_a_module_is_judged_when_llvm_aborts(llvm):

@@ -1,15 +1,14 @@
-from pathlib import Path
-
 import pytest
 
 from fuzz.compare import compare
-from fuzz.pipeline.latent import is_latent
+from fuzz.compare.latent import is_latent
+from fuzz.known import CORPUS
 from oracle.llvm import open_llvm
 from oracle.llvm.capture import Capture, Point
 from pylower.mir.parser import read_module
 from pylower.passes import PASSES
 
-BUG = Path(__file__).resolve().parent.parent / "known-bugs" / "lcf-combine-dup-operand.mir"
+BUG = CORPUS / "lcf-combine-dup-operand.mir"
 LAST = Point("after", list(PASSES)[-1])
 
 
@@ -26,14 +25,14 @@ def latent_given(comparison, last_text):
 
 
 def test_a_fault_is_latent_if_the_last_mir_is_right(miscompile):
-    assert latent_given(miscompile, miscompile.pylower_text) is True
+    assert latent_given(miscompile, miscompile.outputs["pylower"]) is True
 
 
 def test_a_fault_is_still_there_if_the_last_mir_fails_alike(miscompile):
-    assert latent_given(miscompile, miscompile.llvm_text) is False
+    assert latent_given(miscompile, miscompile.outputs["llvm"]) is False
 
 
 def test_nothing_is_claimed_of_a_last_mir_that_differs_in_another_way(miscompile):
-    lines = miscompile.pylower_text.splitlines(keepends=True)
+    lines = miscompile.outputs["pylower"].splitlines(keepends=True)
     assert latent_given(miscompile, "".join(x for x in lines if "_STORE_" not in x)) is None
     assert latent_given(miscompile, None) is None

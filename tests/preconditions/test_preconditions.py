@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fuzz.known import all_bugs
 from oracle.preconditions import CONTRACTS, passes_due, violation
 from pylower.mir.parser import parse_module
 from pylower.mir.runline import read_run_options
@@ -12,7 +13,9 @@ from pylower.mir.target import Target
 
 I1, LCF, WQM, OEM = CONTRACTS
 UNUSUAL = Path(__file__).with_name("unusual.ll")
-KNOWN_BUGS = sorted(Path(__file__).parent.parent.glob("known-bugs/*.mir"))
+KNOWN_BUGS = [
+    r.path for bug in all_bugs() if bug.reach != "contrived" for r in bug.reproducers if r.wrong
+]
 CLOBBERS = "implicit-def $exec, implicit-def $scc, implicit $exec"
 KILL = f"SI_KILL_I1_TERMINATOR %c, 0, {CLOBBERS}"
 

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.findings.sighting import Origin, sight
-from fuzz.findings.store import FindingStore
-from fuzz.reduce.specimen import read_specimens
+from fuzz.compare import Builds, compare_case
+from fuzz.compare.case import read_cases
+from fuzz.known import CORPUS
+from fuzz.triage.findings.failing import Origin, failing_cases
+from fuzz.triage.findings.store import FindingStore
 from oracle.llvm import LlvmError, open_llvm
-
-KNOWN_BUGS = Path(__file__).resolve().parent.parent / "known-bugs"
 
 
 @pytest.fixture(scope="session")
 def known_bugs():
-    return KNOWN_BUGS
+    return CORPUS
 
 
 @pytest.fixture(scope="session")
 def known_cases():
-    cases = json.loads((KNOWN_BUGS / "cases.json").read_text())
+    cases = json.loads(Path(__file__).with_name("known-cases.json").read_text())
     return {case["file"].removesuffix(".mir"): case for case in cases}
 
 
@@ -44,19 +44,19 @@ def bug():
     """A known bug by name, after replacing each key of `changes` in its text by the value."""
 
     def read(name, changes=None):
-        text = (KNOWN_BUGS / f"{name}.mir").read_text()
+        text = (CORPUS / f"{name}.mir").read_text()
         for old, new in (changes or {}).items():
             assert old in text
             text = text.replace(old, new)
-        return read_specimens(text)[0]
+        return read_cases(text)[0]
 
     return read
 
 
 @pytest.fixture(scope="session")
-def sightings():
-    def of(specimen, llvm, seed=7):
-        found = sight(specimen.compare(llvm), llvm, Origin(seed), specimen.options, specimen.ir)
+def failures():
+    def of(case, llvm, seed=7):
+        found = failing_cases(compare_case(case, llvm), Builds(llvm), Origin(seed))
         assert found
         return found
 
@@ -64,13 +64,13 @@ def sightings():
 
 
 @pytest.fixture(scope="session")
-def filed(tmp_path_factory, release, bug, sightings):
+def filed(tmp_path_factory, release, bug, failures):
     """The folder of the finding that one known bug gives on one release."""
 
     @cache
     def folder(name, major):
         out, llvm = tmp_path_factory.mktemp(name), release(major)
-        (finding,) = FindingStore(out, [llvm]).add(0, sightings(bug(name), llvm))
+        (finding,) = FindingStore(out, [Builds(llvm)]).add(0, failures(bug(name), llvm))
         return (out / finding.file).parent
 
     return folder

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from fuzz.bisect import describe_releases, try_on
-from fuzz.reduce.specimen import read_specimens
+from fuzz.compare import compare_case
+from fuzz.compare.case import read_cases
+from fuzz.triage.bisect import describe_releases, try_on
 from oracle.verdict import Verdict
 
 SET_INACTIVE = """# RUN: llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -run-pass=si-wqm -o - %s
@@ -25,14 +26,14 @@ body: |
 def test_bisect_agrees_with_the_known_cases(bug, known_cases, release):
     for name, case in known_cases.items():
         expected = dict.fromkeys(case["bad"], case["kind"]) | dict.fromkeys(case["good"], "ok")
-        found = {n: try_on(bug(name), release(n)).comparison.llvm.verdict for n in expected}
+        found = {n: try_on(bug(name), release(n)).llvm.verdict for n in expected}
         assert found == expected, name
 
 
 def test_a_case_is_respelt_for_an_older_release(release):
-    (specimen,) = read_specimens(SET_INACTIVE)
-    assert specimen.compare(release(16)).llvm.verdict is Verdict.INVALID_INPUT
-    assert try_on(specimen, release(16)).comparison.llvm.verdict is Verdict.OK
+    (case,) = read_cases(SET_INACTIVE)
+    assert compare_case(case, release(16)).llvm.verdict is Verdict.INVALID_INPUT
+    assert try_on(case, release(16)).llvm.verdict is Verdict.OK
 
 
 def test_a_release_that_lacks_the_cpu_is_neither_right_nor_wrong(pylower, known_bugs, release):

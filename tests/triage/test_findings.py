@@ -3,16 +3,17 @@ import shutil
 import subprocess
 import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from fuzz.compare import Side
-from fuzz.findings.cause import Cause
-from fuzz.findings.finding import Finding, Index, StoreError, load_findings
-from fuzz.findings.joining import merge_findings
-from fuzz.findings.sighting import Origin, sight
-from fuzz.findings.store import FindingStore
-from fuzz.pipeline.check import check_ir
+from fuzz.compare import LLVM, Builds
+from fuzz.compare.pipeline import check_ir
+from fuzz.triage.findings.cause import Cause
+from fuzz.triage.findings.failing import Origin, failing_cases
+from fuzz.triage.findings.finding import Finding, Index, StoreError, load_findings
+from fuzz.triage.findings.joining import merge_findings
+from fuzz.triage.findings.store import FindingStore
 from oracle.llvm import open_llvm
 from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
@@ -33,53 +34,53 @@ FIXED = [
 ]
 
 
-def test_one_cause_has_one_id_across_targets_and_releases(bug, release, sightings, tmp_path):
+def test_one_cause_has_one_id_across_targets_and_releases(bug, release, failures, tmp_path):
     old, new = release(16), release(22)
-    store = FindingStore(tmp_path, [old, new])
-    store.add(0, sightings(bug("lcf-combine-dup-operand"), new))
-    assert store.add(1, sightings(bug("lcf-combine-dup-operand", WAVE32), old)) == []
+    store = FindingStore(tmp_path, [Builds(old), Builds(new)])
+    store.add(0, failures(bug("lcf-combine-dup-operand"), new))
+    assert store.add(1, failures(bug("lcf-combine-dup-operand", WAVE32), old)) == []
     (finding,) = store.findings()
     assert finding.id == "lcf-combine-dup-operand-miscompile"
     assert finding.counts == {old.version: 1, new.version: 1}
     assert len(list((tmp_path / "cases" / finding.id).iterdir())) == 2
 
 
-def test_a_users_own_build_is_named_and_replayed(bug, llc22, sightings, tmp_path, monkeypatch):
+def test_a_users_own_build_is_named_and_replayed(bug, llc22, failures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     own = tmp_path / "my llc"
     own.symlink_to(llc22)
     llvm = open_llvm("./my llc")
-    (finding,) = FindingStore(tmp_path, [llvm]).add(0, sightings(bug("oem-cmpx-live-scc"), llvm))
+    (finding,) = FindingStore(tmp_path, [Builds(llvm)]).add(
+        0, failures(bug("oem-cmpx-live-scc"), llvm)
+    )
     folder = (tmp_path / finding.file).parent
     assert f"Seen with: LLVM {llvm.version}" in (folder / "issue.md").read_text()
     assert f"--llvm '{own}'" in (folder / "counterexample.txt").read_text()
 
 
-def test_a_bug_without_a_departure_has_a_stable_id(bug, filed, release, sightings, tmp_path):
+def test_a_bug_without_a_workaround_has_a_stable_id(bug, filed, release, failures, tmp_path):
     other = bug("wqm-kill-mask-xor", {"U32_e64 8,": "U32_e64 5,", "name: f": "name: g", "@f": "@g"})
-    (finding,) = FindingStore(tmp_path, [release(15)]).add(0, sightings(other, release(15)))
+    (finding,) = FindingStore(tmp_path, [Builds(release(15))]).add(0, failures(other, release(15)))
     assert finding.id == filed("wqm-kill-mask-xor", 19).name
     assert finding.id != filed("wqm-strict-in-divergent", 16).name
 
 
-def test_a_rare_cause_is_not_hidden_by_a_frequent_one(bug, release, sightings, tmp_path):
+def test_a_rare_cause_is_not_hidden_by_a_frequent_one(bug, release, failures, tmp_path):
     llvm = release(19)
-    store = FindingStore(tmp_path, [llvm])
-    store.add(0, sightings(bug("wqm-kill-f32-scc"), llvm) * 5)
-    store.add(1, sightings(bug("wqm-kill-mask-xor"), llvm))
+    store = FindingStore(tmp_path, [Builds(llvm)])
+    store.add(0, failures(bug("wqm-kill-f32-scc"), llvm) * 5)
+    store.add(1, failures(bug("wqm-kill-mask-xor"), llvm))
     assert sorted(finding.count for finding in store.findings()) == [1, 5]
 
 
 def test_a_mixture_stands_until_each_of_its_bugs_has_a_finding(tmp_path):
     def folder(*names):
-        cause = Cause(
-            ("si-wqm",), Side.LLVM, Verdict.CRASH, frozenset(f"departure:{n}" for n in names)
-        )
+        cause = Cause(("si-wqm",), LLVM, Verdict.CRASH, frozenset(f"departure:{n}" for n in names))
         out = tmp_path / cause.id
-        for kind in ("findings", "cases"):
+        for kind, name in ("findings", "reduced.mir"), ("cases", f"{''.join(names):0>12}.mir"):
             (out / kind / cause.id).mkdir(parents=True)
-            (out / kind / cause.id / f"{''.join(names)}.mir").touch()
-        file = f"findings/{cause.id}/{''.join(names)}.mir"
+            (out / kind / cause.id / name).touch()
+        file = f"findings/{cause.id}/reduced.mir"
         Index({cause.id: Finding(cause, file, 1, "", "22", True, Counter({"22": 1}))}).save(out)
         return out
 
@@ -94,16 +95,16 @@ def test_a_mixture_stands_until_each_of_its_bugs_has_a_finding(tmp_path):
     ]
 
 
-def test_past_the_deadline_only_an_unknown_bug_is_reduced(bug, release, sightings, tmp_path):
+def test_past_the_deadline_only_an_unknown_bug_is_reduced(bug, release, failures, tmp_path):
     llvm = release(16)
-    seen = sightings(bug("oem-cmpx-live-scc"), llvm) + sightings(bug("oem-cmpx-tuple-kill"), llvm)
-    findings = FindingStore(tmp_path, [llvm]).add(0, seen, deadline=0)
+    seen = failures(bug("oem-cmpx-live-scc"), llvm) + failures(bug("oem-cmpx-tuple-kill"), llvm)
+    findings = FindingStore(tmp_path, [Builds(llvm)]).add(0, seen, deadline=0)
     assert {f.verdict: f.reduced for f in findings} == {"miscompile": False, "verifier": True}
 
 
-def test_a_reduction_that_is_cut_off_keeps_the_whole_case(bug, release, sightings, tmp_path):
+def test_a_reduction_that_is_cut_off_keeps_the_whole_case(bug, release, failures, tmp_path):
     llvm = release(16)
-    seen = sightings(bug("oem-cmpx-tuple-kill"), llvm)
+    seen = failures(bug("oem-cmpx-tuple-kill"), llvm)
 
     class Slow(LocalLlc):
         """Each run lasts until the cutoff."""
@@ -114,20 +115,21 @@ def test_a_reduction_that_is_cut_off_keeps_the_whole_case(bug, release, sighting
             return super().run(args, source, seconds)
 
     runs, cutoff = [], 0
-    store = FindingStore(tmp_path, [Slow(llvm.path, llvm.name)])
+    store = FindingStore(tmp_path, [Builds(Slow(llvm.path, llvm.name))])
     cutoff = time.monotonic() + 2
     (finding,) = store.add(0, seen * 3, deadline=0, cutoff=cutoff)
     assert (finding.count, finding.reduced) == (3, False)
     assert (tmp_path / finding.file).read_text() == seen[0].text
     assert len(runs) < 10
-    (reduced,) = store.add(1, seen)
-    assert reduced.reduced
+    store.add(1, seen)
+    (reduced,) = store.findings()
+    assert (reduced.count, reduced.reduced) == (4, True)
 
 
-def test_a_unit_that_is_stored_is_not_counted_again(bug, release, sightings, tmp_path):
-    seen = sightings(bug("oem-cmpx-live-scc"), release(22))
-    FindingStore(tmp_path, reduce=False).add(3, seen)
-    resumed = FindingStore(tmp_path, reduce=False)
+def test_a_unit_that_is_stored_is_not_counted_again(bug, release, failures, tmp_path):
+    seen = failures(bug("oem-cmpx-live-scc"), release(22))
+    FindingStore(tmp_path).add(3, seen)
+    resumed = FindingStore(tmp_path)
     resumed.add(3, seen)
     resumed.add(4, seen)
     (finding,) = load_findings(tmp_path)
@@ -136,9 +138,9 @@ def test_a_unit_that_is_stored_is_not_counted_again(bug, release, sightings, tmp
     assert not (tmp_path / "findings").exists()
 
 
-def test_merging_adds_counts_and_keeps_the_reduced_case(bug, filed, release, sightings, tmp_path):
-    saved = FindingStore(tmp_path / "a", reduce=False)
-    saved.add(0, sightings(bug("oem-cmpx-live-scc"), release(22), seed=8))
+def test_merging_adds_counts_and_keeps_the_reduced_case(bug, filed, release, failures, tmp_path):
+    saved = FindingStore(tmp_path / "a")
+    saved.add(0, failures(bug("oem-cmpx-live-scc"), release(22), seed=8))
     folders = [tmp_path / "a", filed("oem-cmpx-live-scc", 22).parent.parent]
     (finding,) = merge_findings(folders, tmp_path / "all")
     assert (finding.count, finding.reduced) == (2, True)
@@ -209,8 +211,10 @@ def test_a_finding_from_ir_keeps_its_ir(spec, known_bugs, release, tmp_path):
     with open_llvm(spec) as llvm:
         target = Target("gfx900", triple="amdgcn-amd-amdpal")
         (checked,) = check_ir(source, llvm, target, passes=["si-wqm"])
-        seen = sight(checked.comparison, llvm, Origin(1, source=source), ir=checked.ir)
-        (finding,) = FindingStore(tmp_path, [llvm]).add(0, seen)
+        seen = failing_cases(
+            replace(checked.comparison, case=checked.case), Builds(llvm), Origin(1, source=source)
+        )
+        (finding,) = FindingStore(tmp_path, [Builds(llvm)]).add(0, seen)
     assert (finding.id, finding.from_ir) == ("wqm-kill-f32-scc-miscompile", True)
     folder = (tmp_path / finding.file).parent
     assert "llvm.amdgcn.kill" in (folder / "reduced.ll").read_text()

@@ -9,54 +9,55 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fuzz.compare import Side
-from fuzz.findings.cause import Cause
-from fuzz.findings.finding import Finding
-from fuzz.nightly.known import Entry, KnownList, KnownListError, load_known
-from fuzz.nightly.standing import Standing, weigh
+from fuzz.campaign.nightly.known import Entry, KnownList, KnownListError, load_known
+from fuzz.campaign.nightly.status import Status, weigh
+from fuzz.compare import LLVM, PYLOWER
+from fuzz.known import KNOWN_LIST
+from fuzz.triage.findings.cause import Cause
+from fuzz.triage.findings.finding import Finding
 from oracle.verdict import Verdict
 
 CI = Path(__file__).resolve().parents[2] / "ci"
 OK, BAD, UNREAD = Verdict.OK, Verdict.CRASH, Verdict.INVALID_INPUT
 
 
-def finding(*departures, side=Side.LLVM):
-    cause = Cause(("si-wqm",), side, BAD, frozenset(f"departure:{name}" for name in departures))
+def finding(*workarounds, side=LLVM):
+    cause = Cause(("si-wqm",), side, BAD, frozenset(f"departure:{name}" for name in workarounds))
     return Finding(cause, "x.mir", 1, "detail", "22.1.8", True, Counter({"22.1.8": 1}))
 
 
-def standings(findings, entry, replay):
+def statuses(findings, entry, replay):
     known = KnownList(Path("known.json"), {"a": entry, "b": Entry("b.mir", frozenset())})
     items = weigh(findings, known, {"a": replay, "b": {}})
-    return [(item.standing, sorted(item.releases)) for item in items]
+    return [(item.status, sorted(item.releases)) for item in items]
 
 
 @pytest.mark.parametrize(
     ("replay", "expected"),
     [
-        ({"19.1.7": OK, "22.1.8": BAD}, [(Standing.STILL_THERE, [22])]),
-        ({"19.1.7": OK, "22.1.8": OK}, [(Standing.FIXED, [22])]),
-        ({"19.1.7": BAD, "22.1.8": OK}, [(Standing.NEW, [19]), (Standing.FIXED, [22])]),
-        ({"22.1.8": UNREAD}, [(Standing.UNCHECKED, [22])]),
-        ({"23.0.0": BAD}, [(Standing.STILL_THERE, [23])]),
+        ({"19.1.7": OK, "22.1.8": BAD}, [(Status.STILL_THERE, [22])]),
+        ({"19.1.7": OK, "22.1.8": OK}, [(Status.FIXED, [22])]),
+        ({"19.1.7": BAD, "22.1.8": OK}, [(Status.NEW, [19]), (Status.FIXED, [22])]),
+        ({"22.1.8": UNREAD}, [(Status.UNCHECKED, [22])]),
+        ({"23.0.0": BAD}, [(Status.STILL_THERE, [23])]),
     ],
 )
 def test_a_listed_finding_stands_as_its_reproducer_does(replay, expected):
-    assert standings([], Entry("a.mir", frozenset({22}), frozenset({19})), replay) == expected
+    assert statuses([], Entry("a.mir", frozenset({22}), frozenset({19})), replay) == expected
 
 
 @pytest.mark.parametrize(
     ("found", "expected"),
     [
-        (finding("a"), Standing.STILL_THERE),
-        (finding("c"), Standing.NEW),
-        (finding("a", "c"), Standing.NEW),
-        (finding("a", "b"), Standing.STILL_THERE),
-        (finding(side=Side.PYLOWER), Standing.FAULT),
+        (finding("a"), Status.STILL_THERE),
+        (finding("c"), Status.NEW),
+        (finding("a", "c"), Status.NEW),
+        (finding("a", "b"), Status.STILL_THERE),
+        (finding(side=PYLOWER), Status.FAULT),
     ],
 )
 def test_a_finding_of_the_campaign(found, expected):
-    assert standings([found], Entry("a.mir", frozenset()), {}) == [(expected, [22])]
+    assert statuses([found], Entry("a.mir", frozenset()), {}) == [(expected, [22])]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_a_bad_list_is_refused(text, complaint, tmp_path):
 
 
 def test_every_checked_in_entry_has_its_reproducer():
-    known = load_known(CI / "known-findings.json")
+    known = load_known(KNOWN_LIST)
     assert known.entries
     assert [key for key, e in known.entries.items() if not known.reproducer(e).is_file()] == []
 

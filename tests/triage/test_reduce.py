@@ -4,16 +4,16 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.reduce import bury
-from fuzz.compare import Side, compare
+from fuzz.compare import LLVM, compare, compare_case
+from fuzz.compare.case import read_cases
+from fuzz.compare.signature import signature_of
+from fuzz.edit import blocks, instructions, operands
+from fuzz.edit.base import size, tag
+from fuzz.edit.repair import repair, unbound
 from fuzz.generate import cases
-from fuzz.reduce import blocks, instructions, operands
-from fuzz.reduce.edit import size, tag
-from fuzz.reduce.probe import LlvmProbe
-from fuzz.reduce.repair import repair, unbound
-from fuzz.reduce.search import NothingToReduceError, reduce
-from fuzz.reduce.shrink import shrink_choices
-from fuzz.reduce.specimen import Specimen, read_specimens
-from fuzz.reduce.symptom import symptom_of
+from fuzz.triage.reduce.probe import LlvmProbe
+from fuzz.triage.reduce.search import NothingToReduceError, reduce
+from fuzz.triage.reduce.shrink import shrink_choices
 from oracle.judge import Reference
 from oracle.llvm import batch
 from oracle.verdict import Verdict
@@ -26,12 +26,13 @@ LCF = ("si-lower-control-flow",)
     "name", ["lcf-combine-dup-operand", "i1-merge-before-def", "oem-cmpx-live-scc"]
 )
 def test_a_buried_bug_comes_out_small_valid_and_unchanged(name, bug, release):
-    specimen, llvm = bug(name), release(22)
-    buried = bury(specimen, 60, random.Random(1))
-    reduced, comparison, side = reduce(buried, llvm)
-    assert buried.length >= specimen.length + 60
-    assert reduced.length <= specimen.length
-    assert symptom_of(comparison, side) == symptom_of(specimen.compare(llvm), Side.LLVM)
+    case, llvm = bug(name), release(22)
+    buried = bury(case, 60, random.Random(1))
+    comparison = reduce(buried, llvm)
+    reduced = comparison.case
+    assert buried.length >= case.length + 60
+    assert reduced.length <= case.length
+    assert signature_of(comparison.llvm) == signature_of(compare_case(case, llvm).llvm)
     assert comparison.pylower.verdict is Verdict.OK
     assert Reference(reduced.function, reduced.passes).well_defined
     assert "undef" not in reduced.text()
@@ -44,13 +45,13 @@ def test_a_case_that_does_not_fail_is_refused(bug, release):
 
 def test_a_chain_is_narrowed_to_the_pass_at_fault(bug, release):
     chain = replace(bug("wqm-kill-f32-scc"), passes=(*LCF, "si-wqm"))
-    assert reduce(chain, release(22)).specimen.passes == ("si-wqm",)
+    assert reduce(chain, release(22)).case.passes == ("si-wqm",)
 
 
 def test_a_deadline_keeps_the_failing_case(bug, release):
     buried = bury(bug("lcf-combine-dup-operand"), 60, random.Random(1))
-    reduced, comparison, _ = reduce(buried, release(22), deadline=0)
-    assert reduced.length == buried.length
+    comparison = reduce(buried, release(22), deadline=0)
+    assert comparison.case.length == buried.length
     assert comparison.llvm.verdict is Verdict.MISCOMPILE
 
 
@@ -61,11 +62,10 @@ def test_hypothesis_shrinks_a_generated_case(release):
         comparisons = compare([case.function for case in generated], LCF, llvm, thorough=False)
         for case, comparison in zip(generated, comparisons, strict=True):
             if comparison.llvm.verdict.is_wrong and not any(gains):
-                specimen = Specimen(case.function, LCF)
-                probe = LlvmProbe(specimen, comparison, Side.LLVM, llvm, float("inf"))
+                probe = LlvmProbe(comparison, LLVM, llvm, None, float("inf"))
                 shrink_choices(probe, case)
-                assert probe.best.compare(llvm).llvm.verdict is comparison.llvm.verdict
-                gains.append(specimen.length - probe.best.length)
+                assert compare_case(probe.best, llvm).llvm.verdict is comparison.llvm.verdict
+                gains.append(comparison.case.length - probe.best.length)
         if any(gains):
             break
     assert any(gains)
@@ -112,7 +112,7 @@ def test_a_function_keeps_its_end(bug, release):
         "    S_ENDPGM 0\n": "    S_BRANCH %bb.2\n",
         "  bb.1:\n": "  bb.2:\n    S_ENDPGM 0\n\n  bb.1:\n",
     }
-    reduced = reduce(bug("wqm-nop-kill-then-branch", last_first), release(19)).specimen
+    reduced = reduce(bug("wqm-nop-kill-then-branch", last_first), release(19)).case
     assert "S_ENDPGM" in reduced.text()
 
 
@@ -128,7 +128,7 @@ def test_the_command_writes_a_file_that_check_takes(pylower, bug, llc22, tmp_pat
     big, small = tmp_path / "big.mir", tmp_path / "small.mir"
     big.write_text(bury(bug("wqm-kill-f32-scc"), 30, random.Random(2)).text())
     assert pylower("reduce", big, "--llvm", llc22, "-o", small).returncode == 0
-    assert read_specimens(small.read_text())[0].length <= 9
+    assert read_cases(small.read_text())[0].length <= 9
     assert pylower("check", small, "--llvm", llc22).returncode == 1
 
 

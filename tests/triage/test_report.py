@@ -2,13 +2,14 @@ import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from fuzz.findings.render import code, fenced
-from fuzz.findings.store import FindingStore
-from fuzz.nightly.standing import Item, Standing
-from fuzz.nightly.summary import junit, markdown
-from fuzz.report.columns import side_by_side
-from fuzz.report.lanes import draw_lanes
-from fuzz.report.page import render_page
+from fuzz.campaign.nightly.status import Item, Status
+from fuzz.campaign.nightly.summary import junit, markdown
+from fuzz.compare import Builds
+from fuzz.triage.findings.render import code, fenced
+from fuzz.triage.findings.store import FindingStore
+from fuzz.triage.report.columns import side_by_side
+from fuzz.triage.report.lanes import draw_lanes
+from fuzz.triage.report.page import render_page
 from oracle.verdict import Step
 
 AWKWARD = "<script>x</script> & $(touch ran) `touch ran` | ]]>"
@@ -51,10 +52,10 @@ def test_a_folder_without_a_campaign_is_refused(pylower, tmp_path):
     assert "holds no campaign" in done.stderr
 
 
-def test_text_from_the_input_stays_text(bug, release, sightings, tmp_path):
+def test_text_from_the_input_stays_text(bug, release, failures, tmp_path):
     symbol = f'$sgpr1 = S_CSELECT_B32 &"{AWKWARD}", 22,'
-    specimen = bug("oem-cmpx-live-scc", {"$sgpr1 = S_CSELECT_B32 11, 22,": symbol})
-    (finding,) = FindingStore(tmp_path, [release(22)]).add(0, sightings(specimen, release(22)))
+    case = bug("oem-cmpx-live-scc", {"$sgpr1 = S_CSELECT_B32 11, 22,": symbol})
+    (finding,) = FindingStore(tmp_path, [Builds(release(22))]).add(0, failures(case, release(22)))
     page = Page(render_page(tmp_path))
     assert AWKWARD in page.text
     assert "script" not in {tag for tag, _ in page.tags}
@@ -68,13 +69,13 @@ def test_text_from_the_input_stays_text(bug, release, sightings, tmp_path):
 
 
 def test_text_stays_text_in_xml_and_markdown():
-    item = Item("id", Standing.NEW, frozenset({22}), AWKWARD + "\x01", "file.mir")
+    item = Item("id", Status.NEW, frozenset({22}), AWKWARD + "\x01", "file.mir")
     assert (
         ElementTree.fromstring(junit([item])).find(".//failure").get("message")
         == AWKWARD + "\ufffd"
     )
     row = markdown([item], ["22.1.8"], 1).splitlines()[-1]
-    assert row.replace(r"\|", "").count("|") == 4
+    assert row.replace(r"\|", "").count("|") == 5
     assert code("a`b") == "`` a`b ``"
     assert fenced("```\nx").startswith("````\n")
 

@@ -1,0 +1,1 @@
+"""The nightly job: what is new, still there or fixed since the known list was made."""

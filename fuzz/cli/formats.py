@@ -1,0 +1,49 @@
+"""Tell by its name what a file is, and say how to make usable input of one that is not."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import Final
+
+from fuzz.cli.errors import UsageError
+
+_IR: Final = (".ll", ".llir", ".bc")
+_HIP: Final = "hipcc --offload-arch={cpu} --offload-device-only -O3 -S -emit-llvm {file} -o {ir}"
+_OPENCL: Final = "clang --target=amdgcn-amd-amdhsa -mcpu={cpu} -O3 -S -emit-llvm {file} -o {ir}"
+_COMPILERS: Final = {".cl": _OPENCL, **dict.fromkeys((".hip", ".cu", ".cpp", ".cc", ".cxx"), _HIP)}
+_MACHINE_CODE: Final = (".s", ".asm", ".amdgcn", ".o", ".obj", ".so", ".a", ".co", ".hsaco", ".out")
+_SOME_GPU: Final = "gfx942"
+
+
+def is_ir(path: str) -> bool:
+    return Path(path).suffix.lower() in _IR
+
+
+def require_ir_or_mir(path: str, cpu: str | None) -> None:
+    """Refuse a folder, source code or machine code, with the command that helps."""
+    file, cpu = Path(path), cpu or _SOME_GPU
+    suffix, ir = file.suffix.lower(), shlex.quote(f"{file.stem}.ll")
+    if file.is_dir():
+        raise UsageError(
+            f"{path} is a folder; name its files, as in: find {shlex.quote(path)} "
+            "'(' -name '*.ll' -o -name '*.bc' -o -name '*.mir' ')' -exec pylower check {} +"
+        )
+    if suffix in _COMPILERS:
+        command = _COMPILERS[suffix].format(cpu=cpu, file=shlex.quote(path), ir=ir)
+        raise UsageError(f"{path} is source code, and pylower reads IR; make that with: {command}")
+    if suffix in _MACHINE_CODE:
+        raise UsageError(
+            f"{path} is machine code, and pylower reads IR; make that from the source, as with: "
+            + _HIP.format(cpu=cpu, file="KERNEL.hip", ir=ir)
+        )
+
+
+def require_mir(path: str, cpu: str | None) -> None:
+    require_ir_or_mir(path, cpu)
+    if is_ir(path):
+        mir = shlex.quote(f"{Path(path).stem}.mir")
+        raise UsageError(
+            f"{path} is IR, and this command reads MIR; make that with: "
+            f"llc -mcpu={cpu or _SOME_GPU} -stop-before=PASS {shlex.quote(path)} -o {mir}"
+        )

@@ -1,0 +1,102 @@
+"""Judge any number of outputs against one run of their input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
+from fuzz.compare.case import TestCase
+from fuzz.compare.comparison import Comparison
+from fuzz.compare.python import describe_error
+from oracle.postconditions import left_unlowered
+from oracle.preconditions import violation
+from oracle.verdict import Judgement, Verdict
+from pylower.mir.canonical import prints_alike
+from pylower.mir.parser import parse_function
+
+if TYPE_CHECKING:
+    from oracle.judge import Reference
+
+
+class Judge:
+    """One test case's input. It runs once, and so does an output that several candidates give."""
+
+    def __init__(self, case: TestCase, *, thorough: bool = True, generated: bool = False) -> None:
+        """Without `thorough`, fewer waves run. A case that is `generated` meets the preconditions
+        by construction, so they are checked only before a verdict other than `ok` is given."""
+        self._case, self._thorough, self._generated = case, thorough, generated
+        self._judged: dict[str, Judgement] = {}
+
+    def compare(self, outputs: Mapping[str, Output]) -> Comparison:
+        try:
+            judgements = self._judge_all(outputs)
+        except ImportError:
+            raise
+        except Exception as error:
+            # A fault in the judge is pylower's own. It must fail the run, and say nothing of LLVM.
+            detail = f"internal error while judging: {describe_error(error)}"
+            unjudged = Judgement(Verdict.INCONCLUSIVE, detail)
+            judgements = {name: output.failure or unjudged for name, output in outputs.items()}
+            judgements[PYLOWER] = Judgement(Verdict.CRASH, detail)
+        if judgements[LLVM].verdict is Verdict.INVALID_INPUT:
+            return Comparison(self._case, judgements)
+        texts = {name: output.text for name, output in outputs.items() if output.text}
+        workarounds = frozenset().union(*(output.workarounds for output in outputs.values()))
+        return Comparison(self._case, judgements, texts, workarounds)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        from oracle.judge import Reference  # A campaign's main process may never need numpy.
+
+        function, passes = self._case.function, self._case.passes
+        return Reference(function, passes, self._thorough, assume_valid=self._generated)
+
+    def _judge_all(self, outputs: Mapping[str, Output]) -> dict[str, Judgement]:
+        def invalid(reason: str) -> dict[str, Judgement]:
+            return dict.fromkeys(outputs, Judgement(Verdict.INVALID_INPUT, reason))
+
+        if refusal := _refusal(outputs[LLVM].failure):
+            # A broken precondition says more than LLVM does, such as which stage the MIR is from.
+            broken = self._violation()
+            judged = invalid(broken or refusal)
+            if BASELINE in outputs and not broken:
+                judged[BASELINE] = self._judge(outputs[BASELINE])
+            return judged
+        if refusal := _refusal(self._reference.problem):
+            return invalid(refusal)
+        # An output that needs no parsing goes first, since the others often print like it.
+        order = sorted(outputs, key=lambda name: outputs[name].function is None)
+        judged = {name: self._judge(outputs[name]) for name in order}
+        verdicts = {judgement.verdict for judgement in judged.values()}
+        if self._generated and verdicts != {Verdict.OK} and (reason := self._violation()):
+            return invalid(reason)
+        if refusal := _refusal(judged.get(PYLOWER)):
+            if Verdict.OK not in verdicts:
+                return invalid(refusal)
+            fault = f"refuses input that LLVM gets right: {refusal}"
+            judged[PYLOWER] = Judgement(Verdict.CRASH, fault)
+        return {name: judged[name] for name in outputs}
+
+    def _violation(self) -> str | None:
+        return violation(self._case.function, *self._case.passes)
+
+    def _judge(self, output: Output) -> Judgement:
+        if output.failure:
+            return output.failure
+        for text, judgement in self._judged.items():
+            # Any other verdict names registers and blocks, which must be the candidate's own.
+            is_right = judgement.verdict is Verdict.OK
+            if text == output.text or (is_right and prints_alike(text, output.text)):
+                return judgement
+        function = output.function or parse_function(output.text, self._case.function)
+        if left := left_unlowered(function, self._case.passes, output.release):
+            return Judgement(Verdict.VERIFIER, left)
+        judgement = self._judged[output.text] = self._reference.judge(function)
+        return judgement
+
+
+def _refusal(judgement: Judgement | None) -> str | None:
+    """Why the input is invalid, if that is the verdict."""
+    return judgement.detail if judgement and judgement.verdict is Verdict.INVALID_INPUT else None

@@ -1,0 +1,113 @@
+"""Run passes on MIR in each candidate, and judge the outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
+from fuzz.compare.case import TestCase
+from fuzz.compare.comparison import Comparison
+from fuzz.compare.judging import Judge
+from fuzz.compare.python import has_python_version, run_python, verified
+from oracle.llvm import Llvm, batch
+from oracle.llvm.protocol import UnsupportedError
+from oracle.verdict import Judgement, Verdict
+from pylower.mir.model import Function
+from pylower.passes.options import Options
+
+_DEFAULT_OPTIONS: Final = Options()
+
+
+def compare_each(
+    functions: Sequence[Function],
+    passes: Sequence[str],
+    llvms: Sequence[Llvm],
+    baseline: Llvm | None = None,
+    *,
+    ir: str | None = None,
+    options: Options = _DEFAULT_OPTIONS,
+    thorough: bool = True,
+    generated: bool = False,
+    verify_python: bool = True,
+) -> list[list[Comparison]]:
+    """For each function, a comparison for each of `llvms`.
+
+    `ir` is the IR section that the functions came with. See `Judge` for `thorough` and
+    `generated`. Without `verify_python`, pylower's outputs are only simulated, which saves a run.
+    """
+    cases = [TestCase(function, tuple(passes), options, ir) for function in functions]
+    ours = run_python(cases) if has_python_version(passes) else []
+    # Nearly every case that aborts llc meets a known bug. Running those apart saves a sixth of a
+    # campaign's time, since the others then run only once.
+    suspects = [fn for fn, output in zip(functions, ours, strict=False) if output.workarounds]
+    tested = [_run_llc(llvm, cases, suspects) for llvm in llvms]
+    others = {BASELINE: _run_baseline(baseline, cases, suspects)} if baseline else {}
+    if ours and verify_python:
+        newest = max(range(len(llvms)), key=lambda place: llvms[place].major)
+        ours = verified(cases, ours, llvms[newest], () if thorough else tested[newest])
+    others |= {PYLOWER: ours} if ours else {}
+    results = []
+    for place, case in enumerate(cases):
+        judge = Judge(case, thorough=thorough, generated=generated)
+        shared = {name: outputs[place] for name, outputs in others.items()}
+        results.append([judge.compare({LLVM: outputs[place], **shared}) for outputs in tested])
+    return results
+
+
+def compare(
+    functions: Sequence[Function],
+    passes: Sequence[str],
+    llvm: Llvm,
+    baseline: Llvm | None = None,
+    *,
+    ir: str | None = None,
+    options: Options = _DEFAULT_OPTIONS,
+    thorough: bool = True,
+    generated: bool = False,
+    verify_python: bool = True,
+) -> list[Comparison]:
+    """`compare_each` for one LLVM."""
+    results = compare_each(
+        functions,
+        passes,
+        [llvm],
+        baseline,
+        ir=ir,
+        options=options,
+        thorough=thorough,
+        generated=generated,
+        verify_python=verify_python,
+    )
+    return [comparison for (comparison,) in results]
+
+
+def compare_case(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparison:
+    functions = [case.function]
+    return compare(functions, case.passes, llvm, baseline, ir=case.ir, options=case.options)[0]
+
+
+def _run_llc(llvm: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]) -> list[Output]:
+    """The cases differ only in their functions."""
+    if not cases:
+        return []
+    outcomes = batch.run_passes(
+        llvm,
+        [case.function for case in cases],
+        cases[0].passes,
+        cases[0].ir,
+        cases[0].options.opt_level,
+        extra_args=cases[0].options.llc_switches,
+        suspects=suspects,
+    )
+    return [Output.of(outcome, llvm.major) for outcome in outcomes]
+
+
+def _run_baseline(
+    baseline: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]
+) -> list[Output]:
+    """A baseline that lacks a GPU or a pass does not stop the build from being judged."""
+    try:
+        return _run_llc(baseline, cases, suspects)
+    except UnsupportedError as error:
+        return [Output(failure=Judgement(Verdict.INVALID_INPUT, str(error)))] * len(cases)

@@ -1,0 +1,1 @@
+"""Edits to MIR and IR, which the reducer and the mutators share."""

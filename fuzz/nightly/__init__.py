@@ -1,1 +1,0 @@
-"""The job behind `ci/nightly`: what is new, still there or fixed since the known list was made."""

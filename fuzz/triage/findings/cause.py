@@ -1,0 +1,155 @@
+"""Tell the causes of failures apart.
+
+A failure has *traits*, short strings that say nothing of registers, names or wave size:
+
+- `departure:NAME`: pylower's pass took its workaround for this known bug of LLVM;
+- `message:TEXT` and `at:OPCODE`: the verifier's rule and where it is broken, or the kind of crash;
+- `llvm:OPCODE`, `pylower:OPCODE`, `baseline:OPCODE`: only that output has this instruction there;
+- `operands:OPCODE`: the outputs have the same opcodes, and differ in this one's operands;
+- `input:OPCODE`: an input that crashes or hangs has this opcode.
+
+A big case has many traits by accident. Those that are left once it is reduced are its *cause*.
+Stored findings and known lists hold these strings, and ids are made from them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import cache
+from typing import Final, NamedTuple
+
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
+from fuzz.compare.signature import signature_of
+from oracle.verdict import Verdict
+from pylower.mir.canonical import canonical_body
+from pylower.mir.printer import print_function
+
+_WORKAROUND: Final = "departure:"
+_UNSEEN: Final = frozenset({"oem-cmpx-mode-changed"})
+"""Bugs that the simulator cannot show, and that so cause no failure."""
+_MOST_NAMES: Final = 3
+"""In an id."""
+_OPCODE: Final = re.compile(r"^ *+(?:[^=\n]*+(?<= )= )?(?:[a-z-]++ )*+([A-Z]\w+)", re.MULTILINE)
+# Releases differ in these without any of them being wrong.
+_INCIDENTAL: Final = frozenset({"S_BRANCH", "IMPLICIT_DEF", "DBG_VALUE"})
+_FAMILIES: Final = (
+    (re.compile(r"S_\w+_SAVEEXEC.*"), "S_SAVEEXEC"),
+    (re.compile(r"(V_CMPX?|S_CMP|IMAGE_SAMPLE|S_CBRANCH)_.*"), r"\1"),
+    (re.compile(r"(?:\w+_STORE|\w+_ATOMIC|EXP)(?:_.*)?"), "STORE"),
+    (re.compile(r"S_MOV_B\d+.*"), "COPY"),
+    (re.compile(r"V_(?!SET_INACTIVE|CNDMASK).*"), "VALU"),
+    (re.compile(r"(.*?)(?:_B32|_B64)?(?:_e32|_e64)?(?:_term)?"), r"\1"),
+)
+_LOGICAL: Final = re.compile(r"S_(?:N?AND|X?N?OR)N?2?")
+_PSEUDO: Final = ("SI_", "STRICT_", "WQM", "SOFT_WQM", "V_SET_INACTIVE")
+
+
+class Cause(NamedTuple):
+    passes: tuple[str, ...]
+    candidate: str
+    verdict: Verdict
+    traits: frozenset[str]
+    change: Change | None = None
+    """Set if there was a baseline, and it did not fail in the same way."""
+
+    @property
+    def workarounds(self) -> list[str]:
+        return sorted(t.removeprefix(_WORKAROUND) for t in self.traits if t.startswith(_WORKAROUND))
+
+    @property
+    def id(self) -> str:
+        """The same for every run, seed, target and release; safe as a file name."""
+        change = f"-{self.change}" if self.change else ""
+        if 0 < len(self.workarounds) <= _MOST_NAMES:
+            suffix = f"-{self.verdict}"
+            return "+".join(self.workarounds).removesuffix(suffix) + suffix + change
+        digest = hashlib.sha256("\n".join(sorted(self.traits)).encode()).hexdigest()[:8]
+        owner = "pylower-" if self.candidate == PYLOWER else ""
+        return f"{owner}{'+'.join(self.passes)}-{self.verdict}-{digest}{change}"
+
+    @property
+    def bug(self) -> str:
+        """Its key in a known list: the name of a known bug, whatever the verdict; else the id."""
+        return self.workarounds[0] if len(self.workarounds) == 1 and not self.change else self.id
+
+    def minimal(self) -> Cause:
+        """For a reduced case: the name of a known bug makes its other traits needless."""
+        return self._keeping(_WORKAROUND)
+
+    def outline(self) -> Cause:
+        """For a case that is not reduced: only the traits that tell something even so."""
+        return self._keeping(_WORKAROUND, "message:")
+
+    def _keeping(self, *kinds: str) -> Cause:
+        """Without a workaround, the outputs differ only by the fault, and every trait counts."""
+        kept = frozenset(trait for trait in self.traits if trait.startswith(kinds))
+        return self._replace(traits=kept) if self.workarounds else self
+
+    def explains(self, failure: Cause) -> bool:
+        kinds = {(each.candidate, each.verdict, each.change) for each in (self, failure)}
+        has_traits = bool(self.traits) and self.traits <= failure.traits
+        return len(kinds) == 1 and {*self.passes} <= {*failure.passes} and has_traits
+
+
+def describe(comparison: Comparison, candidate: str) -> Cause:
+    """All the traits of one candidate's failure.
+
+    A regression is never named after a known bug: the baseline has that bug too, and the Python
+    passes take their workarounds on many cases that LLVM gets right.
+    """
+    judgement = comparison.judgements[candidate]
+    verdict, message = signature_of(judgement)
+    is_new = candidate == LLVM and comparison.change in (Change.REGRESSION, Change.UNCONFIRMED)
+    change = comparison.change if is_new else None
+    traits = {f"message:{message}"} if message else set()
+    if candidate != PYLOWER and change is not Change.REGRESSION:
+        traits.update(_WORKAROUND + name for name in comparison.workarounds - _UNSEEN)
+    opcodes = comparison.function.opcodes()
+    if verdict is Verdict.MISCOMPILE:
+        traits.update(_differences(comparison, candidate))
+    elif verdict is Verdict.VERIFIER:
+        culprit = _families(judgement.detail.partition(": ")[2])
+        traits.update(f"at:{_LOGICAL.sub('S_LOGICAL', opcode)}" for opcode in culprit)
+    elif candidate != PYLOWER and "Assertion" not in message:
+        traits.update(f"input:{_family(op)}" for op in opcodes if op.startswith(_PSEUDO))
+    traits = traits or {f"input:{_family(opcode)}" for opcode in opcodes}
+    return Cause(comparison.passes, candidate, verdict, frozenset(traits), change)
+
+
+@cache
+def _family(opcode: str) -> str:
+    matches = ((pattern.fullmatch(opcode), name) for pattern, name in _FAMILIES)
+    return next(found.expand(name) for found, name in matches if found)
+
+
+def _families(text: str) -> list[str]:
+    return [_family(opcode) for opcode in _OPCODE.findall(text) if opcode not in _INCIDENTAL]
+
+
+def _differences(comparison: Comparison, candidate: str) -> set[str]:
+    """How a wrong output differs from the likeliest to be right, or else from the input."""
+    texts = {**comparison.outputs, "input": print_function(comparison.function)}
+    others = (BASELINE, PYLOWER) if comparison.change is Change.REGRESSION else (PYLOWER,)
+    other = next(n for n in (*others, LLVM, "input") if n in texts and n != candidate)
+    left, right = sorted((candidate, other))
+    by_opcode = set(_opcode_differences({name: texts[name] for name in (left, right)}))
+    return by_opcode or set(_operand_differences(texts[left], texts[right]))
+
+
+def _opcode_differences(texts: dict[str, str]) -> Iterator[str]:
+    (left, a), (right, b) = ((n, _families(t.partition("\nbody:")[2])) for n, t in texts.items())
+    for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        if change != "equal":
+            yield from (f"{left}:{opcode}" for opcode in a[i:j])
+            yield from (f"{right}:{opcode}" for opcode in b[k:m])
+
+
+def _operand_differences(*texts: str) -> Iterator[str]:
+    a, b = (canonical_body(text).splitlines() for text in texts)
+    for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
+        if change != "equal":
+            opcodes = _OPCODE.findall("\n".join([*a[i:j], *b[k:m]]))
+            yield from (f"operands:{_family(opcode)}" for opcode in opcodes)

@@ -1,0 +1,179 @@
+"""Reduce a failing case, and write the folder of its finding."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Comparison, TestCase
+from fuzz.compare.case import read_cases
+from fuzz.files import write_file
+from fuzz.triage.findings.cause import Cause, describe
+from fuzz.triage.findings.failing import FailingCase, baseline_of, provenance
+from fuzz.triage.findings.finding import Finding
+from fuzz.triage.findings.issue import write_issue
+from fuzz.triage.findings.layout import REDUCED
+from fuzz.triage.findings.lit import lit_test
+from fuzz.triage.findings.repro import repro_script
+from fuzz.triage.reduce.ir import IrReduction, ir_file, reduce_ir
+from fuzz.triage.reduce.search import NothingToReduceError, reduce
+from oracle.explain import explain
+from oracle.llvm import Llvm, batch
+from oracle.llvm.irtext import IrModule
+from oracle.llvm.local import LocalLlc
+from oracle.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Investigation:
+    """One failing case on its way to a finding in the folder `out`."""
+
+    failing: FailingCase
+    llvm: Llvm
+    baseline: Llvm | None
+    out: Path
+    deadline: float
+
+    def finding(self, findings: dict[str, Finding]) -> Finding | None:
+        """The finding that the case belongs to, entered in `findings`.
+
+        None if it does not fail again, or is not small by the deadline: the traits of a
+        half-reduced case are no cause.
+        """
+        (original,) = read_cases(self.failing.text)
+        try:
+            reduced, in_ir = self._reduce(original)
+        except NothingToReduceError:
+            return None
+        if time.monotonic() > self.deadline:
+            return None
+        fresh = self._finding_of(reduced)
+        finding = findings.setdefault(fresh.id, fresh)
+        if finding is fresh or not finding.reduced or fresh.length < finding.length:
+            fresh.counts, fresh.from_ir = finding.counts, finding.from_ir
+            finding = findings[fresh.id] = fresh
+            self._write_folder(finding, reduced)
+        if self.failing.origin.source is not None and not finding.from_ir:
+            finding.from_ir = True
+            self._write_ir(finding, original, in_ir or self._try_ir(original, finding.cause))
+        write_issue(self.out, finding)
+        return finding
+
+    def _reduce(self, original: TestCase) -> tuple[Comparison, IrReduction | None]:
+        """As MIR. A case from IR that does not fail again as MIR is reduced as IR instead."""
+        candidate, origin = self.failing.cause.candidate, self.failing.origin
+        builds = self.llvm, self.baseline
+        try:
+            if origin.source is None or all(llvm.reads_mir for llvm in builds if llvm):
+                until = 0 if self.failing.is_minimal else self.deadline
+                reduced = reduce(
+                    original, *builds, candidate, generated=origin.case, deadline=until
+                )
+                return reduced, None
+        except NothingToReduceError:
+            if origin.source is None:
+                raise
+        name, options = original.function.name, original.run_options
+        in_ir = reduce_ir(origin.source, name, options, candidate, *builds, deadline=self.deadline)
+        return in_ir.mir, in_ir
+
+    def _finding_of(self, reduced: Comparison) -> Finding:
+        cause = describe(reduced, self.failing.cause.candidate).minimal()
+        file, detail = f"findings/{cause.id}/{REDUCED}", reduced.judgements[cause.candidate].detail
+        finding = Finding(cause, file, reduced.case.length, detail, self.llvm.version, True)
+        finding.baseline = baseline_of(cause, reduced, self.baseline)
+        return finding
+
+    def _try_ir(self, original: TestCase, cause: Cause) -> IrReduction | None:
+        def has_cause(comparison: Comparison) -> bool:
+            traits = describe(comparison, cause.candidate).traits
+            return cause.traits & self.failing.cause.traits <= traits
+
+        try:
+            return reduce_ir(
+                self.failing.origin.source or "",
+                original.function.name,
+                original.run_options,
+                cause.candidate,
+                self.llvm,
+                self.baseline,
+                keeps=has_cause,
+                deadline=self.deadline,
+            )
+        except NothingToReduceError:
+            return None
+
+    def _write_ir(self, finding: Finding, original: TestCase, reduced: IrReduction | None) -> None:
+        origin = self.failing.origin
+        notes = [provenance(self.failing.version, origin), f"The fault is in {finding.passes[0]}."]
+        whole = IrModule(origin.source or "").only({original.function.name})
+        folder = (self.out / finding.file).parent
+        write_file(folder / "original.ll", ir_file(whole, original.run_options, notes))
+        if reduced:
+            write_file(folder / "reduced.ll", reduced.text(notes))
+
+    def _write_folder(self, finding: Finding, reduced: Comparison) -> None:
+        notes = [
+            provenance(self.llvm.version, self.failing.origin),
+            f"{finding.candidate}: {finding.verdict}: {finding.detail}",
+        ]
+        files = {
+            "original.mir": self.failing.text,
+            REDUCED: reduced.case.text(notes),
+            f"{LLVM}.mir": reduced.outputs.get(LLVM) or _unverified_output(reduced, self.llvm),
+            f"{BASELINE}.mir": reduced.outputs.get(BASELINE),
+            f"{PYLOWER}.mir": reduced.outputs.get(PYLOWER),
+            "counterexample.txt": self._counterexample(reduced),
+        }
+        if finding.candidate == LLVM:
+            right = _right_output(reduced)
+            files["test.mir"] = lit_test(reduced.case, right, [finding.title])
+            files["repro.sh"] = repro_script(reduced, right, notes)
+        folder = (self.out / finding.file).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            if text is None:
+                (folder / name).unlink(missing_ok=True)
+            else:
+                write_file(folder / name, text)
+        if finding.candidate == LLVM:
+            (folder / "repro.sh").chmod(0o755)
+
+    def _counterexample(self, reduced: Comparison) -> str:
+        judgement = reduced.judgements[self.failing.cause.candidate]
+        if judgement.counterexample:
+            story = explain(judgement.counterexample).rstrip()
+        else:
+            story = f"{judgement.verdict}: {judgement.detail}"
+        replay = ["pylower", "check", REDUCED, "--llvm", _from_anywhere(self.llvm)]
+        replay += ["--baseline", _from_anywhere(self.baseline)] if self.baseline else []
+        return f"{story}\n\nreplay: {shlex.join(replay)}\n"
+
+
+def _right_output(comparison: Comparison) -> str | None:
+    """The baseline's if it can be, since that is what LLVM printed before."""
+    judged = comparison.judgements
+    right = (n for n in (BASELINE, PYLOWER) if n in judged and not judged[n].verdict.is_wrong)
+    return next(filter(None, map(comparison.outputs.get, right)), None)
+
+
+def _unverified_output(comparison: Comparison, llvm: Llvm) -> str | None:
+    """What llc would have printed had its verifier not stopped it."""
+    if comparison.llvm.verdict is not Verdict.VERIFIER or not llvm.reads_mir:
+        return None
+    case = comparison.case
+    level, switches = case.options.opt_level, case.options.llc_switches
+    (outcome,) = batch.run_passes(
+        llvm, [case.function], case.passes, case.ir, level, verify=False, extra_args=switches
+    )
+    return outcome.text or None
+
+
+def _from_anywhere(llvm: Llvm) -> str:
+    """A value of `--llvm` for the same build that reads MIR, whatever the current folder is."""
+    if isinstance(llvm, LocalLlc) and os.sep in llvm.name:
+        return llvm.path
+    return llvm.name if llvm.reads_mir else str(llvm.major)

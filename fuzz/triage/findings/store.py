@@ -1,0 +1,131 @@
+"""Group a campaign's failing cases into findings, reducing only those that may show a new cause.
+
+A case is reduced if no known cause explains it, if it has a trait that no reduced case had, or as
+an audit when its finding's count reaches a power of 16. Any other case is only saved and counted,
+under the known cause whose traits it has. Every decision follows from the cases and their order.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from fuzz.compare import Builds
+from fuzz.files import write_file
+from fuzz.triage.findings.cause import Cause
+from fuzz.triage.findings.failing import FailingCase
+from fuzz.triage.findings.finding import Finding, load_index
+from fuzz.triage.findings.joining import enter, fold_and_save
+
+
+class FindingStore:
+    def __init__(self, out: Path, builds: Sequence[Builds] = ()) -> None:
+        """A case is reduced if its LLVM is among `builds`, and is otherwise only saved."""
+        self._out = out
+        self._builds = {each.llvm.name: each for each in builds}
+        self._index = load_index(out)
+
+    def findings(self) -> list[Finding]:
+        return self._index.sorted()
+
+    def add(
+        self,
+        unit: int,
+        failures: Sequence[FailingCase],
+        deadline: float = math.inf,
+        cutoff: float = math.inf,
+    ) -> list[Finding]:
+        """Store one unit's failures, and return the findings that are new.
+
+        Units must come in increasing order; one that is already stored is ignored. Once
+        `time.monotonic()` is past `deadline`, only cases that may be an unknown bug are reduced.
+        Past `cutoff` none is, and one that no cause explains stands as a finding of its own.
+        """
+        if unit < self._index.next_unit:
+            return []
+        known = set(self._index.findings)
+        # Cases with few traits go first: their causes are the likeliest to explain the others.
+        for failing in sorted(failures, key=lambda s: (len(s.cause.workarounds), s.length)):
+            finding = self._place(failing, time.monotonic() > deadline, cutoff)
+            finding.counts[failing.version] += 1
+            path = self._out / _case_file(finding.cause, failing)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_file(path, failing.text)
+        self._index.next_unit = unit + 1
+        fold_and_save(self._index, self._out)
+        return [finding for finding in self.findings() if finding.id not in known]
+
+    def _place(self, failing: FailingCase, hurried: bool, cutoff: float) -> Finding:
+        if failing.oracle not in self._builds:
+            return self._unreduced(failing)
+        finding = self._explanation(failing.cause)
+        if finding is None and hurried and failing.cause.workarounds:
+            return self._unreduced(failing)
+        if finding is None or (not hurried and self._deserves_a_look(failing, finding)):
+            finding = self._investigate(failing, cutoff) or finding
+        return finding or self._unreduced(failing)
+
+    def _explanation(self, failure: Cause) -> Finding | None:
+        """The most specific cause that fits; of equals, the most frequent."""
+        findings = self._index.findings
+        if (seen := self._index.attributed.get(_digest(failure))) is not None:
+            return findings[seen]
+        fitting = [f for f in self.findings() if f.reduced and f.cause.explains(failure)]
+        return max(fitting, key=lambda f: (len(f.cause.traits), f.count), default=None)
+
+    def _deserves_a_look(self, failing: FailingCase, finding: Finding) -> bool:
+        number = finding.count + 1
+        is_audit = number.bit_count() == 1 and number.bit_length() % 4 == 1
+        first_from_ir = failing.origin.source is not None and not finding.from_ir
+        return is_audit or first_from_ir or not _marks(failing.cause) <= self._index.examined
+
+    def _investigate(self, failing: FailingCase, cutoff: float) -> Finding | None:
+        """The finding that reducing a case leads to; None if the time runs out first."""
+        from fuzz.triage.findings.folder import Investigation
+
+        if time.monotonic() > cutoff:
+            return None
+        llvm, baseline = self._builds[failing.oracle]
+        baseline = baseline if failing.cause.change else None
+        investigation = Investigation(failing, llvm, baseline, self._out, cutoff)
+        finding = investigation.finding(self._index.findings)
+        if finding is None and time.monotonic() > cutoff:
+            return None
+        self._index.examined |= _marks(failing.cause)
+        finding = finding or self._unreduced(failing)
+        if not (finding.reduced and finding.cause.explains(failing.cause)):
+            self._index.attributed[_digest(failing.cause)] = finding.id
+        return finding
+
+    def _unreduced(self, failing: FailingCase) -> Finding:
+        cause = failing.cause.outline()
+        file = _case_file(cause, failing)
+        fresh = Finding(cause, file, failing.length, failing.detail, failing.version, False)
+        fresh.from_ir, fresh.baseline = failing.origin.source is not None, failing.baseline
+        return enter(self._index, fresh)
+
+
+def _case_file(cause: Cause, failing: FailingCase) -> str:
+    return f"cases/{cause.id}/{failing.file_name}"
+
+
+def _marks(failure: Cause) -> set[str]:
+    """The traits whose first appearance is worth a reduction.
+
+    Where pylower takes a workaround the outputs differ in many ways that mean nothing more.
+    """
+    return {
+        " ".join([",".join(failure.passes), *_kind(failure), t]) for t in failure.outline().traits
+    }
+
+
+def _digest(failure: Cause) -> str:
+    words = [*failure.passes, *_kind(failure), *sorted(failure.traits)]
+    return hashlib.sha256("\n".join(words).encode()).hexdigest()[:16]
+
+
+def _kind(failure: Cause) -> list[str]:
+    return [failure.candidate, failure.verdict, *filter(None, [failure.change])]
