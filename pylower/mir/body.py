@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Final
 
 from pylower.isa import opcodes
 from pylower.mir import edges, lines
 from pylower.mir.errors import LineError, MirError, excerpt
 from pylower.mir.model import IMPLICIT, Block, Function, Instr, Reg
 
-_LIST: Final = re.compile(r"(successors|liveins)\s*:")
 
-
-def make_instr(parsed: lines.ParsedLine, classes: dict[str, str], text: str) -> Instr:
-    """Build an instruction and record its registers' classes: empty where none is known yet."""
-    for name, written in parsed.virtuals:
+def record_classes(line: lines.InstrLine, classes: dict[str, str], text: str) -> None:
+    """Enter the classes of a line's registers: empty where none is known yet."""
+    for name, written in line.virtuals:
         known = classes.get(name)
         if not known:
             classes[name] = written
         elif written and written != known:
             cause = f"{name} has class {written} here but {known} before"
             raise LineError(max(text.find(f"{name}:{written}"), 0), cause)
-    opcode, operands, flags, notes, memory, comments, _, _ = parsed
-    return Instr(opcode, list(operands), flags, notes, memory, False, 0, comments)
 
 
 def _narrow_vcc(instr: Instr) -> None:
@@ -66,61 +61,43 @@ class BodyReader:
         self._link_blocks()
 
     def _read_line(self, text: str) -> None:
-        if text.startswith("bb."):
-            self._start_block(text)
-        elif not self._fn.blocks:
+        if not (self._fn.blocks or text.startswith("bb.")):
             raise LineError(0, f"expected a block label such as 'bb.0:', found {excerpt(text)}")
-        elif text[0] in "sl" and _LIST.match(text):
-            self._read_list(self._fn.blocks[-1], text)
-        elif text[-1] == "{":
-            self._open_bundle(text)
-        elif text[-1] == "}":
-            self._close_bundle(text)
-        else:
-            self._read_instr(text)
-
-    def _start_block(self, text: str) -> None:
-        self._check_bundle_closed()
-        number, name, attributes = lines.parse_block_label(text)
-        if number in self._defined:
-            raise LineError(0, f"block bb.{number} is defined twice")
-        self._defined.add(number)
-        self._fn.blocks.append(Block(number, name=name, attributes=attributes))
-
-    def _read_list(self, block: Block, text: str) -> None:
-        if block.instrs:
+        line = lines.parse_line(text)
+        if isinstance(line, lines.InstrLine):
+            self._add_instr(line, text)
+        elif isinstance(line, lines.BlockLine):
+            self._start_block(line)
+        elif (block := self._fn.blocks[-1]).instrs:
             raise LineError(0, "successors and live-ins must come before a block's instructions")
-        if text[0] == "l":
-            block.live_ins += lines.parse_live_ins(text)
+        elif isinstance(line, lines.LiveInsLine):
+            block.live_ins += line.live_ins
         else:
-            successors = lines.parse_successors(text)
-            self._listed.setdefault(block.number, []).extend(successors)
-            self._referenced.update([number for number, _ in successors])
+            self._listed.setdefault(block.number, []).extend(line.weighted)
+            self._referenced.update([number for number, _ in line.weighted])
 
-    def _read_instr(self, text: str) -> None:
-        parsed = lines.parse_instruction(text)
-        instr = make_instr(parsed, self._fn.classes, text)
-        instr.line = self._line
-        if self._bundle_line:
-            instr.bundled = True
-        if parsed.targets:
-            self._referenced.update(parsed.targets)
-        if self._wave32 and "$vcc" in text:
-            _narrow_vcc(instr)
-        self._fn.blocks[-1].instrs.append(instr)
+    def _start_block(self, line: lines.BlockLine) -> None:
+        self._check_bundle_closed()
+        if line.number in self._defined:
+            raise LineError(0, f"block bb.{line.number} is defined twice")
+        self._defined.add(line.number)
+        self._fn.blocks.append(Block(line.number, name=line.name, attributes=line.attributes))
 
-    def _open_bundle(self, text: str) -> None:
-        if self._bundle_line:
-            raise LineError(len(text) - 1, "bundles cannot nest")
-        self._read_instr(text[:-1].rstrip())
-        self._bundle_line = self._line
-
-    def _close_bundle(self, text: str) -> None:
-        if not self._bundle_line:
-            raise LineError(len(text) - 1, "this '}' closes no bundle")
-        if text != "}":
-            self._read_instr(text[:-1].rstrip())
-        self._bundle_line = 0
+    def _add_instr(self, line: lines.InstrLine, text: str) -> None:
+        if instr := line.instr:
+            record_classes(line, self._fn.classes, text)
+            instr.line, instr.bundled = self._line, bool(self._bundle_line)
+            if "%bb." in text:
+                self._referenced.update(instr.targets())
+            if self._wave32 and "$vcc" in text:
+                _narrow_vcc(instr)
+            self._fn.blocks[-1].instrs.append(instr)
+        if line.brace:
+            opens = line.brace == "{"
+            if opens == bool(self._bundle_line):
+                cause = "bundles cannot nest" if opens else "this '}' closes no bundle"
+                raise LineError(len(text) - 1, cause)
+            self._bundle_line = self._line if opens else 0
 
     def _check_bundle_closed(self) -> None:
         if self._bundle_line:

@@ -1,36 +1,39 @@
-"""Parse single lines of a function's body with the lark grammar.
+"""Read one line of a function's body with the lark grammar.
 
-lark takes about 0.1 ms a line, which is too slow for a campaign. So results are cached, and a
-line without strings or nested commas is cut at its commas, so that lark sees only operands that
-are new, and of those no plain `killed %5:class`. A line that cannot be cut, or that holds a
-mistake, goes to lark whole.
+lark takes over 0.1 ms a line. But the grammar treats all digits alike, so lines that differ only in
+their digits have their parts in the same places. lark finds those places, the line's *form*, and
+one cache keeps the forms.
 """
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, cast
 
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
 from pylower.isa import opcodes
-from pylower.memo import memo
 from pylower.mir.errors import MAX_LINE_CHARS, MAX_NESTING, LineError, excerpt
-from pylower.mir.model import DEF, EARLY_CLOBBER, FLAG_WORDS, Label, LiveIn, Opaque, Operand, Reg
-
-_CACHE_SIZE: Final = 1 << 13
-_PLAIN_HEAD: Final = re.compile(r"((?:[a-z][a-z-]* )*)([A-Z]\w*)(?: (.+))?", re.ASCII)
-_PLAIN_VIRTUAL: Final = re.compile(
-    r"(?:(killed|dead|implicit) )?(%(?:0|[1-9][0-9]{0,8}))(?::([sv]\w+))?", re.ASCII
+from pylower.mir.model import (
+    DEF,
+    EARLY_CLOBBER,
+    FLAG_WORDS,
+    Instr,
+    Label,
+    LiveIn,
+    Opaque,
+    Operand,
+    Reg,
 )
-_PLAIN_LIVE_IN: Final = r"\$[a-z]\w*(?::0x[0-9A-F]{16})?"
-_PLAIN_LIVE_INS: Final = re.compile(rf"liveins: {_PLAIN_LIVE_IN}(?:, {_PLAIN_LIVE_IN})*", re.ASCII)
-_PLAIN_SUCCESSOR: Final = re.compile(r"%bb\.(\d{1,10})\((0x[0-9a-f]{8})\)", re.ASCII)
+
+_CACHED_FORMS: Final = 1 << 14
 _LONGEST_CACHED: Final = 2000
-_REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)")
+_ZEROS: Final = str.maketrans("123456789", "000000000")
+_NOWHERE: Final = slice(0)
+_REGISTER_MASK: Final = re.compile(r"CustomRegMask\([$\w,]*\)|<regmask[^>]*>")
 _EXPECTATIONS: Final = (
     ("OPCODE", "an instruction"),
     ("INTEGER", "an operand"),
@@ -38,7 +41,6 @@ _EXPECTATIONS: Final = (
     ("REGISTER", "a register"),
     ("PHYSICAL", "a physical register such as $vgpr0"),
     ("LABEL", "a block such as %bb.1"),
-    ("BLOCK", "a block label such as bb.1"),
     ("NUMBER", "a number"),
     ("INNER", "')'"),
     ("COMMA", "','"),
@@ -47,116 +49,195 @@ _EXPECTATIONS: Final = (
 )
 
 
-class ParsedLine(NamedTuple):
-    """An instruction, immutable so that it can be cached."""
+class BlockLine(NamedTuple):
+    """`bb.1.name (align 4):`."""
 
-    opcode: str
-    operands: tuple[Operand, ...]
-    flags: tuple[str, ...]
-    notes: tuple[str, ...]
-    memory: str
-    comments: tuple[tuple[int, str], ...]
-    virtuals: tuple[tuple[str, str], ...]
+    number: int
+    name: str
+    attributes: str
+
+
+class SuccessorsLine(NamedTuple):
+    weighted: list[tuple[int, int]]
+    """Each successor's number and weight; the weight is 0 where none is written."""
+
+
+class LiveInsLine(NamedTuple):
+    live_ins: list[LiveIn]
+
+
+class InstrLine(NamedTuple):
+    instr: Instr | None
+    """None for a `}` on its own."""
+    virtuals: list[tuple[str, str]]
     """Each virtual register operand's name, with the class written on it, if any."""
-    targets: tuple[int, ...]
+    brace: str
+    """The `{` or `}` of a bundle, if the line ends with one."""
 
 
-class _Span(NamedTuple):
-    """Where an uninterpreted operand or a bracket group lies in the line."""
-
-    start: int
-    end: int
+Line = BlockLine | SuccessorsLine | LiveInsLine | InstrLine
+_Form = Callable[[str], Line]
+"""Reads any line that has its parts where the form expects them."""
 
 
-class _Note(NamedTuple):
-    text: str
+class _Register(NamedTuple):
+    name: slice
+    flags: int
+    sub: slice
+    register_class: slice
+    suffix: slice
 
 
-_Item = tuple[Operand | _Note, str]
-"""An operand or a trailing annotation, and the register class written on it."""
+class _Other(NamedTuple):
+    """An operand that is no register; a note if it has no `read`."""
+
+    place: slice
+    read: Callable[[str], Operand] | None
 
 
+class _InstrForm(NamedTuple):
+    opcode: slice
+    operands: list[_Register | _Other]
+    flags: tuple[str, ...]
+    notes: list[slice]
+    memory: slice
+    comments: list[tuple[int, slice]]
+    brace: str = ""
+
+    def __call__(self, text: str) -> InstrLine:
+        operands: list[Operand] = []
+        virtuals = []
+        for op in self.operands:
+            if type(op) is _Register:
+                reg = Reg(text[op.name] or "$noreg", op.flags, text[op.sub], text[op.suffix])
+                if reg.is_virtual:
+                    virtuals.append((reg.name, sys.intern(text[op.register_class])))
+                operands.append(reg)
+            elif type(op) is _Other and op.read:
+                operands.append(op.read(text[op.place]))
+        instr = Instr(sys.intern(text[self.opcode]), operands, self.flags, (), text[self.memory])
+        if self.notes or self.comments:
+            instr.notes = tuple(text[place] for place in self.notes)
+            instr.comments = tuple((index, text[place]) for index, place in self.comments)
+        if opcodes.opcode(instr.opcode).has_early_clobber and operands and type(operands[0]) is Reg:
+            operands[0] = operands[0].with_flags(EARLY_CLOBBER)
+        return InstrLine(instr, virtuals, self.brace)
+
+
+@v_args(inline=True)
 class _Builder(Transformer[Token, Any]):
-    """Turns each rule of the grammar into plain values as soon as it is matched."""
+    """Turns each rule of the grammar into places as soon as it is matched."""
 
-    def instruction(self, parts: list[Any]) -> tuple[Any, ...]:
-        definitions, *flags, opcode, operands, memory = parts
-        return definitions or [], tuple(map(str, flags)), str(opcode), operands or [], memory or ""
+    def braced(self, form: _InstrForm, brace: Token) -> _InstrForm:
+        return form._replace(brace=str(brace))
 
-    def definitions(self, parts: list[Any]) -> list[Any]:
-        return parts
+    def lone_brace(self, _: Token) -> _Form:
+        return lambda _: InstrLine(None, [], "}")
 
-    operands = commented = successors = live_ins = definitions
+    def instruction(self, results: Any, *parts: Any) -> _InstrForm:
+        *flags, opcode, listed, memory = parts
+        operands = [result._replace(flags=result.flags | DEF) for result in results or ()]
+        notes, comments = [], []
+        for item in listed or ():
+            if isinstance(item, Token):
+                comments.append((len(operands) - 1, _place(item)))
+            elif isinstance(item, _Other) and not item.read:
+                notes.append(item.place)
+            else:
+                operands.append(item)
+        where = _place(memory, memory.index("(")) if memory else _NOWHERE
+        return _InstrForm(_place(opcode), operands, tuple(map(str, flags)), notes, where, comments)
 
-    def register(self, parts: list[Any]) -> _Item:
-        *words, name, sub, register_class, suffix = parts
+    def operands(self, *items: Any) -> Any:
+        return items
+
+    results = operands
+
+    def register(self, *parts: Any) -> _Register:
+        *words, name, sub, written, suffix = parts
+        if name[0] != "%" and (extra := sub or written):
+            raise LineError(extra.start_pos, f"only a virtual register takes {excerpt(str(extra))}")
         flags = 0
         for word in words:
             flags |= FLAG_WORDS[word]
-        if name[0] != "%" and (sub or register_class):
-            extra = sub or register_class
-            raise LineError(extra.start_pos, f"only a virtual register takes {excerpt(str(extra))}")
-        spelling = "$noreg" if name == "_" else str(name)
-        reg = Reg(spelling, flags, sub[1:] if sub else "", str(suffix or ""))
-        return reg, register_class[1:].strip() if register_class else ""
+        register_class = _place(written, len(written) - len(written[1:].lstrip()) if written else 0)
+        where = _NOWHERE if name == "_" else _place(name)
+        return _Register(where, flags, _place(sub, 1), register_class, _place(suffix))
 
-    def immediate(self, parts: list[Token]) -> _Item:
-        return int(parts[0]), ""
+    def immediate(self, number: Token) -> _Other:
+        return _Other(_place(number), int)
 
-    def label(self, parts: list[Token]) -> _Item:
-        return Label(_block_number(parts[0])), ""
+    def label(self, label: Token) -> _Other:
+        return _Other(_place(label), lambda text: Label(_block_number(text)))
 
-    def opaque(self, parts: list[Any]) -> _Span:
-        last = parts[-1]
-        return _Span(parts[0].start_pos, last.end if isinstance(last, _Span) else last.end_pos)
+    def opaque(self, first: Token, *rest: Token) -> _Other:
+        place = slice(first.start_pos, (first, *rest)[-1].end_pos)
+        return _Other(place, None if first.type == "NOTE" else Opaque)
 
-    group = opaque
+    def block(self, label: Token, attributes: Token | None) -> _Form:
+        head, bracketed = _place(label), _place(attributes)
 
-    def block(self, parts: list[Any]) -> tuple[int, str, str]:
-        label, attributes = parts
-        name = "".join(label.split(".", 2)[2:])
-        return _block_number(label), name, attributes[1:-1] if attributes else ""
+        def read(text: str) -> Line:
+            name = "".join(text[head].split(".", 2)[2:])
+            return BlockLine(_block_number(text[head]), name, text[bracketed][1:-1])
 
-    def successor(self, parts: list[Any]) -> tuple[int, int]:
-        label, weight = parts
-        return _block_number(label), _number(weight) if weight else 0
+        return read
 
-    def live_in(self, parts: list[Any]) -> LiveIn:
-        return _masked(*parts)
+    def successors(self, *items: tuple[slice, slice]) -> _Form:
+        return lambda text: SuccessorsLine(
+            [(_block_number(text[label]), _number(text[weight]) or 0) for label, weight in items]
+        )
+
+    def live_ins(self, *items: tuple[slice, slice]) -> _Form:
+        return lambda text: LiveInsLine([_live_in(text[name], text[mask]) for name, mask in items])
+
+    def pair(self, name: Token, number: Token | None) -> tuple[slice, slice]:
+        return _place(name), _place(number)
 
 
-def _masked(name: str, lanes: str | None = None) -> LiveIn:
-    mask = _number(lanes) if lanes else None
-    return LiveIn(str(name), None if mask == 2**64 - 1 else mask)
+def _place(token: Token | None, skipped: int = 0) -> slice:
+    return slice((token.start_pos or 0) + skipped, token.end_pos) if token else _NOWHERE
+
+
+def _live_in(name: str, lanes: str) -> LiveIn:
+    mask = _number(lanes)
+    return LiveIn(name, None if mask == 2**64 - 1 else mask)
 
 
 def _block_number(label: str) -> int:
     return int(label.split(".")[1])
 
 
-def _number(text: str) -> int:
-    return int(text, 16 if text.startswith("0x") else 10)
+def _number(text: str) -> int | None:
+    return int(text.rpartition("x")[2], 16 if "x" in text else 10) if text else None
 
 
-@cache
-def _lark() -> Lark:
-    return Lark.open_from_package(
-        __package__,
-        "grammar.lark",
-        parser="lalr",
-        start=["instruction", "operand", "block", "successors", "live_ins"],
-        transformer=_Builder(),
-    )
-
-
-def _parse(text: str, rule: str) -> Any:
+def parse_line(text: str) -> Line:
+    """`text` has no indentation and no comment."""
+    find = _form if len(text) <= _LONGEST_CACHED else _form.__wrapped__
     try:
-        return _lark().parse(text, rule)
+        return find(text.translate(_ZEROS))(text)
+    except LineError:
+        return _form.__wrapped__(text)(text)  # So that the message quotes the real digits.
+
+
+@lru_cache(maxsize=_CACHED_FORMS)
+def _form(text: str) -> _Form:
+    _check_limits(text)
+    try:
+        return cast(_Form, _lark().parse(text))
     except UnexpectedToken as error:
         offset = len(text) if error.token.type == "$END" else error.token.start_pos or 0
         raise _unexpected(text, offset, error.accepts or error.expected) from None
     except UnexpectedCharacters as error:
         raise _unexpected(text, error.pos_in_stream or 0, error.allowed) from None
+
+
+@cache
+def _lark() -> Lark:
+    return Lark.open_from_package(
+        __package__, "grammar.lark", parser="lalr", start="line", transformer=_Builder()
+    )
 
 
 def _unexpected(text: str, offset: int, terminals: set[str]) -> LineError:
@@ -182,141 +263,6 @@ def _check_limits(text: str) -> None:
             raise LineError(token.start(), f"brackets nest past the limit of {MAX_NESTING}")
     if depth > 0:
         raise LineError(len(text), "expected ')', found the end of the line")
-
-
-def _item(parsed: _Item | _Span, text: str) -> _Item:
-    if not isinstance(parsed, _Span):
-        return parsed
-    written = text[parsed.start : parsed.end]
-    is_note = re.match(r"(debug|pre|post|heap|cfi|deactivation)-|pcsections|mmra", written)
-    return _Note(written) if is_note else Opaque(written), ""
-
-
-@lru_cache(maxsize=2 * _CACHE_SIZE)
-def _operand(text: str) -> _Item:
-    if plain := _PLAIN_VIRTUAL.fullmatch(text):
-        return Reg(plain[2], FLAG_WORDS.get(plain[1], 0)), plain[3] or ""
-    return _item(_parse(text, "operand"), text)
-
-
-@lru_cache(maxsize=_CACHE_SIZE)
-def _definition(text: str) -> _Item:
-    return _as_definition(_operand(text))
-
-
-def _as_definition(item: _Item) -> _Item:
-    reg, register_class = item
-    if type(reg) is not Reg:
-        raise LineError(0, "expected a register before '='")
-    return reg.with_flags(DEF), register_class
-
-
-def _assemble(
-    opcode: str,
-    items: Iterable[_Item],
-    flags: tuple[str, ...],
-    memory: str,
-    comments: tuple[tuple[int, str], ...] = (),
-) -> ParsedLine:
-    operands: list[Operand] = []
-    notes, virtuals, targets = [], [], []
-    for op, register_class in items:
-        if type(op) is Reg:
-            if op.name[0] == "%":
-                virtuals.append((op.name, register_class))
-        elif isinstance(op, _Note):
-            notes.append(op.text)
-            continue
-        elif type(op) is Label:
-            targets.append(op.block)
-        operands.append(op)
-    if opcodes.opcode(opcode).has_early_clobber and operands and type(operands[0]) is Reg:
-        operands[0] = operands[0].with_flags(EARLY_CLOBBER)
-    return ParsedLine(
-        sys.intern(opcode),
-        tuple(operands),
-        flags,
-        tuple(notes),
-        memory,
-        comments,
-        tuple(virtuals),
-        tuple(targets),
-    )
-
-
-def _parse_cut(text: str) -> ParsedLine | None:
-    """Parse a line in llc's own spacing by cutting it; None if it needs the whole grammar."""
-    code, colons, memory = text.partition(" :: ")
-    left, equals, right = code.rpartition(" = ")
-    head = _PLAIN_HEAD.fullmatch(right)
-    if head is None or '"' in code or (colons and (memory[0], memory[-1]) != ("(", ")")):
-        return None
-    flags = tuple(head[1].split())
-    if flags and not FLAG_WORDS.keys().isdisjoint(flags):
-        return None
-    try:
-        items = list(map(_definition, left.split(", "))) if equals else []
-        if head[3]:
-            items += map(_operand, head[3].split(", "))
-    except LineError:
-        return None
-    return _assemble(head[2], items, flags, memory)
-
-
-def parse_whole(text: str) -> ParsedLine:
-    """Parse an instruction with the grammar alone."""
-    definitions, flags, opcode, operands, memory = _parse(text, "instruction")
-    items = [*map(_as_definition, definitions), *(_item(op, text) for op, _ in operands)]
-    comments = tuple(
-        (index, str(comment))
-        for index, (_, comment) in enumerate(operands, len(definitions))
-        if comment
-    )
-    return _assemble(opcode, items, flags, memory[2:].strip(), comments)
-
-
-@lru_cache(maxsize=_CACHE_SIZE)
-def _parse_short(text: str) -> ParsedLine:
-    _check_limits(text)
-    return _parse_cut(text) or parse_whole(text)
-
-
-def parse_instruction(text: str) -> ParsedLine:
-    if len(text) <= _LONGEST_CACHED:
-        return _parse_short(text)
-    _check_limits(text)
-    return parse_whole(text)
-
-
-@lru_cache(maxsize=_CACHE_SIZE)
-def parse_block_label(text: str) -> tuple[int, str, str]:
-    """The number, the IR name and the attributes in `bb.1.name (align 4):`."""
-    _check_limits(text)
-    number, name, attributes = _parse(text, "block")
-    return number, name, attributes
-
-
-@lru_cache(maxsize=_CACHE_SIZE)
-def parse_successors(text: str) -> tuple[tuple[int, int], ...]:
-    """Each successor's number and weight; the weight is 0 where none is written."""
-    _check_limits(text)
-    plain = _PLAIN_SUCCESSOR.findall(text)
-    if text == "successors: " + ", ".join([f"%bb.{number}({weight})" for number, weight in plain]):
-        return tuple([(int(number), _number(weight)) for number, weight in plain])
-    return tuple(_parse(text, "successors"))
-
-
-def parse_live_ins(text: str) -> tuple[LiveIn, ...]:
-    """Lists seldom repeat, so only their items are cached."""
-    _check_limits(text)
-    if _PLAIN_LIVE_INS.fullmatch(text):
-        return tuple(map(_live_in, text.removeprefix("liveins: ").split(", ")))
-    return tuple(_parse(text, "live_ins"))
-
-
-@memo
-def _live_in(text: str) -> LiveIn:
-    return _masked(*text.split(":"))
 
 
 def strip_comment(line: str) -> str:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from pylower.mir import documents, fields, lines
-from pylower.mir.body import BodyReader, make_instr
+from pylower.mir.body import BodyReader, record_classes
 from pylower.mir.documents import Document
 from pylower.mir.errors import LineError, MirError
 from pylower.mir.ir_section import IrSection, Signature, triple_of
@@ -113,12 +113,15 @@ def parse_instr(line: str, classes: dict[str, str] | None = None) -> Instr:
     text = lines.strip_comment(line.strip())
     stated: dict[str, str] = {}
     try:
-        instr = make_instr(lines.parse_instruction(text), stated, text)
+        read = lines.parse_line(text)
+        if not (isinstance(read, lines.InstrLine) and read.instr):
+            raise LineError(0, "expected an instruction")
+        record_classes(read, stated, text)
     except LineError as error:
         raise MirError("<string>", 1, error.offset + 1, f"{error.cause} in: {text}") from None
     if classes is not None:
         classes.update({name: written for name, written in stated.items() if written})
-    return instr
+    return read.instr
 
 
 def _blank_function(like: Signature | Function, target: Target) -> Function:

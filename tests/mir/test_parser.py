@@ -308,3 +308,35 @@ def test_a_dropped_register_leaves_its_name_unused(names):
         fn.drop_register(name)
     assert not fn.classes
     assert {fn.new_register("sreg_64") for _ in range(4)}.isdisjoint(names)
+
+
+def test_lines_that_differ_only_in_digits_keep_their_own():
+    first = "%10.sub0:vreg_64 = OP_B32 %bb.1, -12, $vgpr3, @a1, debug-location !4 :: (load (s32))"
+    second = "%27.sub1:vreg_96 = OP_B64 %bb.8, -70, $vgpr9, @a2, debug-location !5 :: (load (s64))"
+    for text, register_class in ((first, "vreg_64"), (second, "vreg_96")):
+        classes = {}
+        assert print_instr(parse_instr(text, classes)) == text.replace(f":{register_class}", "")
+        assert classes == {text[:3]: register_class}
+    with pytest.raises(MirError, match="found 'a12'"):
+        parse_instr("S_NOP a12")
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("S_WAITCNT .Vmcnt_0_Lgkmcnt_0", 1),
+        ("frame-setup CFI_INSTRUCTION escape 0x0f, 0x04, 0x30", 1),
+        ("frame-setup CFI_INSTRUCTION llvm_register_pair $pc_reg, $sgpr30, 32, $sgpr31, 32", 1),
+        ("CFI_INSTRUCTION offset $vgpr40, 4, debug-location !3", 1),
+        ("%1 = SUBREG_TO_REG %0, %subreg.sub0", 3),
+        ("%1(<2 x f32>) = G_FCONSTANT float -nan(0x1)", 2),
+        (
+            'INLINEASM &"", sideeffect attdialect, regdef-ec:VGPR_32, def %0, reguse tiedto:$0, '
+            "%1(tied-def 3), imm, 4, clobber, implicit-def $vcc",
+            10,
+        ),
+    ],
+)
+def test_what_llvm_24_prints(text, count):
+    instr = parse_instr(text)
+    assert (print_instr(instr), len(instr.operands)) == (text, count)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from pylower.mir import lines
 from pylower.mir.documents import repair_wave32, split_text
 from pylower.mir.parser import parse_module
 from pylower.mir.printer import print_module
@@ -123,25 +122,3 @@ def test_llvm_tests_print_as_llc_prints_them(llc22, shared):
             renumber(fn)
         theirs = reread(llc22, read_run_options(text).target, text)
         assert bodies(print_module(module, rereadable=False)) == bodies(theirs), path.name
-
-
-def test_cutting_a_line_agrees_with_the_grammar(llc22):
-    printed = llc(llc22, Target("gfx900"), *STAGES["structured"], VARIED)
-    rows = [row.strip() for body in bodies(printed) for row in body.split("\n")]
-    instructions = [row for row in rows if re.match(r"[%$A-Z]|dead|undef", row) and row[-1] != "{"]
-    assert len(instructions) > 50
-    for row in instructions:
-        assert lines.parse_instruction(row) == lines.parse_whole(row)
-
-
-@pytest.mark.parametrize(
-    ("parse", "text"),
-    [
-        (lines.parse_successors, "successors: %bb.1(0x40000000), %bb.012(0x00000000)"),
-        (lines.parse_live_ins, "liveins: $vcc, $sgpr0_sgpr1:0x000000000000000C"),
-        (lines.parse_live_ins, "liveins: $vgpr0:0xFFFFFFFFFFFFFFFF, $vgpr1"),
-        (lines.parse_instruction, "dead %1:vgpr_32 = COPY killed %2, implicit %3:sreg_32"),
-    ],
-)
-def test_llcs_own_spacing_reads_as_any_other(parse, text):
-    assert parse(text) == parse(text.replace(", ", " ,"))
