@@ -1,0 +1,1 @@
+"""The simulator: runs the instructions' meanings on a batch of explicit waves, with numpy."""

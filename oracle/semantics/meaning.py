@@ -1,0 +1,29 @@
+"""How a function is to be read, which depends on its stage and on its part in a comparison."""
+
+from typing import NamedTuple
+
+
+class Meaning(NamedTuple):
+    is_candidate: bool = False
+    after_wqm: bool = False
+    """si-wqm has run: EXEC says all that there is to know about helper lanes and strict regions."""
+    helper_lanes: bool = False
+    """The function needs helper lanes. Before si-wqm they are on from the start."""
+    live_only: bool = False
+    """Effects count in live lanes only, since the candidate is from after si-wqm."""
+    block_entries: bool = False
+    """EXEC and the live-ins are observed on entry to each block."""
+    illegal_copies: bool = False
+    """si-fix-sgpr-copies has yet to run, so a copy of SCC is a lane mask."""
+    fences: bool = True
+    """Fences and the synchronisation of atomics are observed: both sides are from the same side of
+    si-memory-legalizer."""
+    bare_stores_are_volatile: bool = False
+    """As in LLVM's own passes, a store without a memory operand is ordered."""
+    frame_lowered: bool = False
+    """The function saves for its caller what the calling convention says it must."""
+
+    @property
+    def helpers_vary(self) -> bool:
+        """Whether it runs with all helper lanes, of which the candidate may leave some off."""
+        return self.live_only and self.helper_lanes
