@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final, Protocol
 
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.operands import Constant, Operand, register_operand, words_of
+from oracle.semantics.registers import Word
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value, whole_quads
 from pylower.isa import registers
@@ -21,6 +22,22 @@ MODE: Final = register_operand(Reg("$mode"), "", 64, 32, 0)
 
 
 class Symbols(Protocol):
+    pc: int
+    """What S_GETPC gives."""
+    lds_size: int
+    scratch_descriptor: str
+    """The register that MUBUF instructions reach scratch with."""
+    functions: Mapping[int, str]
+    """By address, those that a call can run."""
+    stack_pointer: int | None
+    """What the stack pointer was on entry, if frame lowering has yet to put it back."""
+
+    def spelling(self, op: model.Operand) -> str:
+        """What identifies an operand that is no register, however llc prints it."""
+
+    def target_of(self, operands: Sequence[model.Operand]) -> int:
+        """The address that the operands of SI_PC_ADD_REL_OFFSET stand for."""
+
     def operand(self, op: Opaque | Label, width: int, first: int) -> Operand:
         """The value of a global's address, a frame index or the like, from its word `first` on."""
 
@@ -69,6 +86,9 @@ class Decoder:
         bits = self.width(op) if isinstance(op, Reg) else 32 * count
         return [self.operand(op, min(bits, 32), first) for first in range((bits + 31) // 32)]
 
+    def physical_words(self, reg: Reg) -> list[Word]:
+        return [] if reg.is_virtual else words_of(reg, "", self.size)
+
     def is_vector(self, op: model.Operand) -> bool:
         return self.operand(op).per_lane
 
@@ -110,6 +130,10 @@ class Fields:
     def get(self, *names: str) -> model.Operand | None:
         """The first of these that the opcode has."""
         return next((self[name] for name in names if name in self._index), None)
+
+    def first(self, *names: str) -> model.Operand:
+        """The first of these that the opcode has. It must have one."""
+        return self[next((name for name in names if name in self._index), names[0])]
 
     def reg(self, name: str) -> Reg:
         if not isinstance(op := self[name], Reg):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pylower.mir.model import Reg
+
 
 class Meaning(NamedTuple):
     is_candidate: bool = False
@@ -16,12 +18,17 @@ class Meaning(NamedTuple):
     illegal_copies: bool = False
     """si-fix-sgpr-copies has yet to run, so a copy of SCC is a lane mask."""
     fences: bool = True
-    """Fences and the synchronisation of atomics are observed: both sides are from the same side of
-    si-memory-legalizer."""
+    """Fences are observed. They cannot be across si-memory-legalizer."""
+    ordered_accesses: bool = True
+    """Volatile and atomic accesses are observed one by one, and not only by what they leave."""
     bare_stores_are_volatile: bool = False
     """As in LLVM's own passes, a store without a memory operand is ordered."""
     frame_lowered: bool = False
     """The function saves for its caller what the calling convention says it must."""
+    returned: tuple[Reg, ...] | None = None
+    """The registers that every return passes on, where the reference's returns agree."""
+    has_epilog: bool = False
+    """Running off the end of the code is a return to the epilog."""
 
     @property
     def helpers_vary(self) -> bool:

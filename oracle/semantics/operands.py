@@ -1,5 +1,6 @@
 """An instruction's operands as things to read and write, at the width that it wants of them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Final
 
@@ -11,6 +12,7 @@ from pylower.isa.registers import Bank
 from pylower.mir.model import DEF, UNDEF, Reg
 
 SCC: Final = word("$scc", False, 1)
+STACK_POINTER: Final = "$sgpr32"
 SHARED_APERTURE: Final = 0x0001_0000 << 32
 PRIVATE_APERTURE: Final = 0x0002_0000 << 32
 """Where LDS and scratch lie in the flat address space."""
@@ -57,6 +59,16 @@ class Constant(Operand):
     read = read_all
 
 
+class Computed(Operand):
+    """A source that is worked out from the state."""
+
+    def __init__(self, compute: Callable[[State], Value], width: int) -> None:
+        self._compute, self.width = compute, width
+
+    def read_all(self, state: State) -> Value:
+        return self._compute(state)
+
+
 class Register(Operand):
     def __init__(self, words: Words) -> None:
         self.words = words
@@ -65,6 +77,9 @@ class Register(Operand):
 
     def read_all(self, state: State) -> Value:
         return state.registers.read(self.words, state.running)
+
+    def initial(self, state: State) -> Value:
+        return concat(*map(state.initial, self.words))
 
     def write_lanes(self, state: State, value: Value, lanes: Value) -> None:
         state.registers.write(self.words, value, lanes)
@@ -168,13 +183,14 @@ def words_of(reg: Reg, register_class: str, size: int) -> list[Word]:
     """The words that a register operand covers, lowest first."""
     if not reg.is_virtual:
         per_lane = registers.physical_bank(reg.name) is Bank.VECTOR
-        return [word(part, per_lane, 32) for part in registers.parts(reg.name)]
+        parts = registers.parts(STACK_POINTER if reg.name == "$sp_reg" else reg.name)
+        return [word(part, per_lane, 32) for part in parts]
     per_lane = registers.class_bank(register_class) is not Bank.SCALAR
     bits = registers.class_bits(register_class) or size
     if bits < 32:
         return [word(reg.name, per_lane, bits)]
-    parts = registers.subregister_parts(reg.sub) if reg.sub else range(bits // 32)
-    return [word(f"{reg.name}.{part}", per_lane, 32) for part in parts]
+    numbers = registers.subregister_parts(reg.sub) if reg.sub else range(bits // 32)
+    return [word(f"{reg.name}.{number}", per_lane, 32) for number in numbers]
 
 
 def register(words: Words) -> Register:

@@ -73,20 +73,6 @@ class Registers:
     def written(self) -> list[Word]:
         return list(self._last)
 
-    def set_aside(self, is_chosen: Callable[[Word], bool]) -> Callable[[], None]:
-        """Give some words their initial values, until the function that this returns is called."""
-        kept = {each: write for each, write in self._last.items() if is_chosen(each)}
-
-        def forget() -> None:
-            self._last = {each: write for each, write in self._last.items() if not is_chosen(each)}
-
-        def restore() -> None:
-            forget()
-            self._last |= kept
-
-        forget()
-        return restore
-
     def _value(self, write: _Write, where: Value | None) -> Value:
         if write.where is not None and (where is None or not where.implies(write.where)):
             before = self._join(write.words, write.earlier, None)

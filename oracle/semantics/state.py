@@ -45,6 +45,9 @@ class Site(NamedTuple):
     """Order counts only within a channel."""
     protected: bool = True
     """Whether a helper lane must not do it."""
+    is_breach: bool = False
+    """Whether it is a broken promise to the caller, with the value that was due and the one that
+    is there. A candidate need not repeat the reference's."""
 
 
 class State(ABC):
@@ -53,6 +56,7 @@ class State(ABC):
     memory: Memory
     launched: Value
     """The mask of lanes that each wave came with."""
+    call_depth = 0
     covered: Value
     """The mask of lanes that were live or helpers at the start."""
 
@@ -93,6 +97,13 @@ class State(ABC):
     def put(self, name: str, mask: Value) -> None:
         self.registers.write((word(name, False, self.size),), mask, self.running)
 
+    def count(self, name: str, where: Value) -> Value:
+        """How often this was asked before, wherever the bit is set."""
+        counter = (word(f"count of {name}", True, 32),)
+        turn = self.registers.read(counter, where)
+        self.registers.write(counter, turn + 1, where)
+        return turn
+
     def first_lane(self, value: Value) -> Value:
         """The value in the first active lane, or in lane 0 if there is none."""
         return value if value.is_uniform else value.shuffle(self.exec.cttz(), self.size)
@@ -111,7 +122,9 @@ class State(ABC):
         return value.frozen
 
     def in_waves(self, waves: Value, step: Step) -> None:
-        """Run a step that neither jumps nor ends in some of the running waves."""
+        """Run a step in some of the running waves."""
+        if waves.is_zero:
+            return
         running = self.running
         self.set_running(waves)
         step(self)
@@ -155,8 +168,25 @@ class State(ABC):
     def end(self, waves: Value, how: Ending) -> None: ...
 
     @abstractmethod
-    def acting(self, protected: bool) -> Value:
-        """The active lanes whose next store, export or call counts. Ask once for each."""
+    def call(self, callee: str, is_tail: bool) -> None:
+        """Run a function of the module in the running waves."""
+
+    @abstractmethod
+    def leave(self) -> None:
+        """Return from the function, in the running waves."""
+
+    @abstractmethod
+    def is_stack_object(self, offset: int) -> bool:
+        """Whether the function may touch this byte of scratch."""
+
+    @abstractmethod
+    def leaves_object(self, lanes: Value) -> None:
+        """These lanes touch memory that is not theirs, so a reference's wave proves nothing."""
+
+    @abstractmethod
+    def acting(self, protected: bool, count: int) -> Value:
+        """The active lanes whose next effect, or `count` bytes of a store, is not a helper's
+        optional one. Ask once for each."""
 
     @abstractmethod
     def observe(self, site: Site, lanes: Value, values: Sequence[Value]) -> None: ...
