@@ -49,7 +49,8 @@ class Value:
 
     @property
     def is_uniform(self) -> bool:
-        return self.domain.is_uniform(self.data)
+        is_uniform = self.domain.is_uniform
+        return is_uniform(self.data) and (self.undef is None or is_uniform(self.undef))
 
     @property
     def is_zero(self) -> bool:
