@@ -14,6 +14,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
+from oracle.concrete import floats
 from oracle.semantics.domain import Domain
 
 Array = NDArray[Any]
@@ -28,7 +29,9 @@ _HALF: Final = np.array(32, np.uint64)
 
 @cache
 def dtype_of(width: int) -> type:
-    return bool if width == 1 else np.uint32 if width <= 32 else np.uint64 if width <= 64 else object
+    return (
+        bool if width == 1 else np.uint32 if width <= 32 else np.uint64 if width <= 64 else object
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -89,6 +92,18 @@ class Arrays(Domain):
     add = _wrapping(np.add)
     sub = _wrapping(np.subtract)
     mul = _wrapping(np.multiply)
+    fadd = staticmethod(floats.add)
+    fmul = staticmethod(floats.mul)
+    fdiv = staticmethod(floats.div)
+    fma = staticmethod(floats.fma)
+    fsqrt = staticmethod(floats.sqrt)
+    fround = staticmethod(floats.round_to_integral)
+    fconvert = staticmethod(floats.convert)
+    from_integer = staticmethod(floats.from_integer)
+    to_integer = staticmethod(floats.to_integer)
+    feq = staticmethod(floats.eq)
+    flt = staticmethod(floats.lt)
+    approximate = staticmethod(floats.approximate)
 
     def as_int(self, a: Array) -> int | None:
         if not a.ndim:

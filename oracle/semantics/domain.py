@@ -4,13 +4,32 @@ A back end's *data* is a bit vector for each lane of each wave. Data that is *un
 be the same in all lanes of a wave. The primitives know nothing of undefined bits. They follow
 SMT-LIB: a shift by the width or more leaves nothing of the value, `x / 0` is all ones and
 `x % 0` is `x`. Operands have `width` bits unless a primitive says otherwise.
+
+A float is the 16, 32 or 64 bits of its IEEE format. The primitives keep denormals, and the only
+NaN that they give is the positive quiet one with no payload.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from enum import IntEnum
+from typing import Any, Final, Literal
 
 Data = Any
+
+FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}
+"""By the float's width."""
+
+Function = Literal["exp2", "log2", "rsq", "sin", "cos"]
+"""The sine and cosine take their angle in whole turns."""
+
+
+class Rounding(IntEnum):
+    """Numbered as in MODE."""
+
+    NEAREST = 0
+    UP = 1
+    DOWN = 2
+    TOWARD_ZERO = 3
 
 
 class Domain(ABC):
@@ -122,3 +141,43 @@ class Domain(ABC):
     @abstractmethod
     def shuffle(self, a: Data, lane: Data, size: int) -> Data:
         """`a` of the lane whose 32-bit number is `lane` modulo `size`; uniform if `lane` is."""
+
+    @abstractmethod
+    def fadd(self, a: Data, b: Data, width: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def fmul(self, a: Data, b: Data, width: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def fdiv(self, a: Data, b: Data, width: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def fma(self, a: Data, b: Data, c: Data, width: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def fsqrt(self, a: Data, width: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def fround(self, a: Data, width: int, rounding: Rounding) -> Data:
+        """To a float that is a whole number."""
+
+    @abstractmethod
+    def fconvert(self, a: Data, width: int, to: int, rounding: Rounding) -> Data: ...
+
+    @abstractmethod
+    def from_integer(self, a: Data, signed: bool, to: int, rounding: Rounding) -> Data:
+        """The float for an integer of 64 bits."""
+
+    @abstractmethod
+    def to_integer(self, a: Data, width: int) -> Data:
+        """The whole part of a float, in 64 bits. Any number, unless it is from 0 to under 2**64."""
+
+    @abstractmethod
+    def feq(self, a: Data, b: Data, width: int) -> Data: ...
+
+    @abstractmethod
+    def flt(self, a: Data, b: Data, width: int) -> Data: ...
+
+    @abstractmethod
+    def approximate(self, function: Function, a: Data, width: int) -> Data:
+        """Within an ulp of the true result. A solver may leave it uninterpreted."""
