@@ -12,7 +12,7 @@ from oracle.semantics.registers import Word
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value, whole_quads
 from pylower.isa import registers
-from pylower.isa.opcodes import Opcode
+from pylower.isa.opcodes import Opcode, opcode
 from pylower.mir import model
 from pylower.mir.model import Block, Function, Instr, Label, Opaque, OperandError, Reg
 
@@ -164,3 +164,8 @@ def instruction(*operations: str) -> Callable[[Handler], Handler]:
         return handler
 
     return register
+
+
+def layout(instr: Instr) -> Opcode:
+    """Its opcode, with the operands of the release that printed it."""
+    return opcode(instr.opcode, len(instr.explicit()))

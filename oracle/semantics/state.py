@@ -56,6 +56,7 @@ class State(ABC):
     memory: Memory
     launched: Value
     """The mask of lanes that each wave came with."""
+    register_file = Registers
     call_depth = 0
     covered: Value
     """The mask of lanes that were live or helpers at the start."""
@@ -65,17 +66,17 @@ class State(ABC):
         self.size = size
         self.meaning = meaning
         self.lane = Value(domain, domain.lane_id(size), 32)
-        self.registers = Registers(self.initial)
+        self.registers = self.register_file(self.initial)
         self.running = running
         """A uniform bit: the waves that execute the current instruction."""
-        self._exec = EXEC_WORDS[: size // 32]
+        self.exec_words = EXEC_WORDS[: size // 32]
 
     def constant(self, number: int, width: int = 32) -> Value:
         return constant(self.domain, number, width)
 
     @property
     def exec(self) -> Value:
-        return self.registers.read(self._exec, self.running)
+        return self.registers.read(self.exec_words, self.running)
 
     @cached_property
     def active(self) -> Value:
@@ -86,8 +87,9 @@ class State(ABC):
         self.running = waves
         self.__dict__.pop("active", None)
 
-    def set_exec(self, mask: Value) -> None:
-        self.registers.write(self._exec, self.decide(mask), self.running)
+    def set_exec(self, mask: Value, *, briefly: bool = False) -> None:
+        """It is set `briefly` for one instruction that has lanes of its own."""
+        self.registers.write(self.exec_words, self.decide(mask), self.running)
         self.__dict__.pop("active", None)
 
     def get(self, name: str) -> Value:

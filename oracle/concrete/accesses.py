@@ -1,0 +1,113 @@
+"""The log of a run's accesses to memory, and its form as one table for sorting.
+
+A *key* names a byte of one wave's memory: the wave's place in the batch, above its address.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from oracle.concrete.arrays import Array
+from oracle.semantics.memory import Access
+from oracle.semantics.value import Value
+
+ADDRESS_BITS: Final = 56
+ADDRESS_MASK: Final = (1 << ADDRESS_BITS) - 1
+
+
+class Clock(NamedTuple):
+    """How many synchronisations each wave has passed."""
+
+    interval: Array
+    """All of them. No race crosses one."""
+    segment: Array
+    """Those at which other waves look at memory."""
+    epoch: Array
+    """Those at which they have changed it."""
+
+
+class Record(NamedTuple):
+    """One load or store of up to a word."""
+
+    access: Access
+    address: Array
+    size: int
+    value: Value | None
+    """None for a load."""
+    lanes: Array
+    clock: Clock
+    time: int
+    """The number of its step, in a traced run."""
+
+
+class Table(NamedTuple):
+    """A row for each unit that a lane accessed, in the order of the run."""
+
+    key: Array
+    lane: Array
+    record: Array
+    value: Array
+    undef: Array
+    interval: Array
+    segment: Array
+    epoch: Array
+
+    def take(self, rows: Array) -> "Table":
+        return Table(*(column[rows] for column in self))
+
+
+def keys_of(address: Array, waves: int) -> Array:
+    rows = np.arange(waves, dtype=np.uint64).reshape(-1, 1)
+    keys: Array = address & ADDRESS_MASK | rows << ADDRESS_BITS
+    return keys
+
+
+def unit_for(records: Iterable[Record]) -> int:
+    """4 where words will do, else 1."""
+    in_words = all(r.size == 4 and not np.count_nonzero((r.address & 3) * r.lanes) for r in records)
+    return 4 if in_words else 1
+
+
+def tabulate(records: Sequence[Record], unit: int, shape: tuple[int, int]) -> Table:
+    empty = np.zeros(0, np.uint64), np.zeros(0, np.uint8), *[np.zeros(0, np.uint32)] * 6
+    parts = [empty, *(_rows(number, record, unit, shape) for number, record in enumerate(records))]
+    return Table(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _rows(number: int, record: Record, unit: int, shape: tuple[int, int]) -> tuple[Array, ...]:
+    width = 1 if record.access.scalar else shape[1]
+    wave, lane = np.nonzero(np.broadcast_to(record.lanes, (shape[0], width)))
+    offsets = np.arange(0, record.size, unit, dtype=np.uint32)
+
+    def spread(data: Array) -> Array:
+        return np.broadcast_to(data, shape)[wave, lane].reshape(-1, 1)
+
+    def pieces(data: Array | None) -> Array:
+        if data is None:
+            return np.zeros(wave.size * offsets.size, np.uint32)
+        return (spread(data) >> 8 * offsets & (1 << 8 * unit) - 1).ravel()
+
+    value = record.value
+    return (
+        (spread(keys_of(record.address, shape[0])) + offsets).ravel(),
+        lane.astype(np.uint8).repeat(offsets.size),
+        np.full(wave.size * offsets.size, number, np.uint32),
+        pieces(None if value is None else value.data),
+        pieces(None if value is None else value.undef),
+        *(count.ravel()[wave].repeat(offsets.size) for count in record.clock),
+    )
+
+
+def starts(*columns: Array) -> Array:
+    """For sorted rows, whether each is the first of those that are equal in these columns."""
+    first = np.zeros(columns[0].size, bool)
+    first[:1] = True
+    for column in columns:
+        first[1:] |= column[1:] != column[:-1]
+    return first
+
+
+def ends(first: Array) -> Array:
+    """Whether each row is the last of its group."""
+    return np.roll(first, -1)

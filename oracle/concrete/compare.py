@@ -1,0 +1,183 @@
+"""What it is for a candidate to do what its reference does, on the waves that the reference ended.
+
+It ends too. In each channel, each lane and each wave makes the reference's observations in the
+reference's order, with the same values wherever those are defined. It breaks no promise to its
+caller that the reference keeps. It leaves the same in memory, and in its caller's scratch.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from oracle.concrete import stored
+from oracle.concrete.arrays import Array
+from oracle.concrete.simulation import OUT_OF_STEPS, Observation, Simulation
+from oracle.semantics.memory import scratch_offset
+from oracle.semantics.state import Ending, Site
+from oracle.semantics.value import Value
+
+
+class Mismatch(NamedTuple):
+    kind: str
+    """As in `Counterexample`."""
+    wave: int
+    """Its place in the batch."""
+    lane: int | None = None
+    expected: Observation | None = None
+    actual: Observation | None = None
+    operand: int = 0
+    memory: stored.Difference | None = None
+
+
+def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -> Mismatch | None:
+    """The candidate was run on `waves`, or on more."""
+    endless = candidate.dropped.get(OUT_OF_STEPS, waves & False) & waves
+    waves = waves & (candidate.ended | endless)
+    complete = waves & candidate.ended
+    found = (
+        *_in_channels(reference, candidate, waves, complete),
+        *_wrong_endings(reference, candidate, waves, endless),
+    )
+    if found:
+        return min(found, key=lambda each: (each.wave, each.actual.time if each.actual else np.inf))
+    if difference := stored.first_difference(reference, candidate, complete):
+        store = difference.made or difference.due
+        kind = "value" if difference.due and difference.made else "extra" if difference.made else "missing"
+        return Mismatch(kind, difference.wave, store and store.lane, memory=difference)
+    return next(_in_callers_scratch(reference, candidate, complete), None)
+
+
+def _at_first(
+    kind: str,
+    where: Array,
+    expected: Observation | None = None,
+    actual: Observation | None = None,
+    operand: int = 0,
+) -> Mismatch:
+    wave, lane = divmod(int(where.argmax()), where.shape[1])
+    return Mismatch(kind, wave, lane if where.shape[1] > 1 else None, expected, actual, operand)
+
+
+def _wrong_endings(
+    reference: Simulation, candidate: Simulation, waves: Array, endless: Array
+) -> Iterator[Mismatch]:
+    if np.count_nonzero(endless):
+        yield _at_first("endless", endless)
+    may_fall = reference.endings[Ending.FELL_OFF] | reference.endings[Ending.KILLED]
+    if np.count_nonzero(astray := waves & candidate.endings[Ending.FELL_OFF] & ~may_fall):
+        yield _at_first("runaway", astray)
+
+
+def _channels(run: Simulation) -> dict[Hashable, list[Observation]]:
+    channels = defaultdict(list)
+    for each in run.observations:
+        channels[each.site.channel, each.site.per_lane].append(each)
+    return channels
+
+
+def _in_channels(
+    reference: Simulation, candidate: Simulation, waves: Array, complete: Array
+) -> Iterator[Mismatch]:
+    due, made = _channels(reference), _channels(candidate)
+    trusts_junk = not (candidate.leeway and candidate.leeway.unknown)
+    for channel in {**due, **made}:
+        expected, actual = due.get(channel, []), made.get(channel, [])
+        site = (expected or actual)[0].site
+        # A wave with no live lane may stop early, or go on to its null export.
+        strict = waves if site.per_lane else waves & ~reference.endings[Ending.KILLED]
+        if site.is_breach:
+            yield from _new_breaches(expected, actual, waves)
+        elif found := _Matching(actual, strict, site, candidate.size, trusts_junk).against(
+            expected, complete
+        ):
+            yield found
+
+
+def _new_breaches(
+    expected: list[Observation], actual: list[Observation], waves: Array
+) -> Iterator[Mismatch]:
+    for each in expected:
+        waves = waves & ~each.lanes
+    for each in actual:
+        if np.count_nonzero(new := each.lanes & waves):
+            yield _at_first("value", new, each._replace(values=each.values[:1]), each._replace(values=each.values[1:]))
+
+
+class _Matching:
+    """Pairs each lane's observations in order. A set of lanes is an integer with a byte for each."""
+
+    def __init__(
+        self, actual: list[Observation], waves: Array, site: Site, size: int, trusts_junk: bool
+    ) -> None:
+        self._actual, self._trusts_junk = actual, trusts_junk
+        self._waves = waves.repeat(size, 1) if site.per_lane else waves
+        self._unmatched = [self._set(each.lanes) for each in actual]
+
+    def _set(self, lanes: Array) -> int:
+        return int.from_bytes((lanes & self._waves).tobytes(), "little")
+
+    def _array(self, lanes: int) -> Array:
+        data = lanes.to_bytes(self._waves.size, "little")
+        return np.frombuffer(data, bool).reshape(self._waves.shape)
+
+    def against(self, expected: list[Observation], complete: Array) -> Mismatch | None:
+        actual, unmatched, start = self._actual, self._unmatched, 0
+        sets = [self._set(each.lanes) for each in expected]
+        still_due = [0] * (len(sets) + 1)
+        for index in reversed(range(len(sets))):
+            still_due[index] = still_due[index + 1] | sets[index]
+        for index, (each, due) in enumerate(zip(expected, sets, strict=True)):
+            while start < len(actual) and not unmatched[start] & still_due[index]:
+                start += 1
+            for place in range(start, len(actual) if due else 0):
+                if common := due & unmatched[place]:
+                    if found := self._compare(each, actual[place], common):
+                        return found
+                    unmatched[place] ^= common
+                    if not (due := due ^ common):
+                        break
+            if due and (missing := due & self._set(complete)):
+                return _at_first("missing", self._array(missing), each)
+        extras = (pair for pair in zip(actual, unmatched, strict=True) if pair[1])
+        return next((_at_first("extra", self._array(lanes), None, e) for e, lanes in extras), None)
+
+    def _compare(self, expected: Observation, actual: Observation, lanes: int) -> Mismatch | None:
+        widths = [[value.width for value in each.values] for each in (expected, actual)]
+        if expected.site.key != actual.site.key or widths[0] != widths[1]:
+            return _at_first("other", self._array(lanes), expected, actual)
+        for operand, (want, got) in enumerate(zip(expected.values, actual.values, strict=True)):
+            if want.data is not got.data and np.count_nonzero(wrong := self._differs(want, got)):
+                if np.count_nonzero(wrong := wrong & self._array(lanes)):
+                    return _at_first("value", wrong, expected, actual, operand)
+        return None
+
+    def _differs(self, want: Value, got: Value) -> Array:
+        return differs(want, got if not self._trusts_junk else got.frozen)
+
+
+def differs(want: Value, got: Value) -> Array:
+    """Whether they differ in a bit that is defined in both."""
+    if want.undef is None and got.undef is None:
+        unequal: Array = want.data != got.data
+        return unequal
+    difference = want ^ got
+    unequal = (difference.frozen & ~difference.undefined_bits).ne(0).data
+    return unequal
+
+
+def _in_callers_scratch(
+    reference: Simulation, candidate: Simulation, waves: Array
+) -> Iterator[Mismatch]:
+    """What a function stores through a private pointer that it was given is a result of it."""
+    base, everyone = reference.program.frame.base, reference.start.waves.everyone
+    written = {*reference.registers.written(), *candidate.registers.written()} if base else ()
+    places = {at: each for each in written if (at := scratch_offset(each)) is not None and at < base}
+    for offset, each in sorted(places.items()):
+        want, got = (run.registers.read((each,), everyone) for run in (reference, candidate))
+        wrong = differs(want, got.frozen) & waves & reference.launched.inverse_ballot().data
+        if np.count_nonzero(wrong):
+            site = Site("scratch", "the return", [f"the caller's scratch at {offset:#x}"])
+            sides = (Observation(site, wrong, [value], 0) for value in (want, got))
+            yield _at_first("value", wrong, *sides)

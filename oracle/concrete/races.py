@@ -1,0 +1,88 @@
+"""What a reference's accesses leave undefined, and so what a candidate may do otherwise.
+
+Lanes are threads. The simulator runs them in lockstep, but a compiler owes them no order between
+two synchronisations. Plain accesses to a byte by different lanes conflict if one is a store, unless
+each lane first stores the same value itself. Accesses that LLVM may know to be disjoint count as
+those of different lanes.
+"""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from oracle.concrete.accesses import Record, Table, ends, starts, tabulate, unit_for
+from oracle.concrete.arrays import Array
+
+
+_MOST_ROWS: Final = 1 << 21
+
+
+class Races(NamedTuple):
+    """Sorted keys of bytes."""
+
+    unreadable: Array
+    """What a load gets from these is undefined."""
+    unsettled: Array
+    """What is left in these is undefined."""
+    invariant: Array
+    """The reference says that these never change."""
+
+
+def find(records: Sequence[Record], shape: tuple[int, int]) -> Races:
+    """A few waves at a time, to bound the memory that it takes."""
+    unit, waves = unit_for(records), np.arange(shape[0]).reshape(-1, 1)
+    step = max(1, _MOST_ROWS * unit // (4 * shape[1] * max(len(records), 1)))
+    parts = [
+        _find([r._replace(lanes=r.lanes & (waves // step == part)) for r in records], unit, shape)
+        for part in range(-(-shape[0] // step))
+    ]
+    return Races(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _find(records: Sequence[Record], unit: int, shape: tuple[int, int]) -> Races:
+    rows = tabulate(records, unit, shape)
+    stores = np.array([record.value is not None for record in records], bool)
+    invariant = np.array([record.access.invariant for record in records], bool)
+    constant = np.unique(rows.key[(invariant & ~stores)[rows.record]])
+    rows = rows.take(np.isin(rows.key, rows.key[stores[rows.record]]))
+    unreadable, unsettled = _conflicts(records, rows, stores) if rows.key.size else (rows.key,) * 2
+    unreadable = np.union1d(unreadable, np.intersect1d(constant, rows.key))
+
+    def in_bytes(keys: Array) -> Array:
+        return (np.unique(keys).reshape(-1, 1) + np.arange(unit, dtype=np.uint64)).ravel()
+
+    return Races(in_bytes(unreadable), in_bytes(unsettled), in_bytes(constant))
+
+
+def _threads(records: Sequence[Record], rows: Table) -> Array:
+    kinds: dict[object, int] = {}
+    numbers = [kinds.setdefault((r.access.aliasing, r.access.scalar), len(kinds)) for r in records]
+    threads: Array = np.array(numbers)[rows.record] * 64 + rows.lane
+    return threads
+
+
+def _conflicts(records: Sequence[Record], rows: Table, stores: Array) -> tuple[Array, Array]:
+    thread = _threads(records, rows)
+    order = np.lexsort((thread, rows.interval, rows.key))
+    rows, thread = rows.take(order), thread[order]
+    is_store = stores[rows.record]
+    is_plain = np.array([not record.access.ordering for record in records])[rows.record]
+    first, first_of_thread = starts(rows.key, rows.interval), starts(rows.key, rows.interval, thread)
+    at, group = np.flatnonzero(first), np.cumsum(first) - 1
+
+    def anywhere(flags: Array) -> Array:
+        return np.logical_or.reduceat(flags, at)
+
+    def differ(values: Array, chosen: Array) -> Array:
+        highest = np.maximum.reduceat(np.where(chosen, values, 0), at)
+        return anywhere(chosen & (values != highest[group]))
+
+    contested = anywhere(first_of_thread & ~first) & anywhere(is_plain) & anywhere(is_store)
+    last_store = np.zeros(is_store.size, bool)
+    last_store[is_store] = ends(starts(group[is_store], thread[is_store]))
+    disagree = differ(rows.value, last_store)
+    reads_others = anywhere(first_of_thread & ~is_store) | differ(rows.value, is_store)
+    unreadable = contested & (disagree | anywhere(~is_store) & reads_others)
+    unsettled = contested & disagree & differ(rows.record, last_store)
+    return rows.key[at[unreadable]], rows.key[at[unsettled]]

@@ -1,0 +1,216 @@
+"""Calls and returns, and what the calling convention promises across them."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Final
+
+from oracle.semantics import messages, unknown
+from oracle.semantics.decoder import Decoder, Fields, instruction
+from oracle.semantics.moves import scramble
+from oracle.semantics.operands import STACK_POINTER, Operand, register
+from oracle.semantics.registers import Word, word
+from oracle.semantics.state import Ending, Site, State, Step, in_order
+from oracle.semantics.value import Value
+from pylower.mir.model import UNDEF, Instr, Opaque, Reg
+
+RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
+_NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
+_NOT_ARGUMENTS: Final = ("$exec", "$mode", "$sgpr0_sgpr1_sgpr2_sgpr3", "$flat_scr")
+_SCRATCH_REGISTERS: Final = [
+    *(word(f"$vgpr{n}", True, 32) for n in range(40)),
+    *(word(f"$sgpr{n}", False, 32) for n in range(4, 30)),
+    *(word(name, False, 32) for name in ("$vcc_lo", "$vcc_hi", "$m0")),
+]
+
+
+@cache
+def is_callee_saved(name: str, convention: str) -> bool | None:
+    """Whether a callee must preserve a register; None where the releases disagree."""
+    if not (found := _NUMBERED.fullmatch(name)):
+        return False if name in ("$vcc_lo", "$vcc_hi", "$m0") else None
+    bank, number = found[1], int(found[2])
+    if bank == "v":
+        return number >= 40 and number // 8 % 2 == 1
+    if bank == "a" or number < 4 or number in (30, 31):
+        return None
+    if convention == "amdgpu_gfx":
+        return number < 35 or number >= 64
+    return False if number < 30 else number < 40 or number // 8 % 2 == 0 or None
+
+
+def _arguments(instr: Instr) -> list[Reg]:
+    return [reg for reg in instr.uses() if not reg.name.startswith(_NOT_ARGUMENTS)]
+
+
+def returned_registers(instr: Instr) -> list[Reg]:
+    """What a return passes on. Its own operand, if it has one, is only where it goes."""
+    takes_address = instr.opcode.startswith("S_SETPC")
+    return [reg for reg in _arguments(instr) if reg.is_implicit or not takes_address]
+
+
+def _labelled(d: Decoder, regs: Sequence[Reg]) -> list[tuple[str, Operand]]:
+    return [
+        (f"word {n} of {reg.name}" if d.width(reg) > 32 else reg.name, each)
+        for reg in regs
+        for n, each in enumerate(d.words(reg))
+    ]
+
+
+def _passing_on(key: str, where: str, operands: Sequence[tuple[str, Operand]]) -> Step:
+    """Each active lane is seen with its vector operands, and the wave with the scalar ones."""
+    vectors = [(label, each) for label, each in operands if each.per_lane]
+    scalars = [(label, each) for label, each in operands if not each.per_lane]
+    of_lanes = Site(key, where, [label for label, _ in vectors], channel=key, protected=False)
+    of_wave = Site(key, where, [label for label, _ in scalars], per_lane=False, channel=key)
+
+    def run(state: State) -> None:
+        if vectors or key != "end":  # After S_ENDPGM nobody sees EXEC.
+            state.observe(of_lanes, state.acting(False, 1), [v.read(state) for _, v in vectors])
+        if scalars:
+            state.observe(of_wave, state.running, [s.read(state) for _, s in scalars])
+
+    return run
+
+
+@instruction("S_ENDPGM S_ENDPGM_SAVED S_ENDPGM_ORDERED_PS_DONE")
+def end_program(d: Decoder, f: Fields) -> Step:
+    seen = _passing_on("end", d.where(f.instr), _labelled(d, _arguments(f.instr)))
+    return in_order(seen, lambda state: state.end(state.running, Ending.RETURNED))
+
+
+@instruction("SI_RETURN SI_RETURN_TO_EPILOG S_SETPC_B64_return S_SETPC_B64_return_gfx S_SETPC_B64")
+def decode_return(d: Decoder, f: Fields) -> Step:
+    instr, regs = f.instr, d.meaning.returned
+    is_jump = instr.opcode.startswith("S_SETPC") and d.meaning.frame_lowered
+    target = d.operand(instr.reg(0).with_flags(remove=UNDEF), 64) if is_jump else None
+    regs = returned_registers(instr) if regs is None else regs
+    return returning(d, d.where(instr), regs, instr.opcode != "SI_RETURN_TO_EPILOG", target)
+
+
+def returning(
+    d: Decoder, where: str, regs: Sequence[Reg], to_caller: bool, target: Operand | None = None
+) -> Step:
+    seen = _passing_on("return", where, _labelled(d, regs))
+    results = {each for reg in regs for each in d.physical_words(reg)}
+    convention, checks_saved = d.fn.calling_convention, d.meaning.frame_lowered
+
+    def run(state: State) -> None:
+        if not state.call_depth:
+            seen(state)
+            if to_caller:
+                _check_caller(state, where, convention if checks_saved else None, results, target)
+        state.leave()
+
+    return run
+
+
+def _check_caller(
+    state: State, where: str, convention: str | None, results: set[Word], target: Operand | None
+) -> None:
+    """Record each thing of the caller's that is not as it was. A candidate may add none."""
+
+    def compare(label: str, words: Sequence[Word], now: Value, lanes: Value) -> None:
+        then = register(tuple(words)).initial(state)
+        if not (changed := now.frozen.ne(then.frozen) & lanes).is_zero:
+            site = Site(label, where, [label], words[0].per_lane, label, is_breach=True)
+            state.observe(site, changed, [then, now])
+
+    inactive = ~state.launched.inverse_ballot() & state.running
+    for each in state.registers.written():
+        saved = convention is not None and each not in results
+        now = register((each,)).read_all
+        if each.name == "$mode" or (saved and is_callee_saved(each.name, convention or "")):
+            compare(f"the caller's {each.name}", [each], now(state), state.running)
+        elif each.per_lane and each.name[0] == "$":
+            compare(f"the caller's inactive lanes of {each.name}", [each], now(state), inactive)
+    if target:
+        compare("the return address", RETURN_ADDRESS, target.read(state), state.running)
+
+
+def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
+    """It is seen with its arguments, returns hashes, and clobbers all that it may."""
+    instr, where = f.instr, d.where(f.instr)
+    arguments = _labelled(d, [reg for reg in _arguments(instr) if reg.is_implicit])
+    seen = _passing_on("call", where, arguments)
+    site = Site("call", where, ["the callee's address"], per_lane=False)
+    results = [e for reg in instr.defs() if reg.is_implicit for e in d.words(reg) if e.width > 1]
+    masks = [op.text for op in instr.operands if isinstance(op, Opaque)]
+    is_custom = any(text.startswith("CustomRegMask") for text in masks)
+    convention = "amdgpu_gfx" if any("gfx" in text for text in masks if "csr_" in text) else ""
+
+    def run(state: State) -> None:
+        seen(state)
+        messages.announce(state, site, [state.first_lane(address.read(state))], acquires=True)
+        for each in () if is_custom else {*_SCRATCH_REGISTERS, *state.registers.written()}:
+            if is_callee_saved(each.name, convention) is False:
+                scramble(state, register((each,)), state.active if each.per_lane else state.running)
+        unknown.clobber_scc(state)
+        turn = state.count("call", state.running)
+        for number, result in enumerate(results):
+            place = [turn, state.constant(number), *[state.lane] * result.per_lane]
+            result.write(state, state.uninterpreted("call", place, result.width))
+
+    return run
+
+
+def _calling(d: Decoder, address: Operand, known: Step, otherwise: Step, *, tail: bool) -> Step:
+    """Run the callee where the module has it, after `known`."""
+    functions = d.symbols.functions
+
+    def run(state: State) -> None:
+        rest = state.running
+        target = state.decide(address.read(state))
+        for number, waves in state.cases(target, state.running) if functions else ():
+            if number in functions:
+                callee = functions[number]
+                state.in_waves(waves, in_order(known, lambda s: s.call(callee, tail)))  # noqa: B023
+                rest &= ~waves
+        state.in_waves(rest & state.running, otherwise)
+
+    return run
+
+
+@instruction("SI_CALL SI_CALL_ISEL S_SWAPPC_B64")
+def call(d: Decoder, f: Fields) -> Step:
+    links = f.opcode.operation != "SI_CALL_ISEL"
+    address, link = d.operand(f.instr.operands[links], 64), d.operand(f.instr.reg(0), 64)
+
+    def set_link(state: State) -> None:
+        if links:
+            scramble(state, link, state.running)
+
+    otherwise = in_order(_unknown_callee(d, f, address), set_link)
+    return _calling(d, address, set_link, otherwise, tail=False)
+
+
+@instruction("SI_TCRETURN SI_TCRETURN_GFX SI_TCRETURN_CHAIN SI_CS_CHAIN_TC_W32 SI_CS_CHAIN_TC_W64")
+def tail_call(d: Decoder, f: Fields) -> Step:
+    address = d.operand(f.instr.operands[0], 64)
+    otherwise = in_order(_unknown_callee(d, f, address), lambda state: state.leave())
+    stack, entered_with = d.operand(Reg(STACK_POINTER)), d.symbols.stack_pointer
+
+    def pop_frame(state: State) -> None:
+        if entered_with is not None:
+            stack.write(state, state.constant(entered_with))
+
+    return _calling(d, address, pop_frame, otherwise, tail=True)
+
+
+@instruction("S_GETPC_B64")
+def get_pc(d: Decoder, f: Fields) -> Step:
+    result, pc = d.operand(f.instr.reg(0), 64), d.symbols.pc
+    return lambda state: result.write(state, state.constant(pc, 64))
+
+
+@instruction("SI_PC_ADD_REL_OFFSET SI_PC_ADD_REL_OFFSET64")
+def pc_relative_address(d: Decoder, f: Fields) -> Step:
+    result, address = d.operand(f.instr.reg(0), 64), d.symbols.target_of(f.instr.explicit()[1:])
+    set_result: Step = lambda state: result.write(state, state.constant(address, 64))
+    return in_order(set_result, unknown.clobber_scc_if_defined(f.instr))
+
+
+@instruction("GET_GROUPSTATICSIZE")
+def group_static_size(d: Decoder, f: Fields) -> Step:
+    result, size = d.operand(f.instr.reg(0)), d.symbols.lds_size
+    return lambda state: result.write(state, state.constant(size))

@@ -1,0 +1,69 @@
+"""From an instruction to the step that runs it."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Final
+
+from oracle.semantics.decoder import layout
+from oracle.semantics import (
+    binding,
+    calls,
+    control,
+    cross_lane,
+    images,
+    loads_stores,
+    messages,
+    moves,
+    pixel,
+    unknown,
+)
+from oracle.semantics.decoder import HANDLERS, Decoder, Fields, Handler
+from oracle.semantics.state import Step, in_order, nothing
+from pylower.isa.opcodes import Encoding, Opcode
+from pylower.mir.model import DEF, UNDEF, Instr, OperandError, Reg
+
+__all__ = ["calls", "control", "cross_lane", "decode", "pixel"]
+"""Importing a module registers its instructions."""
+
+_BY_ENCODING: Final[dict[Encoding, Handler]] = {
+    Encoding.SMEM: loads_stores.decode,
+    Encoding.DS: loads_stores.decode,
+    Encoding.FLAT: loads_stores.decode,
+    Encoding.GLOBAL: loads_stores.decode,
+    Encoding.SCRATCH: loads_stores.decode,
+    Encoding.MUBUF: loads_stores.decode,
+    Encoding.MTBUF: loads_stores.decode,
+    Encoding.MIMG: images.decode,
+    Encoding.VINTERP: images.interpolate,
+    Encoding.LDSDIR: images.load_parameter,
+    Encoding.EXP: messages.decode_export,
+}
+_STARTS_ANEW: Final = DEF | UNDEF
+
+
+@cache
+def _handler(opcode: Opcode) -> Handler:
+    operation = opcode.operation
+    if handler := HANDLERS.get(operation) or _BY_ENCODING.get(opcode.encoding):
+        return handler
+    if operation.startswith("SI_SPILL_"):
+        return moves.spill
+    if opcode.is_meta or operation.startswith("S_WAIT"):
+        return messages.timing
+    has_result = opcode.is_compare or any(operand.is_def for operand in opcode.operands)
+    return binding.bind if has_result or opcode.is_valu else unknown.other_instruction
+
+
+def decode(d: Decoder, instr: Instr) -> Step:
+    """Raises `UnsupportedError`, or `OperandError` for an instruction of the wrong shape."""
+    opcode = layout(instr)
+    try:
+        step = _handler(opcode)(d, Fields(instr, opcode))
+    except OperandError:
+        raise
+    except (IndexError, ValueError) as error:
+        raise OperandError(instr, f"{instr.opcode} has the wrong operands") from error
+    first = instr.operands[0] if instr.operands else None
+    if type(first) is Reg and first.sub and first.flags & _STARTS_ANEW == _STARTS_ANEW:
+        return in_order(step, moves.forget_other_parts(d, first))
+    return step

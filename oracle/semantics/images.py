@@ -1,0 +1,91 @@
+"""Image instructions and interpolation. Each channel that is read is a hash of where it is read."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Final
+
+from oracle.semantics import unknown
+from oracle.semantics.decoder import Decoder, Fields, instruction
+from oracle.semantics.state import State, Step
+from oracle.semantics.value import Value, hashed, whole_quads
+
+_NOT_THE_PLACE: Final = frozenset({"dmask", "vdata"})
+
+
+@cache
+def has_implicit_derivatives(operation: str) -> bool:
+    """From the ISA manuals' names, since LLVM's own flag has been wrong."""
+    words = operation.split("_")
+    if words[0] != "IMAGE" or len(words) < 2:
+        return False
+    explicit = {"L", "LZ", "D", "CD"}.intersection(words)
+    return (words[1] in ("SAMPLE", "GATHER4", "GATHER4H") and not explicit) or "LOD" in words
+
+
+def with_quad(state: State, value: Value) -> list[Value]:
+    """A lane's own value, and then those of the other three lanes of its quad."""
+    return [value, *(value.shuffle(state.lane ^ other, state.size) for other in (1, 2, 3))]
+
+
+def _channels(f: Fields, count: int) -> Sequence[int]:
+    """What each word of the result holds. Loads of different channels may be merged into one."""
+    dmask = f.immediate("dmask")
+    if "GATHER" in f.opcode.operation or f.immediate("d16"):
+        return [dmask << 4 | word for word in range(count)]
+    return [*(channel for channel in range(4) if dmask >> channel & 1), *range(4, 4 + count)]
+
+
+def decode(d: Decoder, f: Fields) -> Step:
+    results = unknown.results_of(d, f.instr)
+    if f.opcode.may_store or not results:
+        name, data = unknown.name_of(f), [each.read for each in unknown.sources_of(d, f)]
+        site = unknown.lane_site(d, f, name, len(data), protected=True)
+        return unknown.effect(site, name, data, results)
+    name, channels = unknown.name_of(f, _NOT_THE_PLACE), _channels(f, len(results))
+    tied = {each for reg in f.instr.uses() if reg.suffix for each in d.words(reg)}
+    sources = [each for each in unknown.sources_of(d, f, _NOT_THE_PLACE) if each not in tied]
+    needs_quad = has_implicit_derivatives(f.opcode.operation)
+
+    def run(state: State) -> None:
+        values = [each.read_all(state) if needs_quad else each.read(state) for each in sources]
+        place = [hashed(state.domain, name, values, 32)]
+        if needs_quad:  # After si-wqm it reads its quad whatever EXEC is; before, all must be on.
+            is_whole = state.meaning.after_wqm
+            place = with_quad(state, place[0] if is_whole else place[0].with_undefined(~state.active))
+        for result, channel in zip(results, channels, strict=False):
+            result.write(state, state.uninterpreted(name, [*place, state.constant(channel)], 32))
+
+    return run
+
+
+@instruction(
+    "V_INTERP_P1_F32 V_INTERP_P1_F32_16bank V_INTERP_P2_F32 V_INTERP_MOV_F32",
+    "V_INTERP_P1LL_F16 V_INTERP_P1LV_F16 V_INTERP_P2_F16",
+)
+def interpolate_from_lds(d: Decoder, f: Fields) -> Step:
+    sources = [each.read for each in unknown.sources_of(d, f)]
+    quad: unknown.Reader = lambda state: state.lane >> 2
+    return unknown.hashed(unknown.name_of(f), [*sources, quad], unknown.results_of(d, f.instr))
+
+
+def interpolate(d: Decoder, f: Fields) -> Step:
+    """The first source is a parameter whose three values lie in the lanes of the quad."""
+    name, results = unknown.name_of(f), unknown.results_of(d, f.instr)
+    parameter, *others = unknown.sources_of(d, f, frozenset({"$m0"}))[:3]
+
+    def run(state: State) -> None:
+        values = [*with_quad(state, parameter.read_all(state)), *(o.read(state) for o in others)]
+        unknown.write_hashes(state, name, values, results)
+
+    return run
+
+
+def load_parameter(d: Decoder, f: Fields) -> Step:
+    """One active lane is enough for its whole quad to be written (RDNA3 ISA, 12.2.1)."""
+    name, result, sources = unknown.name_of(f), d.operand(f["vdst"]), unknown.sources_of(d, f)
+
+    def run(state: State) -> None:
+        value = state.uninterpreted(name, [*(s.read(state) for s in sources), state.lane], 32)
+        result.write_lanes(state, value, whole_quads(state.exec).inverse_ballot() & state.running)
+
+    return run

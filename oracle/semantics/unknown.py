@@ -1,0 +1,144 @@
+"""Instructions that are observed or hashed as a whole, since what they compute is not modelled."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Final
+
+from oracle.semantics.decoder import SCC, Decoder, Fields, instruction
+from oracle.semantics.memory import in_acting_lanes
+from oracle.semantics.operands import Operand
+from oracle.semantics.state import Site, State, Step, UnsupportedError, in_order, nothing
+from oracle.semantics.value import Value
+from pylower.isa.opcodes import Encoding
+from pylower.mir.model import UNDEF, Instr, Opaque, Reg
+
+Reader = Callable[[State], Value]
+
+_NOT_COMPARED: Final = frozenset({"cpol", "waitvdst", "waitvsrc", "waitexp"})
+_ADDRESS: Final = frozenset({"vaddr", "srsrc", "soffset", "offset"})
+_IMPLICIT_SOURCES: Final = ("$scc", "$m0")
+
+
+def name_of(f: Fields, without: frozenset[str] = frozenset()) -> str:
+    """The base operation, with the immediates that bear on what it does."""
+    names = [info.name for info in f.opcode.operands]
+    immediates = (
+        str(op)
+        for op, name in zip(f.instr.operands, names, strict=False)
+        if isinstance(op, int) and name not in _NOT_COMPARED | without
+    )
+    return " ".join([f.opcode.operation, *immediates])
+
+
+def sources_of(d: Decoder, f: Fields, without: frozenset[str] = frozenset()) -> list[Operand]:
+    """Each word of the registers that it reads."""
+    skipped = {at for name, at in f.opcode.index.items() if name in without}
+    return [
+        each
+        for at, op in enumerate(f.instr.operands)
+        if isinstance(op, Reg) and not op.is_def and at not in skipped
+        if not op.is_implicit or op.is_virtual or op.name in _IMPLICIT_SOURCES
+        for each in d.words(op)
+    ]
+
+
+def results_of(d: Decoder, instr: Instr) -> list[Operand]:
+    return [each for reg in instr.defs() if not reg.is_implicit for each in d.words(reg)]
+
+
+def write_hashes(
+    state: State, name: str, values: Sequence[Value], results: Sequence[Operand]
+) -> None:
+    for number, result in enumerate(results):
+        value = state.uninterpreted(name, [*values, state.constant(number)], result.width)
+        result.write(state, value if result.per_lane else state.first_lane(value))
+
+
+def hashed(name: str, sources: Sequence[Reader], results: Sequence[Operand]) -> Step:
+    if not results:
+        return nothing
+    return lambda state: write_hashes(state, name, [read(state) for read in sources], results)
+
+
+def effect(site: Site, name: str, sources: Sequence[Reader], results: Sequence[Operand]) -> Step:
+    """Each lane is seen to do it. What it returns depends on how often the lane has done so."""
+
+    def run(state: State) -> None:
+        values, lanes = [read(state) for read in sources], state.acting(site.protected, 1)
+        state.observe(site, lanes, values)
+        if results:
+            turn = in_acting_lanes(state, state.count(name, lanes), lanes)
+            write_hashes(state, name, [*values, state.lane, turn], results)
+
+    return run
+
+
+def lane_site(d: Decoder, f: Fields, name: str, count: int, *, protected: bool) -> Site:
+    if d.in_strict_expression and d.meaning.live_only and not protected:
+        raise UnsupportedError(f"{f.instr.opcode} has an effect and stands in a strict expression")
+    labels = [f"word {n} of the operands" for n in range(count)]
+    return Site(name, d.where(f.instr), labels, channel="memory", protected=protected)
+
+
+def memory_instruction(d: Decoder, f: Fields, address: Reader | None = None) -> Step:
+    """`address` stands for the operands that it is made of."""
+    without = _ADDRESS if address else frozenset()
+    name, results = name_of(f, without), results_of(d, f.instr)
+    sources = [each.read for each in sources_of(d, f, without)] + ([address] if address else [])
+    d.unknown[name] += 1
+    if not f.opcode.may_store and results:
+        return hashed(name, sources, results)
+    is_buffer = f.opcode.encoding in (Encoding.MUBUF, Encoding.MTBUF)
+    protected = is_buffer and (f.opcode.is_atomic or "_exact" in f.instr.opcode)
+    return effect(lane_site(d, f, name, len(sources), protected=protected), name, sources, results)
+
+
+def other_instruction(d: Decoder, f: Fields) -> Step:
+    """A pseudo or a program control instruction with no meaning here."""
+    instr = f.instr
+    refuse_if_unsound(f)
+    name, sources, results = name_of(f), sources_of(d, f), results_of(d, instr)
+    d.unknown[name] += 1
+    site = Site(name, d.where(instr), ["an operand"] * len(sources), per_lane=False, channel=name)
+
+    def observe(state: State) -> None:
+        state.observe(site, state.running, [source.read_all(state) for source in sources])
+
+    result = hashed(name, [source.read for source in sources], results)
+    return in_order(nothing if results else observe, result, clobber_scc_if_defined(instr))
+
+
+def refuse_if_unsound(f: Fields) -> None:
+    """A hash cannot stand for an instruction that changes which lanes or which code runs."""
+    if any(reg.name.startswith("$exec") for reg in f.instr.defs()):
+        raise UnsupportedError(f"no meaning for {f.instr.opcode}, which writes EXEC")
+    if f.instr.targets() or f.opcode.is_terminator:
+        raise UnsupportedError(f"no meaning for {f.instr.opcode}, which branches")
+
+
+def clobber_scc(state: State) -> None:
+    SCC.write(state, state.junk("$scc", 1, False))
+
+
+def clobber_scc_if_defined(instr: Instr) -> Step:
+    return clobber_scc if any(reg.name == "$scc" for reg in instr.defs()) else nothing
+
+
+@instruction("INLINEASM")
+def inline_asm(d: Decoder, f: Fields) -> Step:
+    """An effect if it says that it has some or has no result, and else a function of its inputs."""
+    instr = f.instr
+    refuse_if_unsound(f)
+    text, flags = instr.operands[:2]
+    name = f"asm {d.symbols.spelling(text)}"
+    if re.search(r"saveexec|v_cmpx|s_\w+\s+exec", name):
+        raise UnsupportedError("no meaning for INLINEASM that writes EXEC")
+    inputs = [reg for reg in instr.uses() if not (reg.is_implicit or reg.flags & UNDEF)]
+    sources = [each.read for reg in inputs for each in d.words(reg)]
+    results = [each for reg in instr.defs() if reg.name != "$scc" for each in d.words(reg)]
+    has_effects = "sideeffect" in flags.text if isinstance(flags, Opaque) else flags != 0
+    step = hashed(name, sources, results)
+    if not results or (has_effects and not d.in_strict_expression):
+        site = lane_site(d, f, name, len(sources), protected=False)._replace(channel="asm")
+        step = in_order(effect(site, name, sources, ()), step)
+    return in_order(step, clobber_scc_if_defined(instr))

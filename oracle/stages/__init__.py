@@ -1,0 +1,1 @@
+"""What MIR means at each point of the pipeline, and what each pass may assume and must deliver."""

@@ -1,0 +1,135 @@
+"""Which meaning each side of a comparison is run with."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from oracle.semantics.calls import returned_registers
+from oracle.semantics.images import has_implicit_derivatives
+from oracle.semantics.meaning import Meaning
+from oracle.stages import block_entries
+from pylower.isa.opcodes import opcode
+from pylower.mir.frame import function_info
+from pylower.mir.model import Function, Reg
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
+
+INIT_EXEC: Final = frozenset(
+    {"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"}
+)
+_AWAITS_WQM: Final = KILLS | frozenset(
+    "WQM SOFT_WQM STRICT_WWM STRICT_WQM WWM SI_DEMOTE_I1 SI_LIVE_MASK SI_PS_LIVE".split()
+)
+_MADE_BY_WQM: Final = frozenset(
+    {"ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "ENTER_PSEUDO_WM", "SI_EARLY_TERMINATE_SCC0"}
+)
+_RETURNS: Final = frozenset(
+    {"SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64_return", "S_SETPC_B64_return_gfx"}
+)
+
+
+def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None = None) -> Meaning:
+    """Without `passes`, the function's stage and its `candidate` tell what lies between them."""
+    opcodes = fn.opcodes()
+    return _about_wqm(fn, opcodes, passes, candidate)._replace(
+        block_entries=tuple(passes) == ("si-optimize-exec-masking",)
+        and (candidate is None or block_entries.correspond(fn, candidate)),
+        illegal_copies="si-fix-sgpr-copies" in passes,
+        fences="ATOMIC_FENCE" not in opcodes or not _legalizes_memory(fn, passes, candidate),
+        bare_stores_are_volatile=bool(passes) and _has_bare_store(fn),
+        frame_lowered=_saves_registers(fn),
+        returned=_returned(fn) if opcodes & _RETURNS else None,
+        has_epilog="SI_RETURN_TO_EPILOG" in opcodes,
+    )
+
+
+def of_candidate(fn: Function, reference: Meaning) -> Meaning:
+    meaning = reference._replace(
+        is_candidate=True, illegal_copies=False, frame_lowered=_saves_registers(fn)
+    )
+    if reference.live_only:
+        opcodes = fn.opcodes()
+        if not opcodes & _AWAITS_WQM or _shows_wqm_has_run(fn, opcodes):
+            return meaning._replace(after_wqm=True, live_only=False)
+    return meaning
+
+
+def of_callee(caller: Meaning) -> Meaning:
+    """A callee is final code."""
+    return Meaning(
+        is_candidate=caller.is_candidate,
+        after_wqm=True,
+        fences=False,
+        ordered_accesses=caller.ordered_accesses,
+    )
+
+
+def _about_wqm(
+    fn: Function, opcodes: set[str], passes: Sequence[str], candidate: Function | None
+) -> Meaning:
+    allocated = (
+        not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXEC) and "si-wqm" not in passes
+    )
+    is_late = tuple(passes) == ("si-optimize-exec-masking",)
+    if is_late or allocated or _shows_wqm_has_run(fn, opcodes):
+        return Meaning(after_wqm=True)
+    helper_lanes = needs_helper_lanes(fn, opcodes)
+    if "si-wqm" in passes or (not passes and _meets_wqm(fn, opcodes, candidate)):
+        return Meaning(helper_lanes=helper_lanes, live_only=True)
+    # Up to LLVM 16, si-lower-control-flow turns SI_INIT_EXEC into a move that ends helper lanes.
+    return Meaning(helper_lanes=helper_lanes and not opcodes & INIT_EXEC)
+
+
+def _meets_wqm(fn: Function, opcodes: set[str], candidate: Function | None) -> bool:
+    if not opcodes & {"PHI", *CONTROL_FLOW_PSEUDOS} and "vreg_1" not in fn.classes.values():
+        return True
+    if candidate is None:
+        return False
+    left = candidate.opcodes()
+    return _shows_wqm_has_run(candidate, left) or bool(
+        opcodes & _AWAITS_WQM and not left & _AWAITS_WQM
+    )
+
+
+def needs_helper_lanes(fn: Function, opcodes: set[str]) -> bool:
+    if "WQM" in opcodes or fn.calling_convention != "amdgpu_ps":
+        return "WQM" in opcodes
+    return "amdgpu-ps-wqm-outputs" in fn.attributes or (
+        fn.target.gpu.has_graphics
+        and any(has_implicit_derivatives(opcode(name).operation) for name in opcodes)
+    )
+
+
+def _shows_wqm_has_run(fn: Function, opcodes: set[str]) -> bool:
+    if opcodes & _MADE_BY_WQM:
+        return True
+    return bool(opcodes & {"S_WQM_B32", "S_WQM_B64"}) and any(
+        instr.opcode.startswith("S_WQM") and instr.reg(0).name.startswith("$exec")
+        for instr in fn.instrs()
+    )
+
+
+def _legalizes_memory(fn: Function, passes: Sequence[str], candidate: Function | None) -> bool:
+    """Unless told, by fences that have all gone, with waits or cache control in their place."""
+    if passes or candidate is None:
+        return "si-memory-legalizer" in passes
+    new = candidate.opcodes() - fn.opcodes()
+    return "ATOMIC_FENCE" not in candidate.opcodes() and any(
+        word in name for name in new for word in ("_WAIT", "_INV", "_WB")
+    )
+
+
+def _has_bare_store(fn: Function) -> bool:
+    return any(not instr.memory and opcode(instr.opcode).may_store for instr in fn.instrs())
+
+
+def _saves_registers(fn: Function) -> bool:
+    return "frameInfo" in fn.fields and bool(function_info(fn).is_callee_saved_info_valid)
+
+
+def _returned(fn: Function) -> tuple[Reg, ...] | None:
+    lists = {
+        tuple([reg.with_flags(remove=~0) for reg in returned_registers(instr)])
+        for instr in fn.instrs()
+        if instr.opcode in _RETURNS
+    }
+    regs = lists.pop()
+    return None if lists or any(reg.is_virtual for reg in regs) else regs
