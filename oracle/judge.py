@@ -14,7 +14,6 @@ from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
 from oracle.concrete.simulation import Start
 from oracle.concrete.trace import Traced
 from oracle.concrete.waves import seeded
-from oracle.explain import summary
 from oracle.preconditions import CONTRACTS, unstated_wave32, violation
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import UnsupportedError
@@ -53,7 +52,9 @@ class Reference:
         to check."""
         self._before, self._passes, self._module = before, passes, module
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
-        self._effort = Effort.QUICK if not thorough else Effort.PATHS if only_masks else Effort.VALUES
+        self._effort = (
+            Effort.QUICK if not thorough else Effort.PATHS if only_masks else Effort.VALUES
+        )
         self._samples: dict[tuple[Meaning, Layout], Samples] = {}
         self._invalid: Judgement | None = None
         if not assume_valid and (

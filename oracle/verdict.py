@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Final
 
@@ -42,6 +43,19 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Wave:
+    """All the inputs of one run. What it does not spell out follows from its seed."""
+
+    seed: int
+    constants: tuple[int, ...] = ()
+    """Numbers of the function's own that its seeded values may be."""
+    inputs: Mapping[str, int | Sequence[int]] = field(default_factory=dict)
+    """By name, such as `$vgpr0` or `lanes`: one number, or one for each lane."""
+    memory: Mapping[int, int] = field(default_factory=dict)
+    """Words by address."""
+
+
+@dataclass(frozen=True)
 class Counterexample:
     """A wave on which the output does something that the input does not."""
 
@@ -65,6 +79,12 @@ class Counterexample:
     output_path: tuple[Step, ...] = ()
     wrong_step: int = 0
     """Index in `output_path` of the first step that is seen to be wrong."""
+    culprit: Step | None = None
+    """The output's instruction at which the two runs first part."""
+    harm: str = ""
+    """What that instruction does otherwise, where that is known."""
+    replay: Wave | None = None
+    """The wave as data."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 A *key* names a byte of one wave's memory: the wave's place in the batch, above its address.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from oracle.semantics.memory import Access
 from oracle.semantics.value import Value
 
 ADDRESS_BITS: Final = 56
-ADDRESS_MASK: Final = (1 << ADDRESS_BITS) - 1
+ADDRESS_MASK: Final = (1 << ADDRESS_BITS - 1) - 1
+"""The spare bit keeps an access at the top of one wave's memory out of the next one's."""
+_MOST_ROWS: Final = 1 << 20
 
 
 class Clock(NamedTuple):
@@ -63,34 +65,43 @@ def keys_of(address: Array, waves: int) -> Array:
     return keys
 
 
-def unit_for(records: Iterable[Record]) -> int:
-    """4 where words will do, else 1."""
-    in_words = all(r.size == 4 and not np.count_nonzero((r.address & 3) * r.lanes) for r in records)
-    return 4 if in_words else 1
+def portions(records: Sequence[Record], waves: Array, size: int) -> Iterator[tuple[Array, int]]:
+    """The waves, a few at a time to bound memory, each time with the unit that will do for them:
+    4 where all accesses are aligned words, else 1."""
+    needs_bytes = np.zeros_like(waves)
+    for each in records:
+        odd = each.lanes & ((each.address & 3 != 0) | (each.size != 4))
+        needs_bytes |= np.atleast_2d(odd).any(axis=1, keepdims=True)
+    for unit, chosen in ((4, waves & ~needs_bytes), (1, waves & needs_bytes)):
+        step = max(1, _MOST_ROWS * unit // (4 * size * max(len(records), 1)))
+        number = np.cumsum(chosen, axis=0) - 1
+        for start in range(0, int(number[-1, 0]) + 1, step):
+            yield chosen & (number >= start) & (number < start + step), unit
 
 
-def tabulate(records: Sequence[Record], unit: int, shape: tuple[int, int]) -> Table:
+def tabulate(records: Sequence[Record], unit: int, waves: Array, size: int) -> Table:
     empty = np.zeros(0, np.uint64), np.zeros(0, np.uint8), *[np.zeros(0, np.uint32)] * 6
-    parts = [empty, *(_rows(number, record, unit, shape) for number, record in enumerate(records))]
+    parts = [empty, *(_rows(n, record, unit, waves, size) for n, record in enumerate(records))]
     return Table(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _rows(number: int, record: Record, unit: int, shape: tuple[int, int]) -> tuple[Array, ...]:
-    width = 1 if record.access.scalar else shape[1]
-    wave, lane = np.nonzero(np.broadcast_to(record.lanes, (shape[0], width)))
+def _rows(number: int, record: Record, unit: int, waves: Array, size: int) -> tuple[Array, ...]:
+    chosen = record.lanes & waves
+    wave, lane = np.nonzero(chosen if record.access.scalar else chosen & np.ones(size, bool))
     offsets = np.arange(0, record.size, unit, dtype=np.uint32)
 
     def spread(data: Array) -> Array:
-        return np.broadcast_to(data, shape)[wave, lane].reshape(-1, 1)
+        rows, columns = np.atleast_2d(data).shape
+        return data.take(wave * columns * (rows > 1) + lane * (columns > 1)).reshape(-1, 1)
 
     def pieces(data: Array | None) -> Array:
         if data is None:
             return np.zeros(wave.size * offsets.size, np.uint32)
         return (spread(data) >> 8 * offsets & (1 << 8 * unit) - 1).ravel()
 
-    value = record.value
+    value, rows = record.value, wave.astype(np.uint64).reshape(-1, 1) << ADDRESS_BITS
     return (
-        (spread(keys_of(record.address, shape[0])) + offsets).ravel(),
+        ((spread(record.address) & ADDRESS_MASK | rows) + offsets).ravel(),
         lane.astype(np.uint8).repeat(offsets.size),
         np.full(wave.size * offsets.size, number, np.uint32),
         pieces(None if value is None else value.data),

@@ -31,18 +31,24 @@ class Blame(NamedTuple):
 
 
 def in_lane(value: Value, lane: int) -> Value:
-    return value.shuffle(value.constant(lane, 32), np.shape(value.data)[-1] if not value.is_uniform else 1)
+    return value.shuffle(
+        value.constant(lane, 32), np.shape(value.data)[-1] if not value.is_uniform else 1
+    )
 
 
 def _outline(instr: Instr) -> Hashable:
-    return opcode(instr.opcode).operation, *(op for op in instr.operands if isinstance(op, int) and op)
+    return opcode(instr.opcode).operation, *(
+        op for op in instr.operands if isinstance(op, int) and op
+    )
 
 
 def _common(reference: Function, candidate: Function) -> dict[Instr, Instr]:
     """The reference's instruction for each of the candidate's that it has too."""
     old, new = list(reference.instrs()), list(candidate.instrs())
     matcher = SequenceMatcher(None, [*map(_outline, old)], [*map(_outline, new)], len(old) > 2000)
-    return {new[b + n]: old[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
+    return {
+        new[b + n]: old[a + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)
+    }
 
 
 def _turns(history: Sequence[Executed]) -> dict[tuple[Instr, int], int]:
@@ -57,7 +63,9 @@ def _turns(history: Sequence[Executed]) -> dict[tuple[Instr, int], int]:
 
 
 def _operands(step: Executed) -> list[tuple[Words, Value]]:
-    return [read for read in step.reads if read[0][0].name[0] in "$%" and read[0][0] not in EXEC_WORDS]
+    return [
+        read for read in step.reads if read[0][0].name[0] in "$%" and read[0][0] not in EXEC_WORDS
+    ]
 
 
 class Search:
@@ -98,7 +106,9 @@ class Search:
         step, twin = self._new[time], self._old[self._partner[time]]
         lane = self._lane or 0
         heeds_exec = step.instr and any(reg.name.startswith("$exec") for reg in step.instr.uses())
-        if heeds_exec and (step.exec_before ^ twin.exec_before) & (-1 if self._lane is None else 1 << lane):
+        if heeds_exec and (step.exec_before ^ twin.exec_before) & (
+            -1 if self._lane is None else 1 << lane
+        ):
             changes = (
                 Blame(t, EXEC_WORDS[:1])
                 for t in reversed(range(time))

@@ -44,7 +44,13 @@ def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -
         return min(found, key=lambda each: (each.wave, each.actual.time if each.actual else np.inf))
     if difference := stored.first_difference(reference, candidate, complete):
         store = difference.made or difference.due
-        kind = "value" if difference.due and difference.made else "extra" if difference.made else "missing"
+        kind = (
+            "value"
+            if difference.due and difference.made
+            else "extra"
+            if difference.made
+            else "missing"
+        )
         return Mismatch(kind, difference.wave, store and store.lane, memory=difference)
     return next(_in_callers_scratch(reference, candidate, complete), None)
 
@@ -102,7 +108,12 @@ def _new_breaches(
         waves = waves & ~each.lanes
     for each in actual:
         if np.count_nonzero(new := each.lanes & waves):
-            yield _at_first("value", new, each._replace(values=each.values[:1]), each._replace(values=each.values[1:]))
+            yield _at_first(
+                "value",
+                new,
+                each._replace(values=each.values[:1]),
+                each._replace(values=each.values[1:]),
+            )
 
 
 class _Matching:
@@ -173,7 +184,9 @@ def _in_callers_scratch(
     """What a function stores through a private pointer that it was given is a result of it."""
     base, everyone = reference.program.frame.base, reference.start.waves.everyone
     written = {*reference.registers.written(), *candidate.registers.written()} if base else ()
-    places = {at: each for each in written if (at := scratch_offset(each)) is not None and at < base}
+    places = {
+        at: each for each in written if (at := scratch_offset(each)) is not None and at < base
+    }
     for offset, each in sorted(places.items()):
         want, got = (run.registers.read((each,), everyone) for run in (reference, candidate))
         wrong = differs(want, got.frozen) & waves & reference.launched.inverse_ballot().data

@@ -36,27 +36,32 @@ class Batch:
         self.run = Simulation(program, start).run(budget)
 
     def against(self, candidate: Program, *, with_paths: bool) -> Outcome:
+        """Most runs agree, so what the reference leaves open is found only after a mismatch."""
         reference, ended = self.run, self.run.ended
         other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
         mismatch = first_mismatch(reference, other.run(self._budget_of(candidate)), ended)
         if mismatch is None:
             return Outcome(reference, other, ended)
-        # Most runs agree, so only now is it worth finding what the reference leaves open.
+        unknown = frozenset(
+            self.program.unknown - candidate.unknown | candidate.unknown - self.program.unknown
+        )
+        if example := self._replay(candidate, mismatch.wave, unknown, with_paths):
+            return Outcome(reference, other, ended, example)
         leeway = self._leeway(self.start, ended)
         reference, other, mismatch = self._rerun(Simulation, candidate, self.start, ended, leeway)
-        unknown = self.program.unknown - candidate.unknown | candidate.unknown - self.program.unknown
         if mismatch and unknown:
-            leeway = leeway._replace(unknown=frozenset(unknown))
+            leeway = leeway._replace(unknown=unknown)
             reference, other, mismatch = self._rerun(Simulation, candidate, self.start, ended, leeway)
             if mismatch is None:
                 names = sorted({name.split()[0] for name in unknown})
                 return Outcome(reference, other, ended & False, doubt=", ".join(names))
-        if mismatch is None:
-            return Outcome(reference, other, reference.ended)
-        example = witness.without_paths(mismatch, other)
-        if with_paths or mismatch.kind == "endless":
-            example = self._replay(candidate, mismatch.wave, leeway.unknown)
-        return Outcome(reference, other, reference.ended & other.ended, example)
+        compared = reference.ended
+        while mismatch:
+            if example := self._replay(candidate, mismatch.wave, unknown, with_paths):
+                return Outcome(reference, other, compared, example)
+            compared = compared & (np.arange(compared.size) != mismatch.wave).reshape(-1, 1)
+            mismatch = first_mismatch(reference, other, compared)  # It only needed more steps.
+        return Outcome(reference, other, compared)
 
     def _budget_of(self, candidate: Program) -> int:
         longest = int((self.run.steps * self.run.ended).max())
@@ -65,7 +70,7 @@ class Batch:
 
     def _leeway(self, start: Start, waves: Array) -> Leeway:
         run = Simulation(self.program, start, waves=waves, logs_loads=True).run(self._budget)
-        return Leeway(races.find(run.memory.log, (len(start.waves), run.size)))
+        return Leeway(races.find(run.memory.log, waves, run.size))
 
     def _rerun(
         self,
@@ -77,16 +82,22 @@ class Batch:
         patience: int = 1,
     ) -> tuple[Simulation, Simulation, Mismatch | None]:
         reference = kind(self.program, start, waves=waves, leeway=leeway).run(self._budget)
-        other = kind(candidate, start, waves=reference.ended, quota=reference.quota(), leeway=leeway)
+        other = kind(
+            candidate, start, waves=reference.ended, quota=reference.quota(), leeway=leeway
+        )
         other.run(patience * self._budget_of(candidate))
         return reference, other, first_mismatch(reference, other, reference.ended)
 
-    def _replay(self, candidate: Program, row: int, unknown: frozenset[str]) -> Counterexample | None:
-        """Run one wave alone, from its data. None if it only needed more steps."""
+    def _replay(
+        self, candidate: Program, row: int, unknown: frozenset[str], with_paths: bool
+    ) -> Counterexample | None:
+        """Run one wave alone, from its data, with all the leeway that there is."""
         waves = self.start.waves
-        start, alone = Start(Waves([waves.waves[row]], waves.size), self.start.entry), np.ones((1, 1), bool)
+        start = Start(Waves([waves.waves[row]], waves.size), self.start.entry)
+        alone = start.waves.everyone.data
         leeway = self._leeway(start, alone)._replace(unknown=unknown)
-        reference, other, mismatch = self._rerun(Traced, candidate, start, alone, leeway, patience=4)
-        assert isinstance(reference, Traced)
-        assert isinstance(other, Traced)
-        return mismatch and witness.counterexample(mismatch, reference, other)
+        kind = Traced if with_paths else Simulation
+        reference, other, mismatch = self._rerun(kind, candidate, start, alone, leeway, patience=4)
+        if mismatch and isinstance(reference, Traced) and isinstance(other, Traced):
+            return witness.counterexample(mismatch, reference, other)
+        return mismatch and witness.without_paths(mismatch, other)

@@ -71,7 +71,9 @@ class Contents:
         """`rows` gives each key's wave, where the keys are not laid out by wave."""
         address = keys & ADDRESS_MASK
         group = mix((address >> 36) + digest("region"))
-        seeded = self.waves.draw(group + epoch * (address & CONSTANT_MEMORY == 0), address >> 2, rows)
+        seeded = self.waves.draw(
+            group + epoch * (address & CONSTANT_MEMORY == 0), address >> 2, rows
+        )
         return self._own.over(keys, self._common.over(address, seeded))
 
 
@@ -183,7 +185,10 @@ class WaveMemory(Memory):
         if new.size:
             at = table.keys.searchsorted(new)
             table.keys, table.data = np.insert(table.keys, at, new), np.insert(table.data, at, 0)
-            self._undef, self._epochs = np.insert(self._undef, at, 0), np.insert(self._epochs, at, 0)
+            self._undef, self._epochs = (
+                np.insert(self._undef, at, 0),
+                np.insert(self._epochs, at, 0),
+            )
         rows = table.keys.searchsorted(keys)
         stale = self._epochs[rows] < epoch
         if new.size:

@@ -11,15 +11,13 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from oracle.concrete.accesses import Record, Table, ends, starts, tabulate, unit_for
+from oracle.concrete.accesses import Record, Table, ends, starts, portions, tabulate
 from oracle.concrete.arrays import Array
 
 
-_MOST_ROWS: Final = 1 << 21
-
 
 class Races(NamedTuple):
-    """Sorted keys of bytes."""
+    """Keys of bytes."""
 
     unreadable: Array
     """What a load gets from these is undefined."""
@@ -29,19 +27,15 @@ class Races(NamedTuple):
     """The reference says that these never change."""
 
 
-def find(records: Sequence[Record], shape: tuple[int, int]) -> Races:
-    """A few waves at a time, to bound the memory that it takes."""
-    unit, waves = unit_for(records), np.arange(shape[0]).reshape(-1, 1)
-    step = max(1, _MOST_ROWS * unit // (4 * shape[1] * max(len(records), 1)))
+def find(records: Sequence[Record], waves: Array, size: int) -> Races:
     parts = [
-        _find([r._replace(lanes=r.lanes & (waves // step == part)) for r in records], unit, shape)
-        for part in range(-(-shape[0] // step))
+        _find(records, tabulate(records, unit, chosen, size), unit)
+        for chosen, unit in portions(records, waves, size)
     ]
     return Races(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _find(records: Sequence[Record], unit: int, shape: tuple[int, int]) -> Races:
-    rows = tabulate(records, unit, shape)
+def _find(records: Sequence[Record], rows: Table, unit: int) -> Races:
     stores = np.array([record.value is not None for record in records], bool)
     invariant = np.array([record.access.invariant for record in records], bool)
     constant = np.unique(rows.key[(invariant & ~stores)[rows.record]])
@@ -68,7 +62,10 @@ def _conflicts(records: Sequence[Record], rows: Table, stores: Array) -> tuple[A
     rows, thread = rows.take(order), thread[order]
     is_store = stores[rows.record]
     is_plain = np.array([not record.access.ordering for record in records])[rows.record]
-    first, first_of_thread = starts(rows.key, rows.interval), starts(rows.key, rows.interval, thread)
+    first, first_of_thread = (
+        starts(rows.key, rows.interval),
+        starts(rows.key, rows.interval, thread),
+    )
     at, group = np.flatnonzero(first), np.cumsum(first) - 1
 
     def anywhere(flags: Array) -> Array:

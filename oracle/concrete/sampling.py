@@ -21,6 +21,8 @@ MOST_WAVES: Final = 4096
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
 _WAVES_A_STEP: Final = 48
 """A step costs twice as much for this many waves as for none."""
+_STEPS_A_STORE: Final = 2
+"""What it costs to compare one wave's store."""
 _SEARCH: Final = 30_000
 """The steps that a search for blocks which no wave has run may cost."""
 
@@ -65,6 +67,7 @@ class Samples:
         self._batches.append(batch)
         self._count += count
         self._cost += batch.run.total_steps * (1 + count / _WAVES_A_STEP) + count
+        self._cost += len(batch.run.memory.log) * count * _STEPS_A_STORE
         self._reached |= _blocks(batch.run.reached, batch.run.ended)
 
     def _wants_more(self, is_searching: bool) -> bool:
@@ -119,7 +122,9 @@ class Samples:
                 break
             self._add_batch()
         if doubt:
-            return self.result(Verdict.INCONCLUSIVE, f"the two differ after {doubt}, which is not modelled")
+            return self.result(
+                Verdict.INCONCLUSIVE, f"the two differ after {doubt}, which is not modelled"
+            )
         return self.result(Verdict.OK)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -269,7 +269,9 @@ class Simulation(State):
             self.drop(waves, "branches on an undefined value")
 
     def is_stack_object(self, offset: int) -> bool:
-        return self.meaning.is_candidate or bool(self.call_depth) or self.program.frame.holds(offset)
+        return (
+            self.meaning.is_candidate or bool(self.call_depth) or self.program.frame.holds(offset)
+        )
 
     def leaves_object(self, lanes: Value) -> None:
         if not self.meaning.is_candidate:

@@ -1,12 +1,21 @@
 """Compares what two runs leave in memory wherever other waves look: at synchronisations, and at
 the end. The width, number and order of the stores do not count."""
 
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from oracle.concrete.accesses import ADDRESS_BITS, ADDRESS_MASK, Record, Table, ends, starts
-from oracle.concrete.accesses import tabulate, unit_for
+from oracle.concrete.accesses import (
+    ADDRESS_BITS,
+    ADDRESS_MASK,
+    Record,
+    Table,
+    ends,
+    starts,
+    tabulate,
+    portions,
+)
 from oracle.concrete.arrays import Array
 from oracle.concrete.simulation import Simulation
 from oracle.semantics.operands import SHARED_APERTURE
@@ -33,10 +42,9 @@ class Difference(NamedTuple):
 class _Side:
     """The stores of one run, in order of key and then of time."""
 
-    def __init__(self, run: Simulation, records: list[Record], unit: int, waves: Array) -> None:
-        self.records = records
-        rows = tabulate(records, unit, (len(run.start.waves), run.size))
-        rows = rows.take(waves[rows.key >> ADDRESS_BITS, 0])
+    def __init__(self, run: Simulation, unit: int, waves: Array) -> None:
+        self.records = records = _stores(run)
+        rows = tabulate(records, unit, waves, run.size)
         rows = rows.take(np.argsort(rows.key, kind="stable"))
         first = starts(rows.key, rows.segment)
         last_record = rows.record[ends(first)][np.cumsum(first) - 1]
@@ -48,42 +56,61 @@ class _Side:
         """For each of the `points`, at least one row: its number, value, undefined bits and store.
         `places` number the points in their order, and `own` numbers this side's rows likewise."""
         rows, point = self.rows, places.searchsorted(own)
-        missing = np.setdiff1d(np.arange(places.size), point)
+        missing = np.flatnonzero(np.bincount(point, minlength=places.size) == 0)
         value, undef = untouched[missing], np.zeros(missing.size, np.uint32)
         if own.size:
             before = np.maximum(own.searchsorted(places[missing]) - 1, 0)
-            lasts = (rows.epoch[before] == points.epoch[missing]) | self._is_atomic[rows.record[before]]
+            lasts = (rows.epoch[before] == points.epoch[missing]) | self._is_atomic[
+                rows.record[before]
+            ]
             lasts &= (rows.key[before] == points.key[missing]) & (own[before] < places[missing])
             value, undef = np.where(lasts, rows.value[before], value), rows.undef[before] * lasts
         columns = (point, missing), (rows.value, value), (rows.undef, undef)
         return *map(np.concatenate, columns), np.concatenate([np.arange(own.size), missing * 0 - 1])
 
     def store(self, row: int) -> Store | None:
-        return None if row < 0 else Store(self.records[self.rows.record[row]], int(self.rows.lane[row]))
+        return (
+            None
+            if row < 0
+            else Store(self.records[self.rows.record[row]], int(self.rows.lane[row]))
+        )
 
 
 def _stores(run: Simulation) -> list[Record]:
     return [record for record in run.memory.log if record.value is not None]
 
 
-def _are_the_same(a: Record, b: Record) -> bool:
-    assert a.value is not None
-    assert b.value is not None
-    differs = (a.address != b.address) | (a.value.data != b.value.data)
-    differs = differs | (a.clock.segment != b.clock.segment)
-    return a.size == b.size and not np.count_nonzero((a.lanes != b.lanes) | differs & a.lanes)
+def _unlike(due: list[Record], made: list[Record], waves: Array) -> Array:
+    """The waves that do not plainly make the same stores in the same order."""
+    due = [record for record in due if np.count_nonzero(record.lanes & waves)]
+    made = [record for record in made if np.count_nonzero(record.lanes & waves)]
+    unlike = np.zeros_like(waves)
+    for a, b in zip_longest(due, made):
+        if a is None or b is None or a.size != b.size:
+            differs = (a or b).lanes | (b or a).lanes
+        else:
+            differs = (a.address != b.address) | (a.value.data != b.value.data)
+            differs = (a.lanes != b.lanes) | a.lanes & (differs | (a.clock.segment != b.clock.segment))
+        unlike |= differs.any(axis=1, keepdims=True)
+    result: Array = unlike & waves
+    return result
 
 
-def first_difference(reference: Simulation, candidate: Simulation, waves: Array) -> Difference | None:
+def first_difference(
+    reference: Simulation, candidate: Simulation, waves: Array
+) -> Difference | None:
     due, made = _stores(reference), _stores(candidate)
     if reference.meaning.ordered_accesses and all(r.access.volatile for r in (*due, *made)):
         return None  # Each was observed.
-    due = [record._replace(lanes=record.lanes & waves) for record in due]
-    due = [record for record in due if np.count_nonzero(record.lanes)]
-    if len(due) == len(made) and all(map(_are_the_same, due, made)):
-        return None
-    unit, waves = unit_for([*due, *made]), waves & ~reference.memory.is_lost
-    sides = _Side(reference, due, unit, waves), _Side(candidate, made, unit, waves)
+    waves = _unlike(due, made, waves & ~reference.memory.is_lost)
+    parts = portions([*due, *made], waves, reference.size) if np.count_nonzero(waves) else ()
+    return next(filter(None, (_difference(reference, candidate, *part) for part in parts)), None)
+
+
+def _difference(
+    reference: Simulation, candidate: Simulation, waves: Array, unit: int
+) -> Difference | None:
+    sides = _Side(reference, unit, waves), _Side(candidate, unit, waves)
     both = Table(*map(np.concatenate, zip(sides[0].rows, sides[1].rows, strict=True)))
     numbers = np.unique(both.key, return_inverse=True)[1] * (int(both.segment.max(initial=0)) + 1)
     numbers = numbers + both.segment
@@ -91,7 +118,9 @@ def first_difference(reference: Simulation, candidate: Simulation, waves: Array)
     points, split = both.take(firsts), sides[0].rows.key.size
     untouched = reference.memory.untouched(points.key, points.epoch, unit)
     point, value, undef, row = sides[0].left(places, numbers[:split], points, untouched)
-    its_point, its_value, its_undef, its_row = sides[1].left(places, numbers[split:], points, untouched)
+    its_point, its_value, its_undef, its_row = sides[1].left(
+        places, numbers[split:], points, untouched
+    )
     loose = _is_unseen(reference, points) * np.uint32(0xFFFF_FFFF)
     np.bitwise_or.at(loose, point, undef)
     if candidate.leeway and candidate.leeway.unknown:

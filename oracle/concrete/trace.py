@@ -71,6 +71,8 @@ class Traced(Simulation):
             mask = executed.exec_after = self._exec_now()
             has_effect = effects != len(self.observations) + len(self.memory.log)
             is_over = self.running.is_zero
-            executed.is_notable = bool(instr) and (has_effect or is_over or mask != executed.exec_before)
+            executed.is_notable = bool(instr) and (
+                has_effect or is_over or mask != executed.exec_before
+            )
             if self.is_stopped:
                 break

@@ -1,4 +1,4 @@
-"""A wave as data, and the seeded values of all that it does not spell out.
+"""The seeded values of all that a `Wave` does not spell out.
 
 A wave's seed picks its *style*: the shape of its EXEC, which lanes share a value, and the palette
 that values come from. Palettes are small, so that equalities hold and boundary values meet.
@@ -7,8 +7,7 @@ that values come from. Palettes are small, so that equalities hold and boundary 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -17,20 +16,10 @@ import numpy as np
 from oracle.concrete.arrays import ARRAYS, Array, digest, mix
 from oracle.semantics.value import Value
 from oracle.stages.inputs import Rule
+from oracle.verdict import Wave
 
 MOST_WAVES: Final = 256
 """In one batch."""
-
-
-@dataclass(frozen=True)
-class Wave:
-    seed: int
-    constants: tuple[int, ...] = ()
-    """Numbers that its palette may hold, beside its style's."""
-    inputs: Mapping[str, int | Sequence[int]] = field(default_factory=dict)
-    """Choices by name, such as `$vgpr0` or `lanes`: one number, or one for each lane."""
-    memory: Mapping[int, int] = field(default_factory=dict)
-    """Words by address."""
 
 
 def _floats(code: str, text: str) -> list[int]:
@@ -60,7 +49,9 @@ _PALETTES: Final[dict[str, Sequence[int]]] = {
     "extremes": _EXTREMES,
     "edges": _EDGES,
     "floats": _FLOATS,
-    "reals": _floats("<f", " ".join(str((n * 37 % 101 - 30) * 1.3 ** (n % 23 - 14)) for n in range(256))),
+    "reals": _floats(
+        "<f", " ".join(str((n * 37 % 101 - 30) * 1.3 ** (n % 23 - 14)) for n in range(256))
+    ),
     "halves": [a | b << 16 for n, a in enumerate(_HALVES) for b in _HALVES[n % 3 :: 3]],
     "shorts": [a & 0xFFFF | b << 16 for a in _limits(16) for b in (*_limits(16), 0x80FF, 0x7F80)],
     "mixed": (*range(10), *_EXTREMES, *_EDGES[10:20], *_FLOATS[:20]),
@@ -126,7 +117,9 @@ def _column(numbers: Sequence[int]) -> Array:
 def _palettes(wave: Wave, style: _Style, noise: int) -> Array:
     """Four tables of 256 values."""
     start = noise % len(_ASSORTED)
-    names = (_ASSORTED * 2)[start : start + 4] if style.palette == "assorted" else [style.palette] * 4
+    names = (
+        (_ASSORTED * 2)[start : start + 4] if style.palette == "assorted" else [style.palette] * 4
+    )
     table = np.concatenate([_TABLES[name] for name in names])
     every, variety = _SHARES[(noise >> 8) % len(_SHARES)]
     if wave.constants and every:
@@ -198,9 +191,13 @@ class Waves:
         if not per_lane:
             return self._as_spelt(name, self._or_a_mask(self.draw(group, number), name), 32)
         lane = self.lane.data.astype(np.uint64)
-        words = self.draw(group, (lane & ~_column([_GRAINS[s.grain] for s in self._styles])) * 2 + number % 2)
+        words = self.draw(
+            group, (lane & ~_column([_GRAINS[s.grain] for s in self._styles])) * 2 + number % 2
+        )
         # In wave 0 each register is the lane's number, which is easy to follow by hand.
-        turn = self.noise(f"turn {name}").data % self.size * _column([w.seed > 0 for w in self.waves])
+        turn = (
+            self.noise(f"turn {name}").data % self.size * _column([w.seed > 0 for w in self.waves])
+        )
         numbered = _column([style.grain == "id" for style in self._styles])
         return self._as_spelt(name, np.where(numbered, lane ^ turn, words).astype(np.uint32), 32)
 

@@ -80,7 +80,8 @@ def _in_words(mismatch: Mismatch, candidate: Simulation) -> tuple[str, str, str]
         return "the wave", "it ends", "it runs off the end of the code"
     if want and got and mismatch.kind != "other":
         expected, actual = (
-            _value(each.values[mismatch.operand], mismatch.wave, mismatch.lane) for each in (want, got)
+            _value(each.values[mismatch.operand], mismatch.wave, mismatch.lane)
+            for each in (want, got)
         )
         return f"{want.site.labels[mismatch.operand]} at {want.site.where}", expected, actual
     seen = want or got
@@ -119,9 +120,13 @@ def path_of(run: Traced, until: int = 0, longest: int | None = _LONGEST_PATH) ->
     for time, step in enumerate(run.history):
         if longest and time > until and len(steps) >= longest:
             break
-        if step.is_entry or (step.instr and (step.is_notable or time == until) and not _is_jump(step)):
+        if step.is_entry or (
+            step.instr and (step.is_notable or time == until) and not _is_jump(step)
+        ):
             index = step.block.instrs.index(step.instr) if step.instr else -1
-            steps.append(Step(step.block.number, index, _text(step, run.program.fn), step.exec_after))
+            steps.append(
+                Step(step.block.number, index, _text(step, run.program.fn), step.exec_after)
+            )
     return steps
 
 
@@ -153,7 +158,11 @@ def counterexample(mismatch: Mismatch, reference: Traced, candidate: Traced) -> 
     memory, search = mismatch.memory, Search(reference, candidate, mismatch.lane)
     made = mismatch.actual or (memory and memory.made and memory.made.record)
     due = mismatch.expected or (memory and memory.due and memory.due.record)
-    blame = search.from_wrong(made.time) if made and made.time else due and search.from_missing(due.time)
+    blame = (
+        search.from_wrong(made.time)
+        if made and made.time
+        else due and search.from_missing(due.time)
+    )
     seen_at = made.time if made else search.counterpart(due.time) if due else None
     if seen_at is None:
         seen_at = min(len(candidate.history) - 1, blame.time if blame else _LONGEST_PATH)

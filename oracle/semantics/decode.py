@@ -1,28 +1,27 @@
 """From an instruction to the step that runs it."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Final
 
-from oracle.semantics.decoder import layout
 from oracle.semantics import (
     binding,
     calls,
     control,
     cross_lane,
     images,
+    indexing,
     loads_stores,
     messages,
     moves,
     pixel,
     unknown,
 )
-from oracle.semantics.decoder import HANDLERS, Decoder, Fields, Handler
-from oracle.semantics.state import Step, in_order, nothing
+from oracle.semantics.decoder import HANDLERS, Decoder, Fields, Handler, layout
+from oracle.semantics.state import Step, in_order
 from pylower.isa.opcodes import Encoding, Opcode
 from pylower.mir.model import DEF, UNDEF, Instr, OperandError, Reg
 
-__all__ = ["calls", "control", "cross_lane", "decode", "pixel"]
+__all__ = ["calls", "control", "cross_lane", "decode", "indexing", "pixel"]
 """Importing a module registers its instructions."""
 
 _BY_ENCODING: Final[dict[Encoding, Handler]] = {

@@ -51,7 +51,9 @@ def decode(d: Decoder, f: Fields) -> Step:
         place = [hashed(state.domain, name, values, 32)]
         if needs_quad:  # After si-wqm it reads its quad whatever EXEC is; before, all must be on.
             is_whole = state.meaning.after_wqm
-            place = with_quad(state, place[0] if is_whole else place[0].with_undefined(~state.active))
+            place = with_quad(
+                state, place[0] if is_whole else place[0].with_undefined(~state.active)
+            )
         for result, channel in zip(results, channels, strict=False):
             result.write(state, state.uninterpreted(name, [*place, state.constant(channel)], 32))
 

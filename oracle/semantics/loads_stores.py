@@ -49,7 +49,9 @@ class _Transfer(NamedTuple):
 def _transfer(operation: str) -> _Transfer | None:
     if not (name := _TRANSFER.fullmatch(operation)):
         return None
-    size = _SIZES[name["unit"]] * int(name["count"] or 1) if name["unit"] else int(name["bits"]) // 8
+    size = (
+        _SIZES[name["unit"]] * int(name["count"] or 1) if name["unit"] else int(name["bits"]) // 8
+    )
     return _Transfer(
         name["verb"] in ("LOAD", "READ"),
         size,
@@ -89,7 +91,9 @@ def _described(memory_operands: str) -> Access:
     flags = re.sub(r"\b(from|into|on) .*", "", memory_operands)
     scope = re.search(r'syncscope\("([^"]*)"\)', flags)
     ordering = _ORDERINGS.search(flags)
-    is_private = re.search(r"addrspace 5\)|(from|into) (%(fixed-)?stack\.|stack\b)", memory_operands)
+    is_private = re.search(
+        r"addrspace 5\)|(from|into) (%(fixed-)?stack\.|stack\b)", memory_operands
+    )
     return Access(
         Space.PRIVATE if is_private else Space.GLOBAL,
         ordering=ordering[0] if ordering else "",
@@ -166,7 +170,7 @@ def _buffer_address(d: Decoder, f: Fields, space: Space) -> Address:
     if space is Space.PRIVATE:  # The scalar offset counts the bytes of all lanes.
         own, shift = _sum(vector, f.immediate("offset"), 32), d.size.bit_length() - 1
         return lambda state: own(state) + (scalar.read(state) >> shift)
-    if d.target.generation < 90 and "addrspace 1)" in f.instr.memory or "ADDR64" in form:
+    if (d.target.generation < 90 and "addrspace 1)" in f.instr.memory) or "ADDR64" in form:
         pointer = [d.operand(f["vaddr"], 64)] if "ADDR64" in form else vector
         return _sum([d.operand(f["srsrc"], 64), scalar, *pointer], f.immediate("offset"), 64)
     descriptor, within = d.words(f["srsrc"]), _sum([scalar, *vector], f.immediate("offset"), 32)

@@ -99,7 +99,9 @@ class _Scalar(Register):
     read = Register.read_all
 
     def write(self, state: State, value: Value) -> None:
-        state.registers.write(self.words, value, state.running if value.is_uniform else state.active)
+        state.registers.write(
+            self.words, value, state.running if value.is_uniform else state.active
+        )
 
 
 class _Exec(Register):
@@ -218,7 +220,9 @@ def register_operand(reg: Reg, register_class: str, size: int, width: int, first
     if reg.flags & (UNDEF | DEF) != UNDEF:
         return operand
     if reg.is_virtual:
-        return Undefined(f"undef {reg.name}.{first}", width, operand.per_lane and not _is_bit(operand))
+        return Undefined(
+            f"undef {reg.name}.{first}", width, operand.per_lane and not _is_bit(operand)
+        )
     return _UndefPhysical(operand)
 
 

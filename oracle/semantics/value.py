@@ -251,7 +251,9 @@ class Value:
         result = Value(self.domain, self.domain.ult(self.data, b.data), 1)
         if self.undef is None and b.undef is None:
             return result
-        return result.with_undefined(self._smallest.ult(b._largest) ^ self._largest.ult(b._smallest))
+        return result.with_undefined(
+            self._smallest.ult(b._largest) ^ self._largest.ult(b._smallest)
+        )
 
     def ugt(self, other: Value | int) -> Value:
         return self._operand(other).ult(self)

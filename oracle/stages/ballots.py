@@ -13,9 +13,8 @@ from typing import Final
 from oracle.semantics.decoder import SCC, Decoder
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, opcode
 from pylower.mir.model import DEAD, Instr, Operand, Reg
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 _ALGEBRA: Final = re.compile(
     r"COPY|PHI|REG_SEQUENCE|WQM|S_(MOV|NOT|WQM|CSELECT|N?AND|X?N?OR|(AND|OR)N[12])(_SAVEEXEC)?_B\d+"

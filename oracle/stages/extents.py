@@ -16,11 +16,9 @@ from typing import Final
 
 from oracle.semantics.images import has_implicit_derivatives
 from oracle.semantics.meaning import Meaning
-from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa import registers
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, Encoding, opcode
 from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
 
 _Part = tuple[str, int]
 _ByBlock = dict[int, list[tuple[int, Instr]]]

@@ -7,10 +7,9 @@ from oracle.semantics.calls import returned_registers
 from oracle.semantics.images import has_implicit_derivatives
 from oracle.semantics.meaning import Meaning
 from oracle.stages import block_entries
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, opcode
 from pylower.mir.frame import function_info
 from pylower.mir.model import Function, Reg
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS
 
 INIT_EXEC: Final = frozenset(
     {"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"}

@@ -27,8 +27,8 @@ from oracle.stages import block_entries, meaning, schedule
 from oracle.stages.frames import Frame, Layout
 from oracle.stages.strict import StrictDecoding
 from oracle.stages.symbols import Module, Symbols
-from pylower.isa.opcodes import opcode
 from pylower.isa import registers
+from pylower.isa.opcodes import opcode
 from pylower.mir import model
 from pylower.mir.model import Block, Function, Instr, Label, OperandError, Reg
 
