@@ -21,20 +21,21 @@ from fuzz.generate import ir
 from oracle.llvm import Llvm
 from oracle.llvm.capture import Point, capture
 from oracle.llvm.irtext import IrModule
-from oracle.sim import cells, meaning, packed
-from oracle.sim.entry import entry_for
-from oracle.sim.machine import Machine
-from oracle.sim.packed import Array
-from oracle.sim.program import load
-from oracle.sim.run import run
+from oracle.concrete.arrays import Array
+from oracle.concrete.simulation import Simulation, Start
+from oracle.concrete.waves import FIRST_WAVES, Waves, seeded
+from oracle.stages import meaning
+from oracle.stages.entry import entry_for
+from oracle.stages.frames import layout_of
+from oracle.stages.program import load
+from oracle.stages.symbols import Module
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 from pylower.mir.target import Target
 
 _ARGUMENTS: Final = ("$sgpr0", "$sgpr1", "$vgpr2", "$vgpr3", "$vgpr4")
 """Where the integer arguments arrive. The pointer is in the first two vector registers."""
-_STORED_VALUE: Final = 2
-"""Its place among a store's words, after the two of the address."""
+_LANES: Final = FIRST_WAVES * 64
 _PRIME: Final = 16777619
 _STEPS: Final = 1_000_000
 
@@ -88,31 +89,33 @@ class _Host:
         binding.initialize_native_asmprinter()
         text = re.sub(r"amdgpu_cs |inreg | addrspace\(1\)", "", ir.module_text(programs))
         text = re.sub(r"store volatile (.*)", r"call void @record(\1)", text) + _RECORD
-        text += "".join(_DRIVER.format(name=case.name, lanes=packed.LANES) for case in programs)
+        text += "".join(_DRIVER.format(name=case.name, lanes=_LANES) for case in programs)
         machine = binding.Target.from_default_triple().create_target_machine(opt=0)
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(text), machine)
         self._engine.finalize_object()
 
-    def digests(self, name: str, m: Machine) -> Array:
-        columns = [cells.physical_words(reg)[0].vector(m)[0] for reg in _ARGUMENTS]
-        inputs, digests = np.column_stack(columns), np.zeros(packed.LANES, np.uint32)
+    def digests(self, name: str, waves: Waves) -> Array:
+        shape = len(waves), waves.size
+        columns = [np.broadcast_to(waves.word(reg, "vgpr" in reg).data, shape) for reg in _ARGUMENTS]
+        inputs = np.column_stack([np.resize(column, _LANES) for column in columns])
+        digests = np.zeros(_LANES, np.uint32)
         address = self._engine.get_function_address(f"lanes_of_{name}")
         lanes = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(address)
         lanes(digests.ctypes.data, inputs.ctypes.data)
-        return digests
+        return np.resize(digests, shape)
 
 
-def _wrong_lanes(fn: Function, pass_name: str, host: _Host) -> int:
-    program = load(fn, meaning.of_input(fn, [pass_name]))
-    entry = entry_for(program, 0)
-    expected = host.digests(fn.name, entry.machine(program, packed.ALL))
-    m = run(program, entry, packed.ALL, _STEPS, patient=True).machine
-    digests, wrong = np.zeros(packed.LANES, np.uint32), packed.ALL ^ m.ended
-    for effect in m.effects:
-        words, unknown = effect.values[_STORED_VALUE]
-        wrong |= unknown & effect.lanes | effect.lanes & ~entry.exec
-        digests = packed.blend(effect.lanes, (digests ^ words) * np.uint32(_PRIME) + 1, digests)
-    return wrong | packed.to_mask(digests != expected) & entry.exec
+def _wrong_lanes(fn: Function, pass_name: str, host: _Host) -> Array:
+    program = load(fn, meaning.of_reference(fn, [pass_name]), layout_of(fn, None), Module())
+    waves = seeded(0, FIRST_WAVES, fn.target.wave_size, ())
+    run = Simulation(program, Start(waves, entry_for(program))).run(_STEPS)
+    launched = run.launched.inverse_ballot().data
+    digests, wrong = np.zeros(launched.shape, np.uint32), ~run.ended
+    for store in run.observations:
+        value = store.values[-1]
+        wrong = wrong | store.lanes & (value.is_undefined.data | ~launched)
+        digests = np.where(store.lanes, (digests ^ value.data) * np.uint32(_PRIME) + 1, digests)
+    return wrong | (digests != host.digests(fn.name, waves)) & launched
 
 
 def check_batch(
@@ -130,8 +133,9 @@ def check_batch(
             like = Function(found.name, settings.target, calling_convention="amdgpu_cs")
             disagreement = ""
             for point, document in found.documents.items():
-                if wrong := _wrong_lanes(parse_function(document, like), point.pass_name, host):
-                    wave, lane = divmod(packed.lowest_bit(wrong), 64)
+                wrong = _wrong_lanes(parse_function(document, like), point.pass_name, host)
+                if wrong.any():
+                    wave, lane = np.argwhere(wrong)[0]
                     disagreement = f"{point.when} {point.pass_name}: wave {wave}, lane {lane}"
                     break
             yield Outcome(found.name, len(found.documents), disagreement)

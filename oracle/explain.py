@@ -54,13 +54,21 @@ def show_path(
     return "\n".join(lines)
 
 
-def explain(example: Counterexample) -> str:
-    """The failure, the inputs, each side's path, and the values that differ."""
+def explain(example: Counterexample, verbose: bool = False) -> str:
+    """Where the two runs part, and the values that differ. `verbose` adds the inputs and paths."""
     size, lane = example.wave_size, example.lane
-    lines = [f"{_KINDS[example.kind]} in {_who(example)}"]
-    lines.append(f"entry EXEC: {hex_mask(example.entry_exec, size)}")
-    lines += [f"  {name} = {value}" for name, value in example.inputs]
-    lines += ["input's path, with EXEC after each step:", show_path(example.input_path, size, lane)]
-    lines += ["output's path:", show_path(example.output_path, size, lane, example.wrong_step)]
+    exec_ = hex_mask(example.entry_exec, size)
+    lines = [f"{_KINDS[example.kind]} in {_who(example)}, with EXEC {exec_} at entry"]
+    if culprit := example.culprit:
+        place = f"bb.{culprit.block}" + (f" ({example.source})" if example.source else "")
+        lines += [f"the runs part in {place}, at", f"  {culprit.text.partition(' :: ')[0]}"]
+        lines += [f"  {example.harm}"] if example.harm else []
     lines += [example.what, f"  expected: {example.expected}", f"  actual:   {example.actual}"]
+    if verbose:
+        lines += ["inputs:", *(f"  {name} = {value}" for name, value in example.inputs)]
+        lines += [
+            "input's path, with EXEC after each step:",
+            show_path(example.input_path, size, lane),
+        ]
+        lines += ["output's path:", show_path(example.output_path, size, lane, example.wrong_step)]
     return "\n".join(lines)

@@ -23,6 +23,7 @@ from oracle.stages.frames import Layout, layout_of
 from oracle.stages.program import load
 from oracle.stages.symbols import Module
 from oracle.verdict import Judgement, Step, Verdict
+from pylower.mir.frame import FieldError
 from pylower.mir.model import Function, OperandError
 
 WAVES: Final = MOST_WAVES
@@ -75,8 +76,8 @@ class Reference:
     def problem(self) -> Judgement | None:
         """Why no candidate can be judged. The reference first runs when this is asked."""
         try:
-            return self._invalid or self._samples_for(None).problem
-        except (UnsupportedError, OperandError) as error:
+            return self._invalid or self._samples_for(None).explore()
+        except (UnsupportedError, OperandError, FieldError) as error:
             return _refusal_for(error)
 
     @property
@@ -90,11 +91,12 @@ class Reference:
             self._samples_for(None).add_waves(count)
 
     def judge(self, after: Function) -> Judgement:
+        if self._invalid:
+            return self._invalid
         try:
-            samples = None if self._invalid else self._samples_for(after)
-            if samples is None or samples.problem:
-                return self._invalid or samples.problem
-        except (UnsupportedError, OperandError) as error:
+            samples = self._samples_for(after)
+            samples.explore()
+        except (UnsupportedError, OperandError, FieldError) as error:
             return _refusal_for(error)
         reference = samples.program
         try:
@@ -102,17 +104,17 @@ class Reference:
             return samples.judge(load(after, how, reference.frame.layout, self._module))
         except UnsupportedError as error:
             return samples.result(Verdict.INCONCLUSIVE, f"in the output: {error}")
-        except OperandError as error:
+        except (OperandError, FieldError) as error:
             return samples.result(Verdict.VERIFIER, f"in the output: {_at_line(error)}")
 
 
-def _refusal_for(error: UnsupportedError | OperandError) -> Judgement:
-    if isinstance(error, OperandError):
+def _refusal_for(error: UnsupportedError | OperandError | FieldError) -> Judgement:
+    if not isinstance(error, UnsupportedError):
         return Judgement(Verdict.INVALID_INPUT, _at_line(error))
     return Judgement(Verdict.INCONCLUSIVE, str(error))
 
 
-def _at_line(error: OperandError) -> str:
+def _at_line(error: OperandError | FieldError) -> str:
     return f"line {error.line}: {error}" if error.line else str(error)
 
 

@@ -83,6 +83,8 @@ class Counterexample:
     """The output's instruction at which the two runs first part."""
     harm: str = ""
     """What that instruction does otherwise, where that is known."""
+    source: str = ""
+    """Its file and line in the source, where there is debug information."""
     replay: Wave | None = None
     """The wave as data."""
 

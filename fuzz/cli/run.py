@@ -58,7 +58,7 @@ def _show_wave(fn: Function, wave: int, chain: Sequence[str]) -> bool:
     """Print the wave's whole path, or why there is none. Returns whether there is one."""
     from oracle.explain import hex_mask
     from oracle.judge import trace
-    from oracle.sim.errors import UnsupportedError
+    from oracle.semantics.state import UnsupportedError
     from pylower.mir.model import OperandError
 
     title = f"{fn.label}: {fn.target}, wave {wave}"

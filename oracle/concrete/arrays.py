@@ -12,12 +12,12 @@ from functools import cache, lru_cache
 from typing import Any, Final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from oracle.concrete import floats
 from oracle.semantics.domain import Domain
 
-Array = NDArray[Any]
+Array = Any
+"""An `ndarray`. numpy's own annotations lose the type at nearly every operator."""
 
 _NATIVE: Final = (32, 64)
 _MASK_TYPES: Final = {32: np.uint32, 64: np.uint64}
@@ -76,34 +76,33 @@ def _wrapping(function: Callable[[Any, Any], Any]) -> Callable[[Any, Array, Arra
 
 
 def _each(function: Callable[[int], int], a: Array) -> Array:
-    result: Array = np.frompyfunc(function, 1, 1)(a)
-    return result
+    return np.asarray(np.frompyfunc(function, 1, 1)(a))
 
 
 class Arrays(Domain):
-    constant = staticmethod(_constant)
-    and_ = staticmethod(operator.and_)
-    or_ = staticmethod(operator.or_)
-    xor = staticmethod(operator.xor)
-    eq = staticmethod(operator.eq)
-    ne = staticmethod(operator.ne)
-    ult = staticmethod(operator.lt)
-    select = staticmethod(np.where)
-    add = _wrapping(np.add)
-    sub = _wrapping(np.subtract)
-    mul = _wrapping(np.multiply)
-    fadd = staticmethod(floats.add)
-    fmul = staticmethod(floats.mul)
-    fdiv = staticmethod(floats.div)
-    fma = staticmethod(floats.fma)
-    fsqrt = staticmethod(floats.sqrt)
-    fround = staticmethod(floats.round_to_integral)
-    fconvert = staticmethod(floats.convert)
-    from_integer = staticmethod(floats.from_integer)
-    to_integer = staticmethod(floats.to_integer)
-    feq = staticmethod(floats.eq)
-    flt = staticmethod(floats.lt)
-    approximate = staticmethod(floats.approximate)
+    constant: Any = staticmethod(_constant)
+    and_: Any = staticmethod(operator.and_)
+    or_: Any = staticmethod(operator.or_)
+    xor: Any = staticmethod(operator.xor)
+    eq: Any = staticmethod(operator.eq)
+    ne: Any = staticmethod(operator.ne)
+    ult: Any = staticmethod(operator.lt)
+    select: Any = staticmethod(np.where)
+    add: Any = _wrapping(np.add)
+    sub: Any = _wrapping(np.subtract)
+    mul: Any = _wrapping(np.multiply)
+    fadd: Any = staticmethod(floats.add)
+    fmul: Any = staticmethod(floats.mul)
+    fdiv: Any = staticmethod(floats.div)
+    fma: Any = staticmethod(floats.fma)
+    fsqrt: Any = staticmethod(floats.sqrt)
+    fround: Any = staticmethod(floats.round_to_integral)
+    fconvert: Any = staticmethod(floats.convert)
+    from_integer: Any = staticmethod(floats.from_integer)
+    to_integer: Any = staticmethod(floats.to_integer)
+    feq: Any = staticmethod(floats.eq)
+    flt: Any = staticmethod(floats.lt)
+    approximate: Any = staticmethod(floats.approximate)
 
     def as_int(self, a: Array) -> int | None:
         if not a.ndim:

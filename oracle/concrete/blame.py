@@ -96,6 +96,11 @@ class Search:
     def _is_branch(step: Executed) -> bool:
         return bool(step.instr and step.instr.targets() and step.instr.opcode != "S_BRANCH")
 
+    def from_register(self, time: int, words: Words) -> Blame | None:
+        """For a register that is wrong at this step."""
+        writer = self._writer(self._new, time, words)
+        return Blame(writer) if writer >= 0 else None
+
     def from_wrong(self, time: int) -> Blame:
         blame = Blame(time)
         while blame.time in self._partner and (earlier := self._cause(blame.time)):
@@ -109,18 +114,8 @@ class Search:
         if heeds_exec and (step.exec_before ^ twin.exec_before) & (
             -1 if self._lane is None else 1 << lane
         ):
-            changes = (
-                Blame(t, EXEC_WORDS[:1])
-                for t in reversed(range(time))
-                if any(words[0] in EXEC_WORDS for words, _, _ in self._new[t].writes)
-                and (self._new[t].exec_before ^ self._new[t].exec_after) >> lane & 1
-            )
-            writes = (
-                Blame(t, EXEC_WORDS[:1])
-                for t in reversed(range(time))
-                if any(words[0] in EXEC_WORDS for words, _, _ in self._new[t].writes)
-            )
-            return next(changes, None) or next(writes, None)
+            writer = self._writer(self._new, time, EXEC_WORDS)
+            return Blame(writer, EXEC_WORDS) if writer >= 0 else None
         for (words, got), (its_words, want) in zip(_operands(step), _operands(twin), strict=False):
             want, got = in_lane(want, lane), in_lane(got, lane)
             if want.width == got.width and np.count_nonzero(differs(want, got.frozen)):

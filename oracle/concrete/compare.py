@@ -7,7 +7,7 @@ caller that the reference keeps. It leaves the same in memory, and in its caller
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from oracle.concrete.simulation import OUT_OF_STEPS, Observation, Simulation
 from oracle.semantics.memory import scratch_offset
 from oracle.semantics.state import Ending, Site
 from oracle.semantics.value import Value
+
+_SLOWEST: Final = 8
+"""An endless candidate may be this many times slower than its reference."""
 
 
 class Mismatch(NamedTuple):
@@ -55,6 +58,17 @@ def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -
     return next(_in_callers_scratch(reference, candidate, complete), None)
 
 
+def early_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -> Mismatch | None:
+    """For waves that neither side ends: the candidate must get through the first observations."""
+    due, made = _channels(reference), _channels(candidate)
+    for channel, expected in due.items():
+        matching = _Matching(made.get(channel, []), waves, expected[0].site, candidate.size, True)
+        found = matching.against(expected[: -(-len(expected) // _SLOWEST)], waves)
+        if found and found.kind != "extra":
+            return found
+    return None
+
+
 def _at_first(
     kind: str,
     where: Array,
@@ -76,7 +90,7 @@ def _wrong_endings(
         yield _at_first("runaway", astray)
 
 
-def _channels(run: Simulation) -> dict[Hashable, list[Observation]]:
+def _channels(run: Simulation) -> dict[tuple[Hashable, bool], list[Observation]]:
     channels = defaultdict(list)
     for each in run.observations:
         channels[each.site.channel, each.site.per_lane].append(each)
@@ -93,7 +107,7 @@ def _in_channels(
         site = (expected or actual)[0].site
         # A wave with no live lane may stop early, or go on to its null export.
         strict = waves if site.per_lane else waves & ~reference.endings[Ending.KILLED]
-        if site.is_breach:
+        if site.breach:
             yield from _new_breaches(expected, actual, waves)
         elif found := _Matching(actual, strict, site, candidate.size, trusts_junk).against(
             expected, complete
@@ -117,7 +131,7 @@ def _new_breaches(
 
 
 class _Matching:
-    """Pairs each lane's observations in order. A set of lanes is an integer with a byte for each."""
+    """Pairs each lane's observations in order. A set of lanes is an integer, a byte to a lane."""
 
     def __init__(
         self, actual: list[Observation], waves: Array, site: Site, size: int, trusts_junk: bool
@@ -159,22 +173,18 @@ class _Matching:
         if expected.site.key != actual.site.key or widths[0] != widths[1]:
             return _at_first("other", self._array(lanes), expected, actual)
         for operand, (want, got) in enumerate(zip(expected.values, actual.values, strict=True)):
-            if want.data is not got.data and np.count_nonzero(wrong := self._differs(want, got)):
-                if np.count_nonzero(wrong := wrong & self._array(lanes)):
-                    return _at_first("value", wrong, expected, actual, operand)
+            wrong = differs(want, got.frozen if self._trusts_junk else got)
+            if np.count_nonzero(wrong) and np.count_nonzero(wrong := wrong & self._array(lanes)):
+                return _at_first("value", wrong, expected, actual, operand)
         return None
-
-    def _differs(self, want: Value, got: Value) -> Array:
-        return differs(want, got if not self._trusts_junk else got.frozen)
 
 
 def differs(want: Value, got: Value) -> Array:
     """Whether they differ in a bit that is defined in both."""
-    if want.undef is None and got.undef is None:
-        unequal: Array = want.data != got.data
-        return unequal
     difference = want ^ got
-    unequal = (difference.frozen & ~difference.undefined_bits).ne(0).data
+    if difference.undef is not None:
+        difference = difference.frozen & ~difference.undefined_bits
+    unequal: Array = difference.ne(0).data
     return unequal
 
 
@@ -192,5 +202,5 @@ def _in_callers_scratch(
         wrong = differs(want, got.frozen) & waves & reference.launched.inverse_ballot().data
         if np.count_nonzero(wrong):
             site = Site("scratch", "the return", [f"the caller's scratch at {offset:#x}"])
-            sides = (Observation(site, wrong, [value], 0) for value in (want, got))
-            yield _at_first("value", wrong, *sides)
+            expected, actual = (Observation(site, wrong, [value], 0) for value in (want, got))
+            yield _at_first("value", wrong, expected, actual)

@@ -7,8 +7,8 @@ import numpy as np
 
 from oracle.concrete import races, witness
 from oracle.concrete.arrays import Array
-from oracle.concrete.compare import Mismatch, first_mismatch
-from oracle.concrete.simulation import Leeway, Simulation, Start
+from oracle.concrete.compare import Mismatch, early_mismatch, first_mismatch
+from oracle.concrete.simulation import OUT_OF_STEPS, Leeway, Simulation, Start
 from oracle.concrete.trace import Traced
 from oracle.concrete.waves import Waves
 from oracle.stages.program import Program
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     """The waves on which the candidate did what the reference did."""
     counterexample: Counterexample | None = None
     doubt: str = ""
-    """The unknown operations that may account for a difference."""
+    """Why a difference that was seen may be none."""
 
 
 class Batch:
@@ -50,11 +50,14 @@ class Batch:
         leeway = self._leeway(self.start, ended)
         reference, other, mismatch = self._rerun(Simulation, candidate, self.start, ended, leeway)
         if mismatch and unknown:
-            leeway = leeway._replace(unknown=unknown)
-            reference, other, mismatch = self._rerun(Simulation, candidate, self.start, ended, leeway)
+            wider = leeway._replace(unknown=unknown)
+            reference, other, mismatch = self._rerun(
+                Simulation, candidate, self.start, ended, wider
+            )
             if mismatch is None:
-                names = sorted({name.split()[0] for name in unknown})
-                return Outcome(reference, other, ended & False, doubt=", ".join(names))
+                names = ", ".join(sorted({name.split()[0] for name in unknown}))
+                doubt = f"the two differ, but only through what is not modelled: {names}"
+                return Outcome(reference, other, ended & False, doubt=doubt)
         compared = reference.ended
         while mismatch:
             if example := self._replay(candidate, mismatch.wave, unknown, with_paths):
@@ -62,6 +65,19 @@ class Batch:
             compared = compared & (np.arange(compared.size) != mismatch.wave).reshape(-1, 1)
             mismatch = first_mismatch(reference, other, compared)  # It only needed more steps.
         return Outcome(reference, other, compared)
+
+    def against_endless(self, candidate: Program) -> Counterexample | None:
+        """All that can be compared where the reference ends on no wave."""
+        waves = self.run.dropped.get(OUT_OF_STEPS)
+        if waves is None or self.program.unknown != candidate.unknown:
+            return None
+        other = Simulation(candidate, self.start, waves=waves, quota=self.run.quota())
+        if early_mismatch(self.run, other.run(self._budget), waves) is None:
+            return None
+        leeway = self._leeway(self.start, waves)
+        run = Simulation(self.program, self.start, waves=waves, leeway=leeway).run(self._budget)
+        mismatch = early_mismatch(run, other, run.dropped.get(OUT_OF_STEPS, waves & False))
+        return mismatch and witness.without_paths(mismatch, other)
 
     def _budget_of(self, candidate: Program) -> int:
         longest = int((self.run.steps * self.run.ended).max())

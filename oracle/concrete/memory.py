@@ -171,7 +171,7 @@ class WaveMemory(Memory):
         keys = first.reshape(-1, 1) + _BYTES[: record.size]
         for ends in (first, keys[:, -1])[: 1 + bool(np.count_nonzero((first ^ keys[:, -1]) > 3))]:
             self._bring_in(ends & _WORD_KEY, epoch)
-        rows = self._written.keys.searchsorted(first & _WORD_KEY)
+        rows: Array = self._written.keys.searchsorted(first & _WORD_KEY)
         places = (4 * rows + (first & 3).astype(int)).reshape(-1, 1) + np.arange(record.size)
         self._written.data.view(np.uint8)[places] = as_bytes(record.value.data)
         self._undef.view(np.uint8)[places] = as_bytes(record.value.undefined_bits.data)
@@ -189,7 +189,7 @@ class WaveMemory(Memory):
                 np.insert(self._undef, at, 0),
                 np.insert(self._epochs, at, 0),
             )
-        rows = table.keys.searchsorted(keys)
+        rows: Array = table.keys.searchsorted(keys)
         stale = self._epochs[rows] < epoch
         if new.size:
             stale |= new[np.minimum(new.searchsorted(keys), new.size - 1)] == keys

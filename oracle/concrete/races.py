@@ -7,13 +7,12 @@ those of different lanes.
 """
 
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from oracle.concrete.accesses import Record, Table, ends, starts, portions, tabulate
+from oracle.concrete.accesses import Record, Table, ends, portions, starts, tabulate
 from oracle.concrete.arrays import Array
-
 
 
 class Races(NamedTuple):

@@ -1,6 +1,7 @@
 """How many waves a reference and its candidates run on, and what may be said after them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import cached_property
 from typing import Final
@@ -9,13 +10,16 @@ import numpy as np
 
 from oracle.concrete import waves
 from oracle.concrete.arrays import Array
-from oracle.concrete.differential import Batch
+from oracle.concrete.differential import Batch, Outcome
 from oracle.concrete.simulation import OUT_OF_STEPS, Simulation, Start
 from oracle.explain import summary
 from oracle.semantics.value import Value
 from oracle.stages.entry import Entry, constants_of
 from oracle.stages.program import Program
 from oracle.verdict import Counterexample, Judgement, Verdict
+from pylower.mir.canonical import canonical_body
+from pylower.mir.model import Function
+from pylower.mir.printer import print_function
 
 MOST_WAVES: Final = 4096
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
@@ -48,6 +52,7 @@ class Samples:
         self._cost = 0.0
         self._least, self._affordable, _ = effort.value
         self._reached: set[int] = set()
+        self._is_thorough = effort is not Effort.QUICK
 
     @cached_property
     def _constants(self) -> tuple[int, ...]:
@@ -77,8 +82,8 @@ class Samples:
     def add_waves(self, count: int) -> None:
         self._least = min(max(self._least, self._count) + count, MOST_WAVES)
 
-    @cached_property
-    def problem(self) -> Judgement | None:
+    def explore(self) -> Judgement | None:
+        """Run the reference until a wave ends. If none does, say why nothing can be `ok`."""
         while not self._has_ended() and self._wants_more(is_searching=True):
             self._add_batch()
         if self._has_ended():
@@ -94,7 +99,7 @@ class Samples:
         runs = [batch.run for batch in self._batches]
         return all(
             not run.dropped
-            and not any(np.count_nonzero(v.is_undefined.data & on) for v, on in _data(run, 0))
+            and not any(np.count_nonzero(v.is_undefined.data & on) for v, on in _data(run))
             for run in runs
         )
 
@@ -104,36 +109,77 @@ class Samples:
         return Judgement(verdict, detail, len(self._reached), len(self.program.blocks), example)
 
     def judge(self, candidate: Program) -> Judgement:
-        is_thorough = self._effort is not Effort.QUICK
-        reached: set[int] = set()
-        its_reached: set[int] = set()
-        done, doubt, has_data, has_defined_data = 0, "", False, False
+        if problem := self.explore():
+            if example := self._batches[0].against_endless(candidate):
+                return self.result(Verdict.MISCOMPILE, summary(example), example)
+            return problem
+        outcomes: list[Outcome] = []
         while True:
-            for batch in self._batches[done:]:
-                outcome = batch.against(candidate, with_paths=is_thorough)
-                if example := outcome.counterexample:
+            for batch in self._batches[len(outcomes) :]:
+                outcomes.append(batch.against(candidate, with_paths=self._is_thorough))
+                if example := outcomes[-1].counterexample:
                     return self.result(Verdict.MISCOMPILE, summary(example), example)
-                doubt = doubt or outcome.doubt
-                reached |= _blocks(outcome.reference.reached, outcome.compared)
-                its_reached |= _blocks(outcome.candidate.reached, outcome.compared)
-            done = len(self._batches)
-            is_searching = is_thorough and len(reached) < len(self.program.blocks)
-            if not self._wants_more(is_searching or not reached):
+            unseen = self._unseen(candidate, outcomes)
+            lacks_blocks = self._is_thorough and len(self._reached) < len(self.program.blocks)
+            if not self._wants_more(bool(unseen) or lacks_blocks):
                 break
             self._add_batch()
-        if doubt:
-            return self.result(
-                Verdict.INCONCLUSIVE, f"the two differ after {doubt}, which is not modelled"
-            )
-        return self.result(Verdict.OK)
+        if unseen := next((each.doubt for each in outcomes if each.doubt), unseen):
+            return self.result(Verdict.INCONCLUSIVE, unseen)
+        has_effects = any(each.reference.has_effects for each in outcomes)
+        return self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
+
+    def _unseen(self, candidate: Program, outcomes: Sequence[Outcome]) -> str:
+        """What keeps these runs, which showed no difference, from being `ok`."""
+        ran = set().union(*(_blocks(each.reference.reached, each.compared) for each in outcomes))
+        its = set().union(*(_blocks(each.candidate.reached, each.compared) for each in outcomes))
+        if not _ran_some_change(self.program.fn, ran, candidate.fn, its):
+            return "no wave ran any of the changed code"
+        # A pass that moves masks shows in which lanes have an effect, whatever its data is.
+        if self._effort is Effort.VALUES and _all_undefined(outcomes):
+            return "all that the input stores, exports or returns is undefined"
+        return ""
 
 
 def _blocks(run_by: Mapping[int, Array], chosen: Array) -> set[int]:
     return {number for number, each in run_by.items() if np.count_nonzero(each & chosen)}
 
 
-def _data(run: Simulation, skipped: int) -> Iterator[tuple[Value, Array]]:
+def _data(run: Simulation) -> Iterator[tuple[Value, Array]]:
+    """What the run gives out, each with its lanes."""
     for seen in run.observations:
-        if seen.site.channel != "blocks":
-            yield from ((value, seen.lanes) for value in seen.values)
+        yield from ((value, seen.lanes) for value in seen.values[seen.site.first_datum :])
     yield from ((each.value, each.lanes) for each in run.memory.log if each.value is not None)
+
+
+def _all_undefined(outcomes: Sequence[Outcome]) -> bool:
+    has_data = False
+    for outcome in outcomes:
+        for value, lanes in _data(outcome.reference):
+            chosen = lanes & outcome.compared
+            if np.count_nonzero((~value.undefined_bits).ne(0).data & chosen):
+                return False
+            has_data |= bool(np.count_nonzero(chosen))
+    return has_data
+
+
+def _ran_some_change(before: Function, ran: set[int], after: Function, ran_after: set[int]) -> bool:
+    """False only if the functions differ, and the blocks that waves reached do not."""
+    if len(ran) == len(before.blocks) and len(ran_after) == len(after.blocks):
+        return True
+
+    def opcodes(fn: Function, blocks: set[int]) -> list[str]:
+        return [i.opcode for block in fn.blocks if block.number in blocks for i in block.instrs]
+
+    def text(fn: Function, blocks: set[int] | None = None) -> str:
+        shown = [
+            replace(block, live_ins=[], weights={})
+            if blocks is None or block.number in blocks
+            else replace(block, instrs=[], successors=[], live_ins=[], weights={})
+            for block in fn.blocks
+        ]
+        return canonical_body(print_function(replace(fn, blocks=shown)))
+
+    if opcodes(before, ran) != opcodes(after, ran_after):
+        return True
+    return text(before) == text(after) or text(before, ran) != text(after, ran_after)

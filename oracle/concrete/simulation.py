@@ -216,6 +216,10 @@ class Simulation(State):
         """After the run, the waves that came to an end."""
         return np.logical_or.reduce(list(self.endings.values()))
 
+    @property
+    def has_effects(self) -> bool:
+        return bool(self.observations or self.memory.log)
+
     def quota(self) -> Array | None:
         """After a reference's run. A helper lane may have more effects than it had while live."""
         if not self.meaning.helpers_vary:

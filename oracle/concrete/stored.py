@@ -12,9 +12,9 @@ from oracle.concrete.accesses import (
     Record,
     Table,
     ends,
+    portions,
     starts,
     tabulate,
-    portions,
 )
 from oracle.concrete.arrays import Array
 from oracle.concrete.simulation import Simulation
@@ -86,11 +86,14 @@ def _unlike(due: list[Record], made: list[Record], waves: Array) -> Array:
     made = [record for record in made if np.count_nonzero(record.lanes & waves)]
     unlike = np.zeros_like(waves)
     for a, b in zip_longest(due, made):
-        if a is None or b is None or a.size != b.size:
-            differs = (a or b).lanes | (b or a).lanes
-        else:
-            differs = (a.address != b.address) | (a.value.data != b.value.data)
-            differs = (a.lanes != b.lanes) | a.lanes & (differs | (a.clock.segment != b.clock.segment))
+        differs = (a or b).lanes | (b or a).lanes
+        if a and b and a.size == b.size:
+            assert a.value is not None
+            assert b.value is not None
+            other = (a.address != b.address) | (a.value.data != b.value.data)
+            differs = (a.lanes != b.lanes) | a.lanes & (
+                other | (a.clock.segment != b.clock.segment)
+            )
         unlike |= differs.any(axis=1, keepdims=True)
     result: Array = unlike & waves
     return result

@@ -178,15 +178,15 @@ class Waves:
     def lanes(self) -> Value:
         a, b = (mix(self.salt + digest(name)).ravel().tolist() for name in ("lanes", "more"))
         masks = [
-            _SHAPES[style.shape](*randoms, self.size) % (1 << self.size) or 1
-            for style, *randoms in zip(self._styles, a, b, strict=True)
+            _SHAPES[style.shape](x, y, self.size) % (1 << self.size) or 1
+            for style, x, y in zip(self._styles, a, b, strict=True)
         ]
         return self._as_spelt("lanes", ARRAYS.extract(_column(masks), 64, 0, self.size), self.size)
 
     def word(self, name: str, per_lane: bool) -> Value:
         stem = name.rstrip("0123456789")
         # Two words make a pair from an even number on, or in some waves from an odd one.
-        number = (self.salt >> 62 == 0) + np.uint64(name[len(stem) :] or 0)
+        number = (self.salt >> 62 == 0) + np.uint64(int(name[len(stem) :] or 0))
         group = mix(digest(stem) + (number >> self._paired))
         if not per_lane:
             return self._as_spelt(name, self._or_a_mask(self.draw(group, number), name), 32)

@@ -158,11 +158,12 @@ def counterexample(mismatch: Mismatch, reference: Traced, candidate: Traced) -> 
     memory, search = mismatch.memory, Search(reference, candidate, mismatch.lane)
     made = mismatch.actual or (memory and memory.made and memory.made.record)
     due = mismatch.expected or (memory and memory.due and memory.due.record)
-    blame = (
-        search.from_wrong(made.time)
-        if made and made.time
-        else due and search.from_missing(due.time)
-    )
+    if mismatch.actual and mismatch.actual.site.breach:
+        blame = search.from_register(mismatch.actual.time, mismatch.actual.site.breach)
+    elif made and made.time:
+        blame = search.from_wrong(made.time)
+    else:
+        blame = search.from_missing(due.time) if due else None
     seen_at = made.time if made else search.counterpart(due.time) if due else None
     if seen_at is None:
         seen_at = min(len(candidate.history) - 1, blame.time if blame else _LONGEST_PATH)

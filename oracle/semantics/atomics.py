@@ -9,7 +9,7 @@ from oracle.semantics.floats import Float, Mode, from_bf16
 from oracle.semantics.value import Value, concat
 
 _MODE: Final = Mode(0xF0)
-"""The memory system rounds to nearest. Whether it flushes denormals differs, and is not modelled."""
+"""The memory system rounds to nearest. That some GPUs flush denormals is not modelled."""
 
 
 def _float(old: Value, data: Value, choose: Callable[[Float, Float], Float]) -> Value:

@@ -7,8 +7,8 @@ from typing import Final
 
 from oracle.semantics import messages, unknown
 from oracle.semantics.decoder import Decoder, Fields, instruction
-from oracle.semantics.moves import scramble
-from oracle.semantics.operands import STACK_POINTER, Operand, register
+from oracle.semantics.moves import in_parallel, scramble
+from oracle.semantics.operands import STACK_POINTER, Constant, Operand, register
 from oracle.semantics.registers import Word, word
 from oracle.semantics.state import Ending, Site, State, Step, in_order
 from oracle.semantics.value import Value
@@ -81,10 +81,10 @@ def end_program(d: Decoder, f: Fields) -> Step:
 
 @instruction("SI_RETURN SI_RETURN_TO_EPILOG S_SETPC_B64_return S_SETPC_B64_return_gfx S_SETPC_B64")
 def decode_return(d: Decoder, f: Fields) -> Step:
-    instr, regs = f.instr, d.meaning.returned
+    instr, agreed = f.instr, d.meaning.returned
     is_jump = instr.opcode.startswith("S_SETPC") and d.meaning.frame_lowered
     target = d.operand(instr.reg(0).with_flags(remove=UNDEF), 64) if is_jump else None
-    regs = returned_registers(instr) if regs is None else regs
+    regs = returned_registers(instr) if agreed is None else agreed
     return returning(d, d.where(instr), regs, instr.opcode != "SI_RETURN_TO_EPILOG", target)
 
 
@@ -113,7 +113,7 @@ def _check_caller(
     def compare(label: str, words: Sequence[Word], now: Value, lanes: Value) -> None:
         then = register(tuple(words)).initial(state)
         if not (changed := now.frozen.ne(then.frozen) & lanes).is_zero:
-            site = Site(label, where, [label], words[0].per_lane, label, is_breach=True)
+            site = Site(label, where, [label], words[0].per_lane, label, breach=tuple(words))
             state.observe(site, changed, [then, now])
 
     inactive = ~state.launched.inverse_ballot() & state.running
@@ -206,8 +206,9 @@ def get_pc(d: Decoder, f: Fields) -> Step:
 @instruction("SI_PC_ADD_REL_OFFSET SI_PC_ADD_REL_OFFSET64")
 def pc_relative_address(d: Decoder, f: Fields) -> Step:
     result, address = d.operand(f.instr.reg(0), 64), d.symbols.target_of(f.instr.explicit()[1:])
-    set_result: Step = lambda state: result.write(state, state.constant(address, 64))
-    return in_order(set_result, unknown.clobber_scc_if_defined(f.instr))
+    return in_order(
+        in_parallel([(result, Constant(address, 64))]), unknown.clobber_scc_if_defined(f.instr)
+    )
 
 
 @instruction("GET_GROUPSTATICSIZE")

@@ -115,6 +115,10 @@ def _either_way(state: State) -> Value:
     return hashed(state.domain, "undef", [state.uninterpreted("undef", [state.launched], 32)], 1)
 
 
+def _scc_is_set(state: State) -> Value:
+    return state.decide(SCC.read(state))
+
+
 def _vcc_is_set(d: Decoder) -> Condition:
     vcc, helpers_vary = d.vcc, d.meaning.helpers_vary
 
@@ -148,7 +152,7 @@ def condition_of(d: Decoder, instr: Instr) -> Condition:
     """When one of `BRANCHES` jumps."""
     if instr.opcode in _CONDITIONS:
         return _CONDITIONS[instr.opcode]
-    is_set: Condition = lambda state: state.decide(SCC.read(state))
+    is_set: Condition = _scc_is_set
     if any(reg.flags & UNDEF for reg in instr.uses()):
         is_set = _either_way
     elif "VCC" in instr.opcode:

@@ -19,6 +19,7 @@ from oracle.semantics import (
 from oracle.semantics.decoder import HANDLERS, Decoder, Fields, Handler, layout
 from oracle.semantics.state import Step, in_order
 from pylower.isa.opcodes import Encoding, Opcode
+from pylower.isa.opcodes import opcode as opcode_named
 from pylower.mir.model import DEF, UNDEF, Instr, OperandError, Reg
 
 __all__ = ["calls", "control", "cross_lane", "decode", "indexing", "pixel"]
@@ -53,9 +54,18 @@ def _handler(opcode: Opcode) -> Handler:
     return binding.bind if has_result or opcode.is_valu else unknown.other_instruction
 
 
+def _lacks_operands(instr: Instr) -> bool:
+    """Another release may have other fields, but not fewer sources."""
+    usual = opcode_named(instr.opcode)
+    needed = sum(each.is_def or bool(each.type) for each in usual.operands)
+    return usual.is_known and len(instr.explicit()) < needed
+
+
 def decode(d: Decoder, instr: Instr) -> Step:
     """Raises `UnsupportedError`, or `OperandError` for an instruction of the wrong shape."""
     opcode = layout(instr)
+    if not opcode.is_known and _lacks_operands(instr):
+        raise OperandError(instr, f"{instr.opcode} lacks an operand")
     try:
         step = _handler(opcode)(d, Fields(instr, opcode))
     except OperandError:

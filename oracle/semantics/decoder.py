@@ -22,15 +22,24 @@ MODE: Final = register_operand(Reg("$mode"), "", 64, 32, 0)
 
 
 class Symbols(Protocol):
-    pc: int
-    """What S_GETPC gives."""
-    lds_size: int
-    scratch_descriptor: str
-    """The register that MUBUF instructions reach scratch with."""
-    functions: Mapping[int, str]
-    """By address, those that a call can run."""
-    stack_pointer: int | None
-    """What the stack pointer was on entry, if frame lowering has yet to put it back."""
+    @property
+    def pc(self) -> int:
+        """What S_GETPC gives."""
+
+    @property
+    def lds_size(self) -> int: ...
+
+    @property
+    def scratch_descriptor(self) -> str:
+        """The register that MUBUF instructions reach scratch with."""
+
+    @property
+    def functions(self) -> Mapping[int, str]:
+        """By address, those that a call can run."""
+
+    @property
+    def stack_pointer(self) -> int | None:
+        """What the stack pointer was on entry, if frame lowering has yet to put it back."""
 
     def spelling(self, op: model.Operand) -> str:
         """What identifies an operand that is no register, however llc prints it."""

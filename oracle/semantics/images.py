@@ -65,9 +65,9 @@ def decode(d: Decoder, f: Fields) -> Step:
     "V_INTERP_P1LL_F16 V_INTERP_P1LV_F16 V_INTERP_P2_F16",
 )
 def interpolate_from_lds(d: Decoder, f: Fields) -> Step:
-    sources = [each.read for each in unknown.sources_of(d, f)]
-    quad: unknown.Reader = lambda state: state.lane >> 2
-    return unknown.hashed(unknown.name_of(f), [*sources, quad], unknown.results_of(d, f.instr))
+    sources: list[unknown.Reader] = [each.read for each in unknown.sources_of(d, f)]
+    sources.append(lambda state: state.lane >> 2)
+    return unknown.hashed(unknown.name_of(f), sources, unknown.results_of(d, f.instr))
 
 
 def interpolate(d: Decoder, f: Fields) -> Step:

@@ -22,7 +22,8 @@ class Meaning(NamedTuple):
     ordered_accesses: bool = True
     """Volatile and atomic accesses are observed one by one, and not only by what they leave."""
     bare_stores_are_volatile: bool = False
-    """As in LLVM's own passes, a store without a memory operand is ordered."""
+    """A store without a memory operand is ordered, as LLVM has it. Not so where the reference has
+    none such, since a pass may drop a memory operand."""
     frame_lowered: bool = False
     """The function saves for its caller what the calling convention says it must."""
     returned: tuple[Reg, ...] | None = None

@@ -52,7 +52,7 @@ class Access(NamedTuple):
     volatile: bool = False
     invariant: bool = False
     aliasing: str = ""
-    """Its IR pointer and alias metadata. LLVM may know accesses that differ in it to be disjoint."""
+    """Its IR pointer and alias metadata. LLVM may know that those with another are apart."""
     protected: bool = False
     """Whether a helper lane must not make it."""
     scalar: bool = False
@@ -149,7 +149,7 @@ def _observe(
     if state.meaning.ordered_accesses:
         key = kind, size, access.space, access.volatile, access.ordering, access.scope
         labels = "the address", *(f"word {n} of the data" for n in range(len(data)))
-        site = Site(key, access.where, labels, not access.scalar, "memory")
+        site = Site(key, access.where, labels, not access.scalar, "memory", first_datum=1)
         state.observe(site, lanes, [address, *data])
     _synchronise(state, access, lanes, _RELEASES if before else _ACQUIRES)
 

@@ -35,7 +35,7 @@ def export(state: State, where: str, target: int, flags: object, data: Sequence[
     labels = ["whether the export with the done bit came first", *["the data"] * len(data)]
     was_done = state.get(f"done {target in _POSITIONS}").bit(0)
     if target != _NULL_TARGET:
-        site = Site((target, flags), where, labels, channel=("export", target))
+        site = Site((target, flags), where, labels, channel=("export", target), first_datum=1)
         is_ordered = target < _POSITIONS.stop
         state.observe(site, state.acting(True, 1), [was_done & is_ordered, *data])
 
@@ -144,9 +144,8 @@ def trap_pseudo(d: Decoder, f: Fields) -> Step:
 
 @instruction("S_MEMTIME S_MEMREALTIME GET_SHADERCYCLESHILO S_SENDMSG_RTN_B32 S_SENDMSG_RTN_B64")
 def clock(d: Decoder, f: Fields) -> Step:
-    name = unknown.name_of(f)
-    turn: unknown.Reader = lambda state: state.count(name, state.running)
-    return unknown.hashed(name, [turn], unknown.results_of(d, f.instr))
+    name, results = unknown.name_of(f), unknown.results_of(d, f.instr)
+    return unknown.hashed(name, [lambda state: state.count(name, state.running)], results)
 
 
 @instruction(

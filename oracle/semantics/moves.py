@@ -88,8 +88,8 @@ def scramble(state: State, operand: Operand, lanes: Value) -> None:
 
 
 @instruction(
-    "COPY PRED_COPY WQM SOFT_WQM STRICT_WWM STRICT_WQM WWM S_INVERSE_BALLOT_U32 S_INVERSE_BALLOT_U64",
-    "EXIT_STRICT_WWM EXIT_STRICT_WQM EXIT_WWM",
+    "COPY PRED_COPY WQM SOFT_WQM STRICT_WWM STRICT_WQM WWM",
+    "EXIT_STRICT_WWM EXIT_STRICT_WQM EXIT_WWM S_INVERSE_BALLOT_U32 S_INVERSE_BALLOT_U64",
 )
 def copy(d: Decoder, f: Fields) -> Step:
     to, source = f.instr.reg(0), f.instr.operands[1]

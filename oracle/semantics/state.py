@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from oracle.semantics.domain import Domain
 from oracle.semantics.meaning import Meaning
-from oracle.semantics.registers import Registers, Word, word
+from oracle.semantics.registers import Registers, Word, Words, word
 from oracle.semantics.value import Value, constant
 
 if TYPE_CHECKING:
@@ -45,9 +45,11 @@ class Site(NamedTuple):
     """Order counts only within a channel."""
     protected: bool = True
     """Whether a helper lane must not do it."""
-    is_breach: bool = False
-    """Whether it is a broken promise to the caller, with the value that was due and the one that
-    is there. A candidate need not repeat the reference's."""
+    first_datum: int = 0
+    """The values before this one only say where or when it happens."""
+    breach: Words = ()
+    """For a broken promise to the caller, the register. The values are the one that was due and
+    the one that is there. A candidate need not repeat the reference's."""
 
 
 class State(ABC):

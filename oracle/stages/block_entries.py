@@ -34,7 +34,8 @@ def _outline(fn: Function) -> list[tuple[set[int], list[str]]]:
 
 def _observe(d: Decoder, key: object, where: str, names: list[str]) -> Step:
     operands = [d.mask(Reg("$exec")), *(d.words(Reg(name))[0] for name in names)]
-    site = Site(key, where, [d.target.exec, *names], per_lane=False, channel="blocks")
+    labels = [d.target.exec, *names]
+    site = Site(key, where, labels, per_lane=False, channel="blocks", first_datum=len(labels))
     return lambda state: state.observe(site, state.running, [o.read_all(state) for o in operands])
 
 

@@ -33,7 +33,7 @@ def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None
         and (candidate is None or block_entries.correspond(fn, candidate)),
         illegal_copies="si-fix-sgpr-copies" in passes,
         fences="ATOMIC_FENCE" not in opcodes or not _legalizes_memory(fn, passes, candidate),
-        bare_stores_are_volatile=bool(passes) and _has_bare_store(fn),
+        bare_stores_are_volatile=_has_bare_store(fn),
         frame_lowered=_saves_registers(fn),
         returned=_returned(fn) if opcodes & _RETURNS else None,
         has_epilog="SI_RETURN_TO_EPILOG" in opcodes,

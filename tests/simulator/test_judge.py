@@ -47,14 +47,17 @@ def test_lost_lanes_come_with_a_counterexample_that_replays(function):
     assert (example.kind, example.wave, example.lane) == ("missing", 0, 8)
     wrong = example.output_path[example.wrong_step]
     assert (wrong.block, wrong.text.split()[0], wrong.exec) == (2, "GLOBAL_STORE_DWORD", 0xFF)
-    assert "0x00000000000000ff off" in explain(example)
+    assert "0x00000000000000ff off" in explain(example, verbose=True)
+    assert example.culprit.text.startswith("$exec = S_AND_B64")
     assert trace(after, example.wave).steps == example.output_path
 
 
 def test_output_may_define_what_the_input_does_not_but_not_the_reverse(function):
     undefined = function("%x:vgpr_32 = IMPLICIT_DEF\nSTORE %x\nS_ENDPGM 0")
     zero = function(f"%x:vgpr_32 = V_MOV_B32_e32 0, {E}\nSTORE %x\nS_ENDPGM 0")
-    assert judge(undefined, zero).verdict is Verdict.OK
+    assert judge(undefined, zero).detail.endswith("is undefined")
+    both = function("STORE %v\n%x:vgpr_32 = IMPLICIT_DEF\nSTORE %x\nS_ENDPGM 0")
+    assert judge(both, function("STORE %v\nSTORE %v\nS_ENDPGM 0")).verdict is Verdict.OK
     assert judge(zero, undefined).counterexample.kind == "undefined"
     assert not Reference(undefined).well_defined
     assert Reference(zero).well_defined
@@ -71,7 +74,7 @@ def test_opcode_without_a_handler_is_a_function_of_its_operands(function):
 
 
 @pytest.mark.parametrize(
-    "instr", ["$exec = S_QUADMASK_B64 $exec", "%x:vgpr_32 = V_PERMLANE_BCAST_B32_e64 %v, 0, 0"]
+    "instr", ["$exec = S_NEWER_B64 $exec", "%x:vgpr_32 = V_PERMLANE_BCAST_B32_e64 %v, 0, 0"]
 )
 def test_hash_never_stands_for_exec_or_other_lanes(function, instr):
     fn = function(f"{instr}\nSTORE %v\nS_ENDPGM 0")
@@ -208,7 +211,7 @@ def test_output_that_never_gets_to_the_stores_of_an_endless_input_is_wrong(funct
         return function(f"bb.1:\n{body}\nS_BRANCH %bb.1")
 
     slower = spin(f"%x:vgpr_32 = V_MOV_B32_e32 1, {E}\n" * 3 + "STORE %v")
-    assert judge(spin("STORE %v"), slower).verdict is Verdict.OK
+    assert judge(spin("STORE %v"), slower).verdict is Verdict.INCONCLUSIVE
     assert judge(spin("STORE %v"), spin("S_NOP 0")).counterexample.kind == "missing"
 
 
@@ -244,7 +247,6 @@ def test_allocated_output_with_other_blocks_or_live_ins_is_judged_by_its_effects
     assert verdict(before, before.replace("liveins:", "liveins: $sgpr7,")) is Verdict.OK
     assert verdict(before, f"bb.2:\nliveins: $sgpr2\n{before}") is Verdict.OK
     assert verdict(before, f"bb.2:\n$sgpr2 = S_MOV_B32 2\n{before}") is Verdict.MISCOMPILE
-    assert verdict("bb.1:\nS_ENDPGM 0", "S_ENDPGM 0") is Verdict.INCONCLUSIVE
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,29 @@
 """Each handler against values worked out from the instruction set's description."""
 
+import numpy as np
 import pytest
 
-from oracle.sim import meaning, packed
-from oracle.sim.entry import entry_for
-from oracle.sim.program import load
-from oracle.sim.run import run
+from oracle.concrete.simulation import Simulation, Start
+from oracle.concrete.waves import seeded
+from oracle.semantics.meaning import Meaning
+from oracle.stages.entry import entry_for
+from oracle.stages.frames import Layout
+from oracle.stages.program import load
+from oracle.stages.symbols import Module
 
 E = "implicit $exec"
 SCC = "implicit-def $scc"
-ODD_LANES = "$exec = S_MOV_B64 -6148914691236517206"
+ODD_LANES = "$exec = S_MOV_B64_IMM_PSEUDO -6148914691236517206"
 ALL_LANES = "$exec = S_MOV_B64 -1"
 
 
 def stored(fn):
     """What each lane of wave 0 stores last; None where it is unknown."""
-    program = load(fn, meaning.Meaning())
-    effect = run(program, entry_for(program, 0), packed.wave_set(0), 1000).machine.effects[-1]
-    words, unknown = effect.values[2]
-    return [None if unknown >> lane & 1 else int(words[lane]) for lane in range(64)]
+    program = load(fn, Meaning(), Layout(), Module())
+    run = Simulation(program, Start(seeded(0, 1, 64, ()), entry_for(program))).run(1000)
+    value = run.memory.log[-1].value
+    words, unknown = (np.resize(each.data, 64) for each in (value, value.undefined_bits))
+    return [None if unknown[lane] else int(words[lane]) for lane in range(64)]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from pylower.passes.wqm.modes import WQM
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.survey import Survey
 
+_LOWEST_INLINE: Final = -16
 _SEVEN_BITS: Final = 7 << 16
 """The width field of S_BFE's second operand."""
 
@@ -90,6 +91,16 @@ def _wants_live_mask(fn: Function, instr: Instr, needs: Needs) -> bool:
     return facts.role(instr.opcode) in (Role.KILL, Role.QUERY) or facts.steers_lanes(instr)
 
 
+def _move_to_exec(fn: Function, mask: int) -> list[Instr]:
+    """A literal has 32 bits and is zero-extended, so most 64-bit masks take two moves."""
+    if fn.target.wave_size == 32 or _LOWEST_INLINE <= mask < 1 << 32:
+        return [emit.set_exec(fn, mask)]
+    depart("wqm-init-exec-literal")
+    low = (mask + (1 << 31)) % (1 << 32) - (1 << 31)
+    halves = ("$exec_lo", low), ("$exec_hi", mask >> 32)
+    return [Instr("S_MOV_B32", [Reg(half, DEF), value]) for half, value in halves]
+
+
 def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[Instr]:
     if pseudo.opcode == "SI_INIT_WHOLE_WAVE":
         if _needs_own_class(fn, pseudo.reg(0).name):
@@ -100,7 +111,7 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
     if type(value) is not int:
         raise OperandError(pseudo, f"the last operand of {pseudo.opcode} must be an immediate")
     if pseudo.opcode == "SI_INIT_EXEC":
-        return emit.located_at(pseudo, [emit.set_exec(fn, value)])
+        return emit.located_at(pseudo, _move_to_exec(fn, value))
     source = pseudo.reg(0)
     if not source.is_virtual:
         depart("wqm-init-exec-input-physical")

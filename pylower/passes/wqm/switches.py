@@ -85,8 +85,9 @@ class _BlockSwitcher:
         """How many of the block's instructions are in `output`."""
 
     def run(self) -> None:
-        if self._hides_quad_loads():
-            depart("wqm-quad-load-unbracketed")
+        if self._is_wqm_throughout():
+            modes = self.needs.modes
+            modes.update({load: WQM for load in self.instrs if modes.get(load) == STRICT_WQM})
         start = self._start()
         plain_window = strict_window = start
         for position in range(start, len(self.instrs) + 1):
@@ -112,8 +113,8 @@ class _BlockSwitcher:
         if self.mode == WQM:
             self.owner.ending_wide.add(self.block)
 
-    def _hides_quad_loads(self) -> bool:
-        """Whether LLVM takes the block to be all WQM. It counts a load only if a need passes it."""
+    def _is_wqm_throughout(self) -> bool:
+        """Parameter loads write whole quads anyway, so alone they get no bracket in WQM code."""
         block = self.needs.blocks[self.block]
         if self.is_entry or block.on_exit or block.inside != WQM | STRICT_WQM:
             return False
