@@ -11,7 +11,7 @@ from oracle.stages.inputs import AnyLanes, FirstLanes, Fixed, Free, LaneCount, R
 from oracle.stages.meaning import INIT_EXEC
 from oracle.stages.program import Program
 from oracle.stages.symbols import got_entry, through_got
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import Encoding, opcode
 from pylower.mir.frame import function_info
 from pylower.mir.model import Function, Instr, OperandError
 
@@ -120,5 +120,6 @@ def constants_of(fn: Function) -> tuple[int, ...]:
             found.update(op for op in instr.operands[1:2] if isinstance(op, int))
         elif described.is_salu or described.is_valu:
             sources = zip(instr.operands, described.operands, strict=False)
-            found.update(op for op, info in sources if isinstance(op, int) and info.type)
+            is_sopk = described.encoding is Encoding.SOPK
+            found.update(op for op, at in sources if isinstance(op, int) and (at.type or is_sopk))
     return tuple(sorted(n % (1 << 64) for n in found if not -2 <= n <= 16))
