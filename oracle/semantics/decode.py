@@ -14,7 +14,6 @@ from oracle.semantics import (
     messages,
     moves,
     pixel,
-    unknown,
 )
 from oracle.semantics.decoder import HANDLERS, Decoder, Fields, Handler, layout
 from oracle.semantics.state import Step, in_order
@@ -50,8 +49,7 @@ def _handler(opcode: Opcode) -> Handler:
         return moves.spill
     if opcode.is_meta or operation.startswith("S_WAIT"):
         return messages.timing
-    has_result = opcode.is_compare or any(operand.is_def for operand in opcode.operands)
-    return binding.bind if has_result or opcode.is_valu else unknown.other_instruction
+    return binding.bind
 
 
 def _lacks_operands(instr: Instr) -> bool:

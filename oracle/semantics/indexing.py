@@ -9,13 +9,14 @@ from typing import Final
 
 from oracle.semantics.decoder import M0, SCC, Decoder, Fields, instruction
 from oracle.semantics.operands import Operand, Part
-from oracle.semantics.state import State, Step, in_order, nothing
+from oracle.semantics.state import State, Step, UnsupportedError, in_order, nothing
 from oracle.semantics.value import Value
 from pylower.isa import registers
+from pylower.isa.opcodes import Encoding
 from pylower.mir import model
 from pylower.mir.model import Instr, Opaque, OperandError, Reg
 
-Index = Callable[[State], Value]
+Read = Callable[[State], Value]
 
 _SIZES: Final = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 32)
 _SUBREGISTER_NUMBERS: Final = (
@@ -46,7 +47,7 @@ def with_elements(words: Sequence[Value], index: Value, new: Sequence[Value]) ->
     return [each.with_undefined(is_outside).depending_on(index) for each in results]
 
 
-def _read(results: Sequence[Operand], whole: Sequence[Operand], index: Index) -> Step:
+def _read(results: Sequence[Operand], whole: Sequence[Operand], index: Read) -> Step:
     def run(state: State) -> None:
         words, first = [each.read(state) for each in whole], index(state)
         for offset, result in enumerate(results):
@@ -56,7 +57,7 @@ def _read(results: Sequence[Operand], whole: Sequence[Operand], index: Index) ->
 
 
 def _write(
-    results: Sequence[Operand], whole: Sequence[Operand], index: Index, new: Sequence[Index]
+    results: Sequence[Operand], whole: Sequence[Operand], index: Read, new: Sequence[Read]
 ) -> Step:
     def run(state: State) -> None:
         words = [each.read(state) for each in whole]
@@ -67,26 +68,31 @@ def _write(
     return run
 
 
-def _plus(index: Operand, offset: int) -> Index:
+def _plus(index: Operand, offset: int) -> Read:
     return lambda state: index.read(state).zext(32) + offset
 
 
-def _tuple_around(d: Decoder, instr: Instr, base: Reg) -> tuple[list[Operand], int]:
+def _tuple_around(instr: Instr, base: Reg) -> tuple[list[Reg], int]:
     """The tuple that an implicit operand names, and the place in it of the register that the index
     counts from. With no such operand, it is the registers from that one on."""
-    implicit = [reg for reg in instr.uses() if reg.is_implicit]
     if base.is_virtual:
-        whole = next((reg for reg in implicit if reg.name == base.name), None)
-        words = d.words(whole.replace(sub="") if whole else Reg(base.name))
-        return words, registers.subregister_parts(base.sub)[0]
+        return [Reg(base.name)], registers.subregister_parts(base.sub)[0]
     first = registers.parts(base.name)[0]
-    for reg in implicit:
-        if not reg.is_virtual and first in (parts := registers.parts(reg.name)):
-            return d.words(reg), parts.index(first)
+    for reg in instr.uses():
+        if reg.is_implicit and not reg.is_virtual and first in (parts := registers.parts(reg.name)):
+            return [Reg(reg.name)], parts.index(first)
     if not (numbered := re.fullmatch(r"(\D+)(\d+)", first)):
         raise OperandError(instr, f"{instr.opcode} cannot index from {base.name}")
-    names = (f"{numbered[1]}{int(numbered[2]) + n}" for n in range(_LONGEST))
-    return [d.operand(Reg(name)) for name in names], 0
+    return [Reg(f"{numbered[1]}{int(numbered[2]) + n}") for n in range(_LONGEST)], 0
+
+
+def _indexed(d: Decoder, f: Fields, at: int) -> tuple[list[Operand], Read]:
+    """The words that an operand can reach through M0, and the one that it does."""
+    if f.opcode.encoding in (Encoding.SDWA, Encoding.DPP):
+        raise UnsupportedError(f"no meaning for {f.instr.opcode}")
+    regs, place = _tuple_around(f.instr, f.instr.reg(at))
+    words = [each for reg in regs for each in d.words(reg)]
+    return words, _plus(_m0_index(f, 0 if at else 16), place)
 
 
 def _m0_index(f: Fields, low: int) -> Operand:
@@ -99,33 +105,24 @@ def _m0_index(f: Fields, low: int) -> Operand:
 
 @instruction("S_MOVRELS_B32 S_MOVRELS_B64 V_MOVRELS_B32 V_MOV_B32_indirect_read")
 def movrels(d: Decoder, f: Fields) -> Step:
-    whole, place = _tuple_around(d, f.instr, f.instr.reg(1))
-    return _read(d.words(f.instr.reg(0)), whole, _plus(_m0_index(f, 0), place))
-
-
-def _movreld(d: Decoder, f: Fields, new: Sequence[Index]) -> Step:
-    whole, place = _tuple_around(d, f.instr, f.instr.reg(0))
-    results = _tuple_around(d, _with_defined_uses(f.instr), f.instr.reg(0))[0]
-    return _write(results, whole, _plus(_m0_index(f, 16), place), new)
-
-
-def _with_defined_uses(instr: Instr) -> Instr:
-    """An `undef` operand cannot be written through."""
-    operands = [op.with_flags(remove=model.UNDEF) for op in instr.regs()]
-    return Instr(instr.opcode, [*operands], line=instr.line)
+    return _read(d.words(f.instr.reg(0)), *_indexed(d, f, 1))
 
 
 @instruction("S_MOVRELD_B32 S_MOVRELD_B64 V_MOVRELD_B32 V_MOV_B32_indirect_write")
 def movreld(d: Decoder, f: Fields) -> Step:
-    count = 2 if f.opcode.operation.endswith("B64") else 1
-    return _movreld(d, f, [each.read for each in d.words(f.instr.operands[1], count)])
+    whole, index = _indexed(d, f, 0)
+    new = d.words(f.instr.operands[1], 2 if f.opcode.operation.endswith("B64") else 1)
+    return _write(whole, whole, index, [each.read for each in new])
 
 
 @instruction("V_MOVRELSD_B32 V_MOVRELSD_2_B32 S_MOVRELSD_2_B32")
 def movrelsd(d: Decoder, f: Fields) -> Step:
-    whole, place = _tuple_around(d, f.instr, f.instr.reg(1))
-    index = _plus(_m0_index(f, 0), place)
-    return _movreld(d, f, [lambda s: element([each.read(s) for each in whole], index(s))])
+    (whole, index), (sources, source_index) = _indexed(d, f, 0), _indexed(d, f, 1)
+
+    def read(state: State) -> Value:
+        return element([each.read(state) for each in sources], source_index(state))
+
+    return _write(whole, whole, index, [read])
 
 
 @instruction("S_SET_GPR_IDX_ON S_SET_GPR_IDX_IDX S_SET_GPR_IDX_MODE S_SET_GPR_IDX_OFF")
@@ -168,13 +165,13 @@ def _clobbers(f: Fields) -> Step:
     return run
 
 
-def _insert(d: Decoder, f: Fields, index: Index, new: model.Operand) -> Step:
+def _insert(d: Decoder, f: Fields, index: Read, new: model.Operand) -> Step:
     results, whole = d.words(f.instr.reg(0)), d.words(f.instr.reg(1))
     words = d.words(new, 2 if "_B64_" in f.opcode.operation else 1)
     return in_order(_write(results, whole, index, [each.read for each in words]), _clobbers(f))
 
 
-def _extract(d: Decoder, f: Fields, index: Index) -> Step:
+def _extract(d: Decoder, f: Fields, index: Read) -> Step:
     results, whole = d.words(f.instr.reg(0)), d.words(f.instr.reg(1))
     return in_order(_read(results, whole, index), _clobbers(f))
 

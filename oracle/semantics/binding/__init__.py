@@ -4,11 +4,12 @@
 modifiers and literals into plain values and back. `calls` adapts the function.
 """
 
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
-from oracle.semantics import matrix
+from oracle.semantics import matrix, unknown
 from oracle.semantics.binding import calls, results, sources
 from oracle.semantics.binding.dpp import Dpp, moved_source
 from oracle.semantics.binding.layout import Layout, layouts
@@ -20,12 +21,18 @@ from pylower.mir.model import Reg
 
 Compute = Callable[[State, Mode | None], Any]
 
+_CROSSES_LANES: Final = re.compile(r"V_\w*(LANE|MFMA|WMMA|SWAPREL)|WAVE_")
+
 
 def bind(d: Decoder, f: Fields) -> Step:
     """The step for an instruction that computes its results from its sources."""
     parts = layouts(f.opcode)
-    if parts[0].function is None and matrix.is_matrix(f.opcode):
-        return matrix.multiply(d, f)
+    if parts[0].function is None or parts[-1].function is None:
+        if matrix.is_matrix(f.opcode):
+            return matrix.multiply(d, f)
+        _refuse_if_unsound(f)
+        if not (parts[0].sources and (parts[0].results or f.opcode.is_compare) and f.opcode.index):
+            return unknown.other_instruction(d, f)
     compute, write = _dual(d, f, *parts) if len(parts) > 1 else _single(d, f, parts[0])
 
     def run(state: State, mode: Mode | None = None) -> None:
@@ -67,10 +74,7 @@ def _single(d: Decoder, f: Fields, layout: Layout) -> tuple[Compute, results.Wri
 
 def _function(d: Decoder, f: Fields, layout: Layout) -> tuple[calls.Function, dict[str, Compute]]:
     """The function on plain values, and how to get the keywords that change from run to run."""
-    function = layout.function
-    if function is None:
-        _refuse_if_unsound(f)
-        function = calls.unknown(d, f, layout)
+    function = layout.function or calls.unknown(d, f, layout)
     fixed: dict[str, Any] = {}
     changing: dict[str, Compute] = {}
     for name in layout.keywords:
@@ -124,12 +128,8 @@ def _fixed(d: Decoder, f: Fields, layout: Layout, name: str) -> Any:
 
 def _refuse_if_unsound(f: Fields) -> None:
     """A function of each lane's own sources cannot stand for these."""
-    opcode, name = f.opcode, f.instr.opcode
-    if "$exec" in opcode.implicit_defs or any(r.name.startswith("$exec") for r in f.instr.defs()):
-        raise UnsupportedError(f"no meaning for {name}, which writes EXEC")
-    if opcode.is_terminator or opcode.is_call or f.instr.targets():
-        raise UnsupportedError(f"no meaning for {name}, which branches")
-    if any(word in opcode.operation for word in ("LANE", "WAVE_", "MFMA", "WMMA", "SWAPREL")):
-        raise UnsupportedError(f"no meaning for {name}, which reads other lanes or registers")
-    if not (f.instr.defs() and opcode.index):
-        raise UnsupportedError(f"no meaning for {name} with these operands")
+    unknown.refuse_if_unsound(f)
+    if "$exec" in f.opcode.implicit_defs:
+        raise UnsupportedError(f"no meaning for {f.instr.opcode}, which writes EXEC")
+    if _CROSSES_LANES.match(f.opcode.operation):
+        raise UnsupportedError(f"no meaning for {f.instr.opcode}, which crosses lanes")

@@ -5,6 +5,7 @@ its signature means.
 """
 
 from oracle.semantics.operations import (
+    bfloat,
     bitwise,
     compare,
     convert,
@@ -18,6 +19,7 @@ from oracle.semantics.operations.registry import OPERATIONS
 
 __all__ = [
     "OPERATIONS",
+    "bfloat",
     "bitwise",
     "compare",
     "convert",

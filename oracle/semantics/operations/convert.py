@@ -1,7 +1,7 @@
 """Conversions. To an integer they round toward zero and saturate, and a NaN gives zero."""
 
 from oracle.semantics.domain import Rounding
-from oracle.semantics.floats import Float, Mode, from_bf16, from_integer
+from oracle.semantics.floats import Float, Mode, from_integer
 from oracle.semantics.operations.floating import floor
 from oracle.semantics.operations.registry import Bits32, Float16, operation
 from oracle.semantics.value import Value, concat
@@ -45,16 +45,6 @@ def cvt_pkrtz(a: Float, b: Float) -> Bits32:
 @operation("V_CVT_PK_F16_F32")
 def cvt_pk_f16(a: Float, b: Float) -> Bits32:
     return concat(*[_rounding(each, Rounding.NEAREST).convert(16).bits for each in (a, b)])
-
-
-@operation("V_CVT_PK_BF16_F32")
-def cvt_pk_bf16(a: Float, b: Float) -> Bits32:
-    return concat(a.to_bf16(), b.to_bf16())
-
-
-@operation("V_CVT_F32_BF16")
-def cvt_f32_bf16(a: Float) -> Float:
-    return from_bf16(a.bits, a.mode)
 
 
 # From integers.

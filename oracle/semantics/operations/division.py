@@ -44,24 +44,24 @@ def div_fmas(a: Float, b: Float, c: Float, *, bit: Value) -> Float:
     result = x.fma(b, c)
     if bit.as_int() != 0:
         scale = 2.0 ** (2 * a.width)
-        scaled = (result * scale).where(c.exponent.ugt(a.bias), _rounded_once(x, b, c, result))
+        scaled = (result * scale).where(c.exponent.ugt(a.bias), _scaled_down(x, b, c, result))
         result = scaled.where(bit, result)
     return result.under(a.mode).as_result()
 
 
-def _rounded_once(a: Float, b: Float, c: Float, rounded: Float) -> Float:
-    """The sum scaled down. If that is a denormal it is rounded again, so it must come from that
-    neighbour of the exact sum which is not half way between two denormals."""
-    below, above = (
-        a.under(a.mode.with_rounding(each)).fma(b, c).under(a.mode)
-        for each in (Rounding.DOWN, Rounding.UP)
-    )
+def _scaled_down(a: Float, b: Float, c: Float, unscaled: Float) -> Float:
+    """A denormal result is rounded again, so it must come from that neighbour of the exact sum
+    which is not half way between two denormals. Beside a huge product, `c` only breaks ties."""
     steps = 2 * a.width
-    field = below.exponent.ult(above.exponent).select(below.exponent, above.exponent)
-    loses_one_bit = field.eq(steps) & ~below.eq(above)
-    neighbour = below.where(below.bits.bit(0) ^ loses_one_bit, above)
-    is_exact = field.ugt(steps) | below.eq(above) | a.bits.constant(a.mode.rounding(a.width)).ne(0)
-    return rounded.where(is_exact, neighbour) * 2.0**-steps
+    if a.mode.rounding(a.width) is Rounding.NEAREST:
+        below, above = (
+            a.under(a.mode.with_rounding(each)).fma(b, c) for each in (Rounding.DOWN, Rounding.UP)
+        )
+        field = below.where(below.exponent.ult(above.exponent), above).exponent
+        neighbour = below.where(below.bits.bit(0) ^ field.eq(steps), above)
+        unscaled = unscaled.where(field.ugt(steps) | below.eq(above), neighbour)
+    is_huge = unscaled.exponent.uge(2 * a.bias) & b.is_finite
+    return (unscaled * 2.0**-steps).unless(is_huge, (a * 2.0**-steps).fma(b, c))
 
 
 @operation("V_DIV_FIXUP_F{16,32,64}")
