@@ -3,18 +3,16 @@
 import numpy as np
 
 from oracle.concrete.arrays import ARRAYS, dtype_of
-from oracle.semantics import binding, cross_lane, indexing, mode
 from oracle.semantics.binding.sources import whole
-from oracle.semantics.decoder import HANDLERS, Decoder, Fields
+from oracle.semantics.decode import decode
+from oracle.semantics.decoder import Decoder
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import State
 from oracle.semantics.value import Value, constant, hashed
-from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Reg
 from pylower.mir.parser import parse_instr
 from pylower.mir.target import Target
 
-REGISTERING = (cross_lane, indexing, mode)
 DEFAULT_MODE = 0x3F0
 """Round to nearest, with denormals, DX10_CLAMP and IEEE."""
 
@@ -73,10 +71,7 @@ class Waves(State):
         return self
 
     def execute(self, instr):
-        described = opcode(instr.opcode, len(instr.explicit()))
-        HANDLERS.get(described.operation, binding.bind)(self.decoder, Fields(instr, described))(
-            self
-        )
+        decode(self.decoder, instr)(self)
 
     def initial(self, which):
         return self.junk(which.name, which.width, which.per_lane)
