@@ -40,18 +40,21 @@ def sharing(d: Decoder) -> Share:
     return lambda state, value: value.with_undefined(uncertain(state))
 
 
-def fetcher(
-    d: Decoder, source: Operand, fetches_inactive: bool
-) -> Callable[[State, Route], tuple[Value, Value]]:
-    """Gives each lane the value at its origin, and a bit for whether that is valid."""
-    shared = sharing(d)
+class Fetcher:
+    """Reads a source in the lanes that a route names."""
 
-    def fetch(state: State, route: Route) -> tuple[Value, Value]:
-        value = source.read_all(state) if fetches_inactive else source.read(state)
-        readable = state.constant(1, 1) if fetches_inactive else shared(state, state.active)
-        return route.fetch(shared(state, value), d.size), route.is_valid(readable, d.size)
+    def __init__(self, d: Decoder, source: Operand, fetches_inactive: bool) -> None:
+        self._read = source.read_all if fetches_inactive else source.read
+        self._fetches_inactive, self._shared = fetches_inactive, sharing(d)
 
-    return fetch
+    def is_valid(self, state: State, route: Route) -> Value:
+        if self._fetches_inactive:
+            return route.is_valid(state.constant(1, 1), state.size)
+        return route.is_valid(self._shared(state, state.active), state.size)
+
+    def fetch(self, state: State, route: Route, otherwise: Value | int) -> Value:
+        value = self._shared(state, self._read(state)).shuffle(route.origin, state.size)
+        return self.is_valid(state, route).select(value, otherwise)
 
 
 def starts_waterfall(block: Block) -> bool:
@@ -111,11 +114,10 @@ def _pull(
     otherwise: Operand | None = None,
 ) -> Step:
     """Each active lane reads its origin. If that is inactive it gets `otherwise`, or zero."""
-    fetch = fetcher(d, source, fetches_inactive)
+    fetch = Fetcher(d, source, fetches_inactive).fetch
 
     def run(state: State) -> None:
-        value, is_valid = fetch(state, route(state))
-        to.write(state, is_valid.select(value, otherwise.read(state) if otherwise else 0))
+        to.write(state, fetch(state, route(state), otherwise.read(state) if otherwise else 0))
 
     return run
 
@@ -189,19 +191,16 @@ def permlane_swap(d: Decoder, f: Fields) -> Step:
     the lower half of the second."""
     distance = 16 if "16" in f.opcode.operation else 32
     results = d.operand(f["vdst"]), d.operand(f["src0_out"])
-    first, second = d.operand(f["vdst_in"]), d.operand(f["src0"])
-    from_first, from_second = (fetcher(d, each, f.immediate("fi") != 0) for each in (first, second))
+    sources = d.operand(f["vdst_in"]), d.operand(f["src0"])
+    first, second = (Fetcher(d, each, f.immediate("fi") != 0) for each in sources)
     zero_fills = f.immediate("bound_ctrl") != 0
-
-    def exchanged(own: Value, fetched: tuple[Value, Value], takes_part: Value) -> Value:
-        value, is_valid = fetched
-        return takes_part.select(is_valid.select(value, 0 if zero_fills else own), own)
 
     def run(state: State) -> None:
         route, is_upper = Route(state.lane ^ distance), (state.lane & distance).ne(0)
+        a, b = (each.read(state) for each in sources)
         values = (
-            exchanged(first.read(state), from_second(state, route), is_upper),
-            exchanged(second.read(state), from_first(state, route), ~is_upper),
+            is_upper.select(second.fetch(state, route, 0 if zero_fills else a), a),
+            is_upper.select(b, first.fetch(state, route, 0 if zero_fills else b)),
         )
         for result, value in zip(results, values, strict=True):
             result.write(state, value)

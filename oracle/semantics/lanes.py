@@ -15,9 +15,6 @@ class Route(NamedTuple):
     exists: Value | None = None
     """A bit for the lanes that have an origin; None if all do."""
 
-    def fetch(self, value: Value, size: int) -> Value:
-        return value.shuffle(self.origin, size)
-
     def is_valid(self, active: Value, size: int) -> Value:
         """Whether a lane has an origin, and that is active."""
         is_active = active.shuffle(self.origin, size)
@@ -64,10 +61,10 @@ def dpp(lane: Value, control: int, size: int) -> Route:
     raise ValueError(f"{control:#x} is not a DPP control")
 
 
-def dpp_enabled(lane: Value, row_mask: int, bank_mask: int) -> Value:
-    """A bit for the lanes that DPP's masks let write."""
-    rows, banks = lane.constant(row_mask), lane.constant(bank_mask)
-    return (rows >> (lane >> 4) & banks >> (lane >> 2 & 3)).bit(0)
+def dpp_enabled(row_mask: int, bank_mask: int) -> int:
+    """The mask of the lanes that DPP's masks let write. A row has four banks of four lanes."""
+    banks = sum(15 << 4 * n for n in range(4) if bank_mask >> n & 1)
+    return sum(banks << 16 * n for n in range(4) if row_mask >> n & 1)
 
 
 def dpp8(lane: Value, selectors: int) -> Route:

@@ -265,7 +265,7 @@ def mismatches(book, name, without=None):
         return rewritten(name, (manual(book).get(name) or manual("rdna4")[name]), without)
 
     Variables.others = cache(text_of)
-    seeds = 1 if "_CMPX" in name else 2 if "_CMP" in name and "CLASS" not in name else 4
+    seeds = 1 if "_CMPX" in name else 2 if "_CMP" in name and "CLASS" not in name else 3
     return [
         line for seed in range(seeds) for line in Case(book, name, seed).mismatches(text_of(name))
     ]

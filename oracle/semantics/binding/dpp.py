@@ -4,7 +4,7 @@ from typing import Final
 
 from oracle.semantics import lanes
 from oracle.semantics.binding.layout import Layout
-from oracle.semantics.cross_lane import fetcher
+from oracle.semantics.cross_lane import Fetcher
 from oracle.semantics.decoder import Decoder, Fields
 from oracle.semantics.operands import Operand
 from oracle.semantics.state import State, UnsupportedError
@@ -33,9 +33,9 @@ class Dpp(Operand):
         self.width, self._size = source.width, d.size
         self._is_dpp8 = "dpp8" in f
         self._control = f.immediate("dpp8" if self._is_dpp8 else "dpp_ctrl")
-        self._masks = f.immediate("row_mask", 15), f.immediate("bank_mask", 15)
+        self._enabled = lanes.dpp_enabled(f.immediate("row_mask", 15), f.immediate("bank_mask", 15))
         self._zero_fills = f.immediate("bound_ctrl", 1) != 0
-        self._fetch = fetcher(d, source, f.immediate("fi") in _FETCH_INACTIVE)
+        self._fetcher = Fetcher(d, source, f.immediate("fi") in _FETCH_INACTIVE)
         if not (self._is_dpp8 or lanes.is_dpp_control(self._control)):
             raise UnsupportedError(f"no meaning for the DPP control {self._control:#x}")
 
@@ -45,12 +45,11 @@ class Dpp(Operand):
         return lanes.dpp(state.lane, self._control, self._size)
 
     def read_all(self, state: State) -> Value:
-        value, is_valid = self._fetch(state, self._route(state))
-        return is_valid.select(value, 0)
+        return self._fetcher.fetch(state, self._route(state), 0)
 
     def writes(self, state: State) -> Value:
         """A bit for the lanes that get a result, if they are active."""
-        enabled = lanes.dpp_enabled(state.lane, *self._masks)
+        enabled = state.constant(self._enabled, self._size).inverse_ballot()
         if self._zero_fills:
             return enabled
-        return enabled & self._fetch(state, self._route(state))[1]
+        return enabled & self._fetcher.is_valid(state, self._route(state))
