@@ -18,12 +18,12 @@ from llvmlite import binding
 
 from fuzz.compare.pipeline import passes_in
 from fuzz.generate import ir
-from oracle.llvm import Llvm
-from oracle.llvm.capture import Point, capture
-from oracle.llvm.irtext import IrModule
 from oracle.concrete.arrays import Array
 from oracle.concrete.simulation import Simulation, Start
 from oracle.concrete.waves import FIRST_WAVES, Waves, seeded
+from oracle.llvm import Llvm
+from oracle.llvm.capture import Point, capture
+from oracle.llvm.irtext import IrModule
 from oracle.stages import meaning
 from oracle.stages.entry import entry_for
 from oracle.stages.frames import layout_of
@@ -96,7 +96,9 @@ class _Host:
 
     def digests(self, name: str, waves: Waves) -> Array:
         shape = len(waves), waves.size
-        columns = [np.broadcast_to(waves.word(reg, "vgpr" in reg).data, shape) for reg in _ARGUMENTS]
+        columns = [
+            np.broadcast_to(waves.word(reg, "vgpr" in reg).data, shape) for reg in _ARGUMENTS
+        ]
         inputs = np.column_stack([np.resize(column, _LANES) for column in columns])
         digests = np.zeros(_LANES, np.uint32)
         address = self._engine.get_function_address(f"lanes_of_{name}")

@@ -85,8 +85,8 @@ class Counterexample:
     """What that instruction does otherwise, where that is known."""
     source: str = ""
     """Its file and line in the source, where there is debug information."""
-    replay: Wave | None = None
-    """The wave as data."""
+    data: Wave | None = None
+    """All that it takes to run the wave again."""
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,6 @@ ROOT = Path(__file__).resolve().parents[1]
 REPRODUCERS = [reproducer for bug in all_bugs() for reproducer in bug.reproducers]
 FROM_IR = {r.path: bug for bug in all_bugs() for r in bug.reproducers if r.path.suffix == ".ll"}
 NEEDS_ASSERTIONS = {"wqm-init-exec-input-redefined"}
-NO_BUG = {"wqm-quad-load-unbracketed"}
-"""A workaround for code that llc gets right."""
 
 
 def test_the_page_and_the_known_list_are_current():
@@ -39,7 +37,7 @@ def test_names_and_keys_are_unique():
 def test_every_workaround_is_listed():
     source = "".join(path.read_text() for path in (ROOT / "pylower" / "passes").rglob("*.py"))
     names = set(re.findall(r'"((?:i1|lcf|wqm|oem)-[a-z0-9-]+)"', source))
-    assert names - {reproducer.key for reproducer in REPRODUCERS} == NO_BUG
+    assert names <= {reproducer.key for reproducer in REPRODUCERS}
 
 
 def test_a_bug_is_said_to_come_from_ir_only_if_it_has_ir():

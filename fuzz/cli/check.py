@@ -20,6 +20,7 @@ from fuzz.cli.options import (
     MtripleOption,
     OptLevelOption,
     PassOption,
+    VerboseOption,
 )
 from fuzz.cli.oracles import opened_with_baseline
 
@@ -47,6 +48,7 @@ def check(
         Path, typer.Option(metavar="DIR", help="Where a finding in IR is saved as MIR.")
     ] = Path("pylower-findings"),
     as_json: JsonOption = False,
+    verbose: VerboseOption = False,
 ) -> None:
     """Judge llc's output and pylower's against the input, function by function.
 
@@ -61,7 +63,7 @@ def check(
     modules = [IrFile(path, overrides) for path in files if is_ir(path)]
     sources = [Source(path, overrides) for path in files if not is_ir(path)]
     chains = [source.passes() for source in sources]
-    results = Results(as_json)
+    results = Results(as_json, verbose)
     seen: set[str] = set()
     with opened_with_baseline(llvms, baseline, mattr) as every:
         for builds in every:

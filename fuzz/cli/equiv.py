@@ -16,6 +16,7 @@ from fuzz.cli.options import (
     McpuOption,
     MtripleOption,
     PassOption,
+    VerboseOption,
 )
 from oracle.verdict import Judgement, Verdict
 
@@ -34,6 +35,7 @@ def equiv(
     mtriple: MtripleOption = None,
     functions: FunctionsOption = None,
     as_json: JsonOption = False,
+    verbose: VerboseOption = False,
 ) -> None:
     """Judge whether AFTER does what BEFORE does, with functions paired by name.
 
@@ -49,7 +51,7 @@ def equiv(
     old = Source(before, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
     new = Source(after, Overrides(mtriple=old.target.triple), use_run_line=False)
     chain = old.stated_passes()
-    results = Results(as_json)
+    results = Results(as_json, verbose)
     labels = []
     for label, fn, rewrite in _pairs(old, new):
         labels.append(label)

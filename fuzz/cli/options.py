@@ -50,6 +50,9 @@ FunctionsOption = Annotated[
     list[str] | None,
     typer.Option("--function", metavar="NAME", help="Only this function. May be repeated."),
 ]
+VerboseOption = Annotated[
+    bool, typer.Option("-v", "--verbose", help="Show a counterexample's inputs and both paths.")
+]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object on standard output.")
 ]

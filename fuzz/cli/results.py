@@ -32,7 +32,8 @@ _COUNTED_AS: Final = {Change.SHARED: Verdict.OK, Change.UNCONFIRMED: Verdict.INC
 class Results:
     """The results of one command. Each has a judgement for one or more named candidates."""
 
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, verbose: bool = False) -> None:
+        self._verbose = verbose
         self._rows: list[dict[str, Any]] | None = [] if as_json else None
         self._counts: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
         self._changes: Counter[Change] = Counter()
@@ -116,7 +117,9 @@ class Results:
             name: judgement if name in in_full else replace(judgement, counterexample=None)
             for name, judgement in judgements.items()
         }
-        print(_in_words(title, shown, best, replay), *remarks, sep="\n  ", flush=True)
+        print(
+            _in_words(title, shown, best, replay, self._verbose), *remarks, sep="\n  ", flush=True
+        )
 
     def _summary(self) -> str:
         parts = [f"{self._total} results"]
@@ -149,14 +152,16 @@ def _is_wrong(judgements: Mapping[str, Judgement]) -> bool:
     return any(judgement.verdict.is_wrong for judgement in judgements.values())
 
 
-def _in_words(title: str, judgements: Mapping[str, Judgement], best: Judgement, replay: str) -> str:
+def _in_words(
+    title: str, judgements: Mapping[str, Judgement], best: Judgement, replay: str, verbose: bool
+) -> str:
     verdicts = ", ".join(_named(name, judgement.verdict) for name, judgement in judgements.items())
     reached = f" ({best.blocks_reached} of {best.blocks} blocks reached)" if best.blocks else ""
     paragraphs = []
     for name, judgement in judgements.items():
         if judgement.counterexample:
             heading = f"{name}'s output:\n" if len(judgements) > 1 else ""
-            paragraphs.append(heading + explain(judgement.counterexample).rstrip("\n"))
+            paragraphs.append(heading + explain(judgement.counterexample, verbose))
     if detail := _detail({name: j for name, j in judgements.items() if not j.counterexample}):
         paragraphs.insert(0, detail)
     if replay and _is_wrong(judgements):
@@ -173,7 +178,11 @@ def _as_fields(judgements: Mapping[str, Judgement], best: Judgement, replay: str
     for name, judgement in judgements.items():
         if example := judgement.counterexample:
             facts = {k: v for k, v in asdict(example).items() if not k.endswith(("_path", "_step"))}
-            facts |= {"side": name, "entry_exec": hex(example.entry_exec), "text": explain(example)}
+            facts |= {
+                "side": name,
+                "entry_exec": hex(example.entry_exec),
+                "text": explain(example, verbose=True),
+            }
             fields.setdefault("counterexamples", []).append(facts)
     if replay and _is_wrong(judgements):
         fields["replay"] = replay

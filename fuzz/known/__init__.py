@@ -98,9 +98,7 @@ def _bug(entry: dict[str, Any]) -> Bug:
     return Bug(**entry)
 
 
-def _reproducer(
-    file: str, wrong: str = "", right: str = "", id: str = "", replayed: bool = True
-) -> Reproducer:
+def _reproducer(file: str, wrong: str = "", right: str = "", id: str = "") -> Reproducer:
     path = CORPUS / file
     releases = _releases(wrong), _releases(right)
-    return Reproducer(path, id or path.stem, *releases, replayed and bool(wrong))
+    return Reproducer(path, id or path.stem, *releases, bool(wrong))

@@ -106,7 +106,7 @@ def without_paths(mismatch: Mismatch, candidate: Simulation) -> Counterexample:
         what=what,
         expected=expected,
         actual=actual,
-        replay=wave,
+        data=wave,
     )
 
 

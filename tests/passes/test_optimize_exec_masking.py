@@ -95,14 +95,6 @@ def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
     assert comparison.llvm.verdict.is_wrong
 
 
-def test_a_float_compare_stays_ahead_of_a_write_to_mode(llvm):
-    """The simulator does not model MODE, so this bug of LLVM's shows only in the text."""
-    (function,) = functions_in(CORPUS / "unmodelled" / "oem-cmpx-mode-changed.mir")
-    assert lines(run_passes(function, PASSES)) == lines(function)
-    (outcome,) = batch.run_passes(llvm, [function], PASSES)
-    assert outcome.text.index("S_DENORM_MODE 15") < outcome.text.index("V_CMPX_LT_F32")
-
-
 def test_a_copy_to_exec_that_revives_its_source_stays():
     function = one_block(
         "$vcc = S_AND_B64 $exec, $exec, implicit-def dead $scc",

@@ -222,9 +222,7 @@ def test_a_range_of_vcc_that_only_the_pipeline_holds_gets_its_name(llvm):
 
 def test_every_departure_has_a_reproducer():
     source = "".join(path.read_text() for path in (ROOT / "pylower/passes/wqm").glob("*.py"))
-    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) - {"wqm-quad-load-unbracketed"} == set(
-        map(by_stem, CORPUS)
-    )
+    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) == set(map(by_stem, CORPUS))
 
 
 @pytest.mark.parametrize("passes", [PASSES, ("si-lower-control-flow", "si-wqm")], ids=",".join)

@@ -1,10 +1,10 @@
 """The simulator against the host CPU, on MIR that LLVM's real pipeline made."""
 
 import pytest
-from oracle.semantics import control
 
 from fuzz.selfcheck import check_batch
 from oracle.llvm import open_llvm
+from oracle.semantics import control
 from pylower.mir.target import Target
 
 

@@ -24,12 +24,6 @@ def spoilt(comparison, old, new, **more):
     return replace(comparison, judgements={LLVM: MISCOMPILE, PYLOWER: OK}, outputs=outputs, **more)
 
 
-def test_a_bug_that_the_simulator_cannot_show_is_no_cause(sound):
-    names = frozenset({"oem-cmpx-live-scc", "oem-cmpx-mode-changed"})
-    cause = describe(spoilt(sound, "S_ANDN2", "S_XOR", workarounds=names), LLVM)
-    assert cause.id == "oem-cmpx-live-scc-miscompile"
-
-
 def test_unrelated_miscompiles_have_different_ids_reduced_or_not(sound):
     edits = [
         ("S_ANDN2", "S_XOR"),

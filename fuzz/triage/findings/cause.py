@@ -28,8 +28,6 @@ from pylower.mir.canonical import canonical_body
 from pylower.mir.printer import print_function
 
 _WORKAROUND: Final = "departure:"
-_UNSEEN: Final = frozenset({"oem-cmpx-mode-changed"})
-"""Bugs that the simulator cannot show, and that so cause no failure."""
 _MOST_NAMES: Final = 3
 """In an id."""
 _OPCODE: Final = re.compile(r"^ *+(?:[^=\n]*+(?<= )= )?(?:[a-z-]++ )*+([A-Z]\w+)", re.MULTILINE)
@@ -106,7 +104,7 @@ def describe(comparison: Comparison, candidate: str) -> Cause:
     change = comparison.change if is_new else None
     traits = {f"message:{message}"} if message else set()
     if candidate != PYLOWER and change is not Change.REGRESSION:
-        traits.update(_WORKAROUND + name for name in comparison.workarounds - _UNSEEN)
+        traits.update(_WORKAROUND + name for name in comparison.workarounds)
     opcodes = comparison.function.opcodes()
     if verdict is Verdict.MISCOMPILE:
         traits.update(_differences(comparison, candidate))

@@ -145,7 +145,7 @@ class Investigation:
     def _counterexample(self, reduced: Comparison) -> str:
         judgement = reduced.judgements[self.failing.cause.candidate]
         if judgement.counterexample:
-            story = explain(judgement.counterexample).rstrip()
+            story = explain(judgement.counterexample, verbose=True)
         else:
             story = f"{judgement.verdict}: {judgement.detail}"
         replay = ["pylower", "check", REDUCED, "--llvm", _from_anywhere(self.llvm)]
