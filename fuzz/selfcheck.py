@@ -113,7 +113,7 @@ def _wrong_lanes(fn: Function, pass_name: str, host: _Host) -> Array:
     run = Simulation(program, Start(waves, entry_for(program))).run(_STEPS)
     launched = run.launched.inverse_ballot().data
     digests, wrong = np.zeros(launched.shape, np.uint32), ~run.ended
-    for store in run.observations:
+    for store in (each for each in run.observations if each.site.channel == "memory"):
         value = store.values[-1]
         wrong = wrong | store.lanes & (value.is_undefined.data | ~launched)
         digests = np.where(store.lanes, (digests ^ value.data) * np.uint32(_PRIME) + 1, digests)

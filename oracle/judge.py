@@ -23,7 +23,7 @@ from oracle.stages.frames import Layout, layout_of
 from oracle.stages.program import load
 from oracle.stages.symbols import Module
 from oracle.verdict import Judgement, Step, Verdict
-from pylower.mir.frame import FieldError
+from pylower.mir.frame import FieldError, frame_objects
 from pylower.mir.model import Function, OperandError
 
 WAVES: Final = MOST_WAVES
@@ -101,11 +101,29 @@ class Reference:
         reference = samples.program
         try:
             how = meaning.of_candidate(after, reference.meaning)
+            means_the_same = not (how.after_wqm and reference.meaning.helpers_vary)
+            if means_the_same and _is_unchanged(self._before, after):
+                return samples.explore() or samples.result(Verdict.OK)
             return samples.judge(load(after, how, reference.frame.layout, self._module))
         except UnsupportedError as error:
             return samples.result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except (OperandError, FieldError) as error:
             return samples.result(Verdict.VERIFIER, f"in the output: {_at_line(error)}")
+
+
+def _is_unchanged(a: Function, b: Function) -> bool:
+    def outline(fn: Function) -> object:
+        return [(block.number, block.successors, len(block.instrs)) for block in fn.blocks]
+
+    return (
+        outline(a) == outline(b)
+        and all(
+            (x.opcode, x.operands, x.memory) == (y.opcode, y.operands, y.memory)
+            for x, y in zip(a.instrs(), b.instrs(), strict=True)
+        )
+        and a.classes == b.classes
+        and frame_objects(a) == frame_objects(b)
+    )
 
 
 def _refusal_for(error: UnsupportedError | OperandError | FieldError) -> Judgement:

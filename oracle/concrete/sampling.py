@@ -36,7 +36,7 @@ class Effort(Enum):
     wave may take."""
 
     QUICK = waves.FIRST_WAVES, 0, 8000
-    PATHS = 64, 0, 40_000
+    PATHS = 64, 1500, 40_000
     """For a pass that only moves masks."""
     VALUES = 64, 6000, 40_000
 

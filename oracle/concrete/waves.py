@@ -74,6 +74,7 @@ _SHAPES: Final[dict[str, Callable[[int, int, int], int]]] = {
     "dense": lambda a, b, size: a | b,
     "sparse": lambda a, b, size: a & b,
     "single": lambda a, b, size: 1 << a % size,
+    "two": lambda a, b, size: 1 << a % size | 1 << b % size,
     "first": lambda a, b, size: (2 << a % size) - 1,
     "quads": lambda a, b, size: (a & 0x1111_1111_1111_1111) * 15,
 }
@@ -97,7 +98,8 @@ _STYLES: Final = [
     dense wave zeros, full lane extremes, full lane assorted, full lane doubles, dense lane halves,
     first lane assorted, full lane longs, full lane reals, half lane aligned, full lane shorts,
     single lane assorted, full id sizes, dense lane extremes, full wave assorted, single lane words,
-    full id assorted, half lane assorted, full lane floats""".split(",")
+    full id assorted, half lane assorted, full lane floats, two lane digits, two lane small,
+    two lane mixed, two lane digits""".split(",")
 ]
 _TABLES: Final = {
     name: np.resize(np.array([n % (1 << 64) for n in numbers], np.uint64), 4096)[

@@ -79,7 +79,7 @@ def end_program(d: Decoder, f: Fields) -> Step:
     return in_order(seen, lambda state: state.end(state.running, Ending.RETURNED))
 
 
-@instruction("SI_RETURN SI_RETURN_TO_EPILOG S_SETPC_B64_return S_SETPC_B64_return_gfx S_SETPC_B64")
+@instruction("SI_RETURN SI_RETURN_TO_EPILOG S_SETPC_B64_return S_SETPC_B64")
 def decode_return(d: Decoder, f: Fields) -> Step:
     instr, agreed = f.instr, d.meaning.returned
     is_jump = instr.opcode.startswith("S_SETPC") and d.meaning.frame_lowered

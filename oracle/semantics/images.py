@@ -61,7 +61,7 @@ def decode(d: Decoder, f: Fields) -> Step:
 
 
 @instruction(
-    "V_INTERP_P1_F32 V_INTERP_P1_F32_16bank V_INTERP_P2_F32 V_INTERP_MOV_F32",
+    "V_INTERP_P1_F32 V_INTERP_P2_F32 V_INTERP_MOV_F32",
     "V_INTERP_P1LL_F16 V_INTERP_P1LV_F16 V_INTERP_P2_F16",
 )
 def interpolate_from_lds(d: Decoder, f: Fields) -> Step:

@@ -88,8 +88,8 @@ def scramble(state: State, operand: Operand, lanes: Value) -> None:
 
 
 @instruction(
-    "COPY PRED_COPY WQM SOFT_WQM STRICT_WWM STRICT_WQM WWM",
-    "EXIT_STRICT_WWM EXIT_STRICT_WQM EXIT_WWM S_INVERSE_BALLOT_U32 S_INVERSE_BALLOT_U64",
+    "COPY WQM SOFT_WQM STRICT_WWM STRICT_WQM",
+    "EXIT_STRICT_WWM EXIT_STRICT_WQM S_INVERSE_BALLOT_U32 S_INVERSE_BALLOT_U64",
 )
 def copy(d: Decoder, f: Fields) -> Step:
     to, source = f.instr.reg(0), f.instr.operands[1]
@@ -122,8 +122,8 @@ def kill_flag(d: Decoder, f: Fields) -> Step:
 
 
 @instruction(
-    "BUNDLE SI_MASKED_UNREACHABLE ENTER_PSEUDO_WM EXIT_PSEUDO_WM",
-    "SI_INIT_EXEC SI_INIT_EXEC_LO SI_INIT_EXEC_FROM_INPUT",
+    "BUNDLE SI_MASKED_UNREACHABLE ENTER_WM EXIT_WM",
+    "SI_INIT_EXEC SI_INIT_EXEC_FROM_INPUT",
 )
 def no_code(d: Decoder, f: Fields) -> Step:
     """SI_INIT_EXEC takes effect at entry, wherever it stands."""
@@ -182,7 +182,7 @@ def insert_subregister(d: Decoder, f: Fields) -> Step:
     return in_parallel(rest + moves_of(d, _part(result, index), part))
 
 
-@instruction("ENTER_STRICT_WWM ENTER_STRICT_WQM ENTER_WWM")
+@instruction("ENTER_STRICT_WWM ENTER_STRICT_WQM")
 def enter_strict(d: Decoder, f: Fields) -> Step:
     saved, added = d.mask(f.instr.reg(0)), d.mask(f.instr.operands[1])
     whole_wave = f.opcode.operation != "ENTER_STRICT_WQM"

@@ -8,10 +8,9 @@ from oracle.semantics.operands import STACK_POINTER
 from oracle.semantics.state import UnsupportedError
 from oracle.stages import pointers
 from oracle.stages.inputs import AnyLanes, FirstLanes, Fixed, Free, LaneCount, Rule, WithField
-from oracle.stages.meaning import INIT_EXEC
 from oracle.stages.program import Program
 from oracle.stages.symbols import got_entry, through_got
-from pylower.isa.opcodes import Encoding, opcode
+from pylower.isa.opcodes import INIT_EXECS, Encoding, opcode
 from pylower.mir.frame import function_info
 from pylower.mir.model import Function, Instr, OperandError
 
@@ -70,7 +69,7 @@ def _mode(fn: Function) -> int:
 
 
 def _init_exec(fn: Function) -> Instr | None:
-    init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXEC), None)
+    init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXECS), None)
     if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
         raise OperandError(init, f"{init.opcode} lacks an operand")
     return init

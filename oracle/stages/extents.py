@@ -25,7 +25,7 @@ _ByBlock = dict[int, list[tuple[int, Instr]]]
 _PHYSICAL: Final = "$"
 """Stands for all physical registers, since they overlap."""
 _UNTRACKED: Final = frozenset({"$exec", "$exec_lo", "$exec_hi", "$mode"})
-_ROOTS: Final = frozenset({"STRICT_WWM", "WWM", "STRICT_WQM", "EXP", "EXP_DONE"})
+_ROOTS: Final = frozenset({"STRICT_WWM", "STRICT_WQM", "EXP", "EXP_DONE"})
 _CROSSES_LANES: Final = re.compile(r"PERMLANE|PERMUTE|SWIZZLE|_DPP|WAVE_REDUCE|(READ\w*|WRITE)LANE")
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
@@ -168,7 +168,7 @@ def find(fn: Function, meaning: Meaning, opcodes: set[str]) -> Extents:
     if not (reads_helpers or opcodes & _ROOTS):
         return extents
     marked = [instr for instr in fn.instrs() if instr.opcode in _ROOTS]
-    wave_roots = [instr for instr in marked if instr.opcode in ("STRICT_WWM", "WWM")]
+    wave_roots = [instr for instr in marked if instr.opcode == "STRICT_WWM"]
     quad_roots = [instr for instr in marked if _is_strict_quad_root(fn, instr)]
     if wave_roots or quad_roots or reads_helpers:
         definitions = _Definitions(fn)

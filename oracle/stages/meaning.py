@@ -7,22 +7,17 @@ from oracle.semantics.calls import returned_registers
 from oracle.semantics.images import has_implicit_derivatives
 from oracle.semantics.meaning import Meaning
 from oracle.stages import block_entries
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, KILLS, opcode
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, INIT_EXECS, KILLS, opcode
 from pylower.mir.frame import function_info
 from pylower.mir.model import Function, Reg
 
-INIT_EXEC: Final = frozenset(
-    {"SI_INIT_EXEC", "SI_INIT_EXEC_LO", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"}
-)
 _AWAITS_WQM: Final = KILLS | frozenset(
-    "WQM SOFT_WQM STRICT_WWM STRICT_WQM WWM SI_DEMOTE_I1 SI_LIVE_MASK SI_PS_LIVE".split()
+    "WQM SOFT_WQM STRICT_WWM STRICT_WQM SI_DEMOTE_I1 SI_LIVE_MASK SI_PS_LIVE".split()
 )
 _MADE_BY_WQM: Final = frozenset(
     {"ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "ENTER_PSEUDO_WM", "SI_EARLY_TERMINATE_SCC0"}
 )
-_RETURNS: Final = frozenset(
-    {"SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64_return", "S_SETPC_B64_return_gfx"}
-)
+_RETURNS: Final = frozenset({"SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64_return"})
 
 
 def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None = None) -> Meaning:
@@ -65,7 +60,7 @@ def _about_wqm(
     fn: Function, opcodes: set[str], passes: Sequence[str], candidate: Function | None
 ) -> Meaning:
     allocated = (
-        not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXEC) and "si-wqm" not in passes
+        not fn.classes and not opcodes & (_AWAITS_WQM | INIT_EXECS) and "si-wqm" not in passes
     )
     is_late = tuple(passes) == ("si-optimize-exec-masking",)
     if is_late or allocated or _shows_wqm_has_run(fn, opcodes):
@@ -74,7 +69,7 @@ def _about_wqm(
     if "si-wqm" in passes or (not passes and _meets_wqm(fn, opcodes, candidate)):
         return Meaning(helper_lanes=helper_lanes, live_only=True)
     # Up to LLVM 16, si-lower-control-flow turns SI_INIT_EXEC into a move that ends helper lanes.
-    return Meaning(helper_lanes=helper_lanes and not opcodes & INIT_EXEC)
+    return Meaning(helper_lanes=helper_lanes and not opcodes & INIT_EXECS)
 
 
 def _meets_wqm(fn: Function, opcodes: set[str], candidate: Function | None) -> bool:
