@@ -68,6 +68,14 @@ DIFFERENCES = [
         {r"(v_max3\w+\(.*?\)) == (S\d.f\d+)": r"\1 == \2 && sign(\1) == sign(\2)"},
     ),
     Difference(
+        r"V_M(IN|AX)_F\d+",
+        "CDNA's cases for +0 and -0 can only mean to tell them apart, as RDNA's do.",
+        {
+            r"(S\d.f\d+)(\)?) == \+0.0": r"\1\2 == 0.0 && !sign(\1)",
+            r"(S\d.f\d+)(\)?) == -0.0": r"\1\2 == 0.0 && sign(\1)",
+        },
+    ),
+    Difference(
         r"V_DIV_SCALE_F\d+",
         "As written it cannot give a right quotient, which LLVM's LowerFDIV32 and LowerFDIV64 rely on. "
         "DENORM is any magnitude under the smallest normal in the operands' own width, a huge denominator is "

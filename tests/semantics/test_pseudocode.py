@@ -165,6 +165,10 @@ class Case:
         )
         for row in range(0, self.count, 4) if earlier else ():
             numbers[row] = self.rng.choice(earlier)[row] % 2**info.bits
+        if re.search(r"_F\d\d$", self.name):  # Zeros of both signs must meet.
+            width = min(int(self.name[-2:]), info.bits)
+            for row in range(1, self.count, 8):
+                numbers[row] = exact.pattern(self.rng.choice([0.0, -0.0, 0.0, -0.0, -1.0]), width)
         if "DIV_SCALE" in self.name and variable == "S2":
             mixed = [self.rng.choice(pair) for pair in zip(self.inputs["S1"], numbers, strict=True)]
             self.give(self.registers[3].name, "S0", mixed)
