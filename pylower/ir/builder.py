@@ -87,7 +87,7 @@ class Builder(Transformer[Token, Any]):
     def start(self, part: Any) -> Any:
         return part
 
-    node_definition = start
+    node_definition = lone_reference = start
 
     # ---- Top level
 
@@ -515,9 +515,9 @@ def _attributes(items: Iterable[Token | _Attribute]) -> Attributes:
         elif item.type == "GROUP":
             attributes.update(MODULE.get().attribute_groups.get(item[1:], {str(item): None}))
         elif item.type == "NUMBERED":
-            attributes[item.rstrip("0123456789 =")] = _number_in(item)
+            attributes[str(item).rstrip("0123456789 =")] = _number_in(item)
         else:
-            name, bracket, rest = item.partition("(")
+            name, bracket, rest = str(item).partition("(")
             attributes[name] = _arguments(name, rest[:-1]) if bracket else None
     return attributes
 

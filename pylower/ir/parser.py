@@ -20,7 +20,7 @@ from pylower.ir.errors import IrError
 from pylower.ir.model import Block, Function, Module, Table, Unparsed
 from pylower.ir.names import NAME, read_name, unquote
 from pylower.ir.types import VOID, OpaqueType, StructType, Type
-from pylower.ir.values import Local, Node
+from pylower.ir.values import Local, Node, NodeRef
 
 MAX_NESTING: Final = 64
 """Brackets inside brackets."""
@@ -83,6 +83,12 @@ def parse_function(
         if start["function"]:
             return _function(source, start.end() - start.start(1))
     raise IrError(path, line, 1, "expected 'define' or 'declare'")
+
+
+def parse_reference(text: str) -> NodeRef | Node:
+    """`!12`, or a node such as `!DILocation(line: 3, scope: !4)`."""
+    reference: NodeRef | Node = _parse(_Source(Module(), text, 1))
+    return reference
 
 
 def _parts(module: Module, text: str, line: int) -> Iterator[tuple[re.Match[str], _Source]]:

@@ -44,7 +44,8 @@ class BodyReader:
         self._listed: dict[int, list[tuple[int, int]]] = {}
         self._bundle_line = 0
 
-    def read(self) -> None:
+    def read(self, *, implies_successors: bool = True) -> None:
+        """In MIR, a block that lists no successors has those that its code implies; not in logs."""
         for number, raw in enumerate(self._lines, self._first_line):
             self._line = number
             code = lines.strip_comment(raw) if ";" in raw or "/*" in raw else raw
@@ -58,7 +59,7 @@ class BodyReader:
                 raise MirError(self._path, self._line, column, error.cause) from None
         self._check_bundle_closed()
         self._check_references()
-        self._link_blocks()
+        self._link_blocks(implies_successors)
 
     def _read_line(self, text: str) -> None:
         if not (self._fn.blocks or text.startswith("bb.")):
@@ -120,10 +121,10 @@ class BodyReader:
                 return MirError(self._path, number, found.start() + 1, cause)
         return MirError(self._path, self._first_line, 1, cause)
 
-    def _link_blocks(self) -> None:
+    def _link_blocks(self, implies_successors: bool) -> None:
         blocks = self._fn.blocks
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-            listed = self._listed.get(block.number)
+            listed = self._listed.get(block.number, None if implies_successors else [])
             if listed is None:
                 block.successors = edges.implied_successors(block, following)
                 weights = edges.probabilities(block)

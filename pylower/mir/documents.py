@@ -87,7 +87,7 @@ def decode_chunks(stream: BinaryIO, path: str) -> Iterator[str]:
     line, size = 1, 0
     while data := stream.read(_CHUNK_BYTES):
         if not size:
-            _check_format(data, path)
+            check_format(data, path)
         data += stream.readline(MAX_DOCUMENT_CHARS)
         size += len(data)
         if size > MAX_FILE_BYTES:
@@ -156,7 +156,7 @@ def _ir_text(scalar: str) -> str:
     return textwrap.dedent("\n".join(row for row in rows if row[:1] != "#")).strip("\n") + "\n"
 
 
-def _check_format(start: bytes, path: str) -> None:
+def check_format(start: bytes, path: str) -> None:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise MirError(path, 1, 1, "the file is UTF-16; convert it: iconv -f UTF-16 -t UTF-8")
     if start.startswith(b"BC\xc0\xde"):

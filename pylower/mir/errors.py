@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Final
 
+from pylower.ir.errors import IrError
+
 MAX_FILE_BYTES: Final = 512 * 2**20
+MAX_LOG_CHARS: Final = 2**30
+"""After decompression."""
 MAX_DOCUMENT_CHARS: Final = 64 * 2**20
 """One function, or the IR section."""
 MAX_LINE_CHARS: Final = 1_000_000
@@ -34,6 +40,15 @@ class LineError(ValueError):
         super().__init__(offset, cause)
         self.offset = offset
         self.cause = cause
+
+
+@contextmanager
+def ir_errors() -> Iterator[None]:
+    """A fault in the IR of a .mir file or a log is a fault of that file."""
+    try:
+        yield
+    except IrError as error:
+        raise MirError(error.path, error.line, error.column, f"IR: {error.cause}") from None
 
 
 def excerpt(text: str) -> str:

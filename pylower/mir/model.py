@@ -13,6 +13,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Final, NamedTuple
 
+from pylower.ir.model import Module as IrModule
 from pylower.memo import memo
 from pylower.mir.target import Target
 
@@ -137,6 +138,8 @@ class Instr:
     """Line in the file that it was read from; 0 for a new instruction."""
     comments: tuple[tuple[int, str], ...] = ()
     """The `/* ... */` after an operand of inline assembly, with that operand's index."""
+    location: str = ""
+    """The comment with which a log gives its place in the source. See `source.source_line`."""
 
     def regs(self) -> list[Reg]:
         return [op for op in self.operands if type(op) is Reg]
@@ -175,6 +178,7 @@ class Instr:
         twin.bundled = self.bundled
         twin.line = self.line
         twin.comments = self.comments
+        twin.location = self.location
         return twin
 
 
@@ -240,6 +244,8 @@ class Function:
     line: int = 0
     ir_name: str = ""
     """The IR function that it belongs to: `7` for the anonymous `@7`."""
+    ir: IrModule | None = field(default=None, repr=False)
+    """The IR section of the file that it was read from, or the last module that its log shows."""
     _next_register: int = field(default=0, repr=False)
 
     @property

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from pylower.mir import documents, fields, lines
 from pylower.mir.body import BodyReader, record_classes
 from pylower.mir.documents import Document
-from pylower.mir.errors import LineError, MirError
+from pylower.mir.errors import LineError, MirError, ir_errors
 from pylower.mir.ir_section import IrSection, Signature, triple_of
 from pylower.mir.model import Function, Instr, Module
 from pylower.mir.runline import RunOptions, read_run_options
@@ -60,7 +61,6 @@ class ModuleReader:
 
     def entries(self) -> Iterator[tuple[str, Document, Signature]]:
         """Each function's name, unparsed document and signature. The text is read only once."""
-        section = IrSection(self.ir or "")
         names: set[str] = set()
         unnamed = 0
         for document in self._documents:
@@ -68,11 +68,18 @@ class ModuleReader:
             if name in names:
                 line = document.line + document.text.count("\n", 0, document.text.find("name"))
                 raise MirError(self.path, line, 1, f"function '{name}' is defined twice")
-            yield name, document, section.signature(name, unnamed)
+            with ir_errors():
+                signature = self._section.signature(name, unnamed)
+            yield name, document, signature
             if name:
                 names.add(name)
             else:
                 unnamed += 1
+
+    @cached_property
+    def _section(self) -> IrSection:
+        start = self.head.find((self.ir or "").partition("\n")[0])
+        return IrSection(self.ir or "", self.path, self.head.count("\n", 0, max(start, 0)) + 1)
 
     def _blank(self, document: Document, signature: Signature, base: Target) -> Function:
         try:
@@ -80,7 +87,9 @@ class ModuleReader:
         except TargetError as error:
             cause = f"target-cpu of '{document.name}': {error}"
             raise MirError(self.path, document.line, 1, cause) from None
-        return _blank_function(signature, target)
+        fn = _blank_function(signature, target)
+        fn.ir = None if self.ir is None else self._section.module
+        return fn
 
 
 def parse_module(text: str, target: Target | None = None, path: str = "<string>") -> Module:

@@ -214,7 +214,7 @@ def test_renumbering_reaches_fields_and_drops_unused_registers_on_request():
         ("bb.0:\n  %0:vgpr_32 = COPY %0:sreg_32", "4:23", "%0 has class sreg_32 here"),
         ("bb.0:\n  $vgpr0:vgpr_32 = COPY $vgpr1", "4:11", "only a virtual register"),
         ("bb.0:\n  S_NOP 0 1", "4:13", "expected ','"),
-        ("bb.0:\n  S_NOP 0,", "4:13", "expected an operand"),
+        ("bb.0:\n  S_NOP 0,,", "4:13", "expected an operand"),
         ("bb.0:\n  S_NOP banana", "4:11", "expected an operand, found 'banana'"),
         ("bb.0:\n  $vgpr0 =", "4:13", "expected an instruction"),
         ("bb.0:\n  $vgpr0 COPY $vgpr1", "4:12", "expected '='"),
@@ -255,6 +255,7 @@ def test_bad_bodies(body, place, cause):
         pytest.param(b"name: f\nstack: " + b"[" * 99 + b"]" * 99, "2:72", "nest past", id="deep"),
         (b"\n# RUN: llc -mcpu=gfx9000\nname: f\n", "2:1", "unknown CPU 'gfx9000'"),
         (b'--- |\n  target triple = "x86_64"\n---\nname: f\n', "1:1", "not amdgcn"),
+        (b"--- |\n\n  define void f()\n---\nname: f\n", "3:1", "IR: expected LLVM IR"),
     ],
 )
 def test_bad_files(tmp_path, data, place, cause):
@@ -308,6 +309,11 @@ def test_a_dropped_register_leaves_its_name_unused(names):
         fn.drop_register(name)
     assert not fn.classes
     assert {fn.new_register("sreg_64") for _ in range(4)}.isdisjoint(names)
+
+
+def test_commas_as_llvms_tests_have_them():
+    instr = parse_instr("G_INTRINSIC intrinsic(@f),1, shufflemask(0,undef) ,")
+    assert instr.operands == [Opaque("intrinsic(@f)"), 1, Opaque("shufflemask(0,undef)")]
 
 
 def test_lines_that_differ_only_in_digits_keep_their_own():
