@@ -212,6 +212,10 @@ class Arrays(Domain):
         bits = np.unpackbits(mask.ravel().view(np.uint8), bitorder="little")
         return bits.view(bool).reshape(-1, size)
 
+    def whole_quads(self, mask: Array, width: int) -> Any:
+        pairs = mask | mask >> 2
+        return ((pairs | pairs >> 1) & _constant((1 << width) // 15, width)) * _constant(15, width)
+
     def shuffle(self, a: Array, lane: Array, size: int) -> Array:
         if self.is_uniform(a):
             return a

@@ -21,6 +21,7 @@ from oracle.stages.symbols import CONSTANT_MEMORY
 
 _FOR_GOOD: Final = 0xFFFF_FFFF
 """The epoch of a word that other waves leave alone."""
+_RESULTS: Final = 0x3F << 48
 _WORD_KEY: Final = np.array((1 << 64) - 4, np.uint64)
 _BYTES: Final = np.arange(4, dtype=np.uint64)
 
@@ -75,6 +76,16 @@ class Contents:
             group + epoch * (address & CONSTANT_MEMORY == 0), address >> 2, rows
         )
         return self._own.over(keys, self._common.over(address, seeded))
+
+    def result(self, name: str, place: Array, word: int) -> Array:
+        """A word of what an operation that is not computed gives for a hash of its operands."""
+        seeded = self.waves.draw(digest(name), (place << 1) + word)
+        return self._own.over(keys_of(result_address(place, word), len(self.waves)), seeded)
+
+
+def result_address(place: Array, word: int) -> Array:
+    """Where in its memory a wave may spell out such a word."""
+    return (place >> 22 << 6) + (_RESULTS + 4 * word)
 
 
 class WaveMemory(Memory):

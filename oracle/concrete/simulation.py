@@ -9,17 +9,16 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from oracle.concrete.arrays import ARRAYS, Array, digest
+from oracle.concrete.arrays import ARRAYS, Array
 from oracle.concrete.memory import Contents, WaveMemory
 from oracle.concrete.races import Races
 from oracle.concrete.waves import Waves
-from oracle.semantics.memory import scratch_offset
-from oracle.semantics.registers import Word
-from oracle.semantics.state import Ending, Site, State
-from oracle.semantics.value import Value, concat, hashed, whole_quads
-from oracle.stages.entry import Entry, initial_exec
-from oracle.stages.inputs import Free
+from oracle.semantics.state import Ending, Site
+from oracle.semantics.value import Value
+from oracle.stages.entry import Entry
+from oracle.stages.inputs import Rule
 from oracle.stages.program import Code, Program, load_callee
+from oracle.stages.running import ProgramState
 
 OUT_OF_STEPS: Final = "does not end"
 _DEEPEST_CALL: Final = 24
@@ -49,10 +48,6 @@ class Start:
         self.waves, self.entry = waves, entry
         self.contents = Contents(waves, entry)
 
-    def register(self, which: Word) -> Value:
-        rule = self.entry.registers.get(which.name) or Free(which.name, which.per_lane)
-        return self.waves.value(rule).bits(0, which.width)
-
 
 @dataclass
 class _Call:
@@ -62,7 +57,7 @@ class _Call:
     returned: Value
 
 
-class Simulation(State):
+class Simulation(ProgramState):
     memory: WaveMemory
 
     def __init__(
@@ -78,8 +73,8 @@ class Simulation(State):
         """A candidate's `quota` says how many optional effects of each lane count."""
         batch = start.waves
         running = batch.everyone if waves is None else Value(ARRAYS, waves, 1)
-        super().__init__(ARRAYS, batch.size, program.meaning, running)
-        self.program, self.start, self.leeway, self._quota = program, start, leeway, quota
+        super().__init__(ARRAYS, batch.size, program, start.entry, running)
+        self.start, self.leeway, self._quota = start, leeway, quota
         races = leeway and leeway.races
         self.memory = WaveMemory(start.contents, races, lambda: self.time, logs_loads=logs_loads)
         self.tracks_undefined = not self.meaning.is_candidate or bool(leeway and leeway.unknown)
@@ -101,15 +96,7 @@ class Simulation(State):
         self._lanes_seen: Array = self.constant(0, self.size).data
         self._call = _Call({}, Value(ARRAYS, nobody, 1))
         self._budget = 0
-        self._enter(program, start)
-
-    def _enter(self, program: Program, start: Start) -> None:
-        entry, own = start.entry, initial_exec(program.fn)
-        self.launched = start.waves.value(entry.launched)
-        live = start.waves.value(own or entry.exec or entry.launched)
-        self.covered = whole_quads(live) if self.meaning.helper_lanes else live
-        self.put("live", live)
-        self.set_exec(live if self.meaning.after_wqm else self.covered)
+        self.enter()
 
     # The run.
 
@@ -225,20 +212,15 @@ class Simulation(State):
         if not self.meaning.helpers_vary:
             return None
         self.set_running(self.start.waves.everyone)
-        helpers = self.covered & ~self.get("live") & ~self.get("killed")
-        return np.where(helpers.inverse_ballot().data, self._effects, _NO_LIMIT)
+        return np.where(self.helpers.inverse_ballot().data, self._effects, _NO_LIMIT)
 
     # What instructions ask.
 
-    def initial(self, which: Word) -> Value:
-        name = which.name
-        if name[0] == "$":
-            return self.constant(0) if name.startswith("$exec") else self.start.register(which)
-        if (offset := scratch_offset(which)) is not None and offset < self.program.frame.own_from:
-            return self.start.register(which)
-        if name[0] == "%" or offset is not None:
-            return self.junk(name, which.width, which.per_lane)
-        return self.constant(0, which.width)
+    def input(self, rule: Rule) -> Value:
+        return self.start.waves.value(rule)
+
+    def result(self, name: str, place: Value, word: int) -> Value:
+        return Value(ARRAYS, self.start.contents.result(name, place.data, word), 32)
 
     def junk(self, name: str, width: int, per_lane: bool) -> Value:
         bits = self.start.waves.junk(name, width, per_lane)
@@ -247,12 +229,7 @@ class Simulation(State):
         return Value(ARRAYS, bits.data, width, ARRAYS.constant((1 << width) - 1, width))
 
     def uninterpreted(self, name: str, operands: Sequence[Value], width: int) -> Value:
-        place = hashed(ARRAYS, name, operands, 64)
-        words = (
-            Value(ARRAYS, self.start.waves.draw(digest(name), (place.data << 1) + word), 32)
-            for word in range((width + 31) // 32)
-        )
-        value = concat(*words).bits(0, width).depending_on(place)
+        value = super().uninterpreted(name, operands, width)
         is_in_doubt = self.leeway is not None and name in self.leeway.unknown
         return value.with_undefined(self.constant(is_in_doubt, 1))
 
@@ -272,24 +249,8 @@ class Simulation(State):
         if self._drops_undefined:
             self.drop(waves, "branches on an undefined value")
 
-    def is_stack_object(self, offset: int) -> bool:
-        return (
-            self.meaning.is_candidate or bool(self.call_depth) or self.program.frame.holds(offset)
-        )
-
-    def leaves_object(self, lanes: Value) -> None:
-        if not self.meaning.is_candidate:
-            self.drop(self.any_lane(lanes.frozen), "touches memory that is not its own")
-
     def acting(self, protected: bool, count: int) -> Value:
-        lanes = self.active
-        if self.meaning.live_only and not (dead := self.exec & ~self.get("live")).is_zero:
-            if not self.meaning.helper_lanes:
-                self.drop(dead.ne(0), "turns on a lane that is not live")
-                return self.active
-            # A lane that the reference itself turns on again is no longer held to its kill.
-            self.put("killed", self.get("killed") & ~dead)
-            lanes = lanes & ~dead.inverse_ballot()
+        lanes = self.lanes_that_count()
         if not protected and self._quota is not None:
             lanes = lanes & Value(ARRAYS, self._effects < self._quota, 1)
         if not protected and (self._quota is not None or self.meaning.helpers_vary):
@@ -297,9 +258,6 @@ class Simulation(State):
         return lanes
 
     def observe(self, site: Site, lanes: Value, values: Sequence[Value]) -> None:
-        if self.meaning.helpers_vary and not site.per_lane:
-            on = self.exec
-            only_helpers = on.ne(0) & (on & self.get("live")).eq(0)
-            self.drop(only_helpers, "has an effect of the whole wave for helper lanes alone")
+        self.drop_if_only_helpers_see(site)
         if self.leeway is None or site.key not in self.leeway.unknown:
             self.observations.append(Observation(site, lanes.data, values, self.time))

@@ -112,7 +112,7 @@ def _check_caller(
 
     def compare(label: str, words: Sequence[Word], now: Value, lanes: Value) -> None:
         then = register(tuple(words)).initial(state)
-        if not (changed := now.frozen.ne(then.frozen) & lanes).is_zero:
+        if not (changed := (now.frozen.ne(then.frozen) | now.is_undefined) & lanes).is_zero:
             site = Site(label, where, [label], words[0].per_lane, label, breach=tuple(words))
             state.observe(site, changed, [then, now])
 
@@ -142,7 +142,8 @@ def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
     def run(state: State) -> None:
         seen(state)
         messages.announce(state, site, [state.first_lane(address.read(state))], acquires=True)
-        for each in () if is_custom else {*_SCRATCH_REGISTERS, *state.registers.written()}:
+        clobbered = dict.fromkeys([*_SCRATCH_REGISTERS, *state.registers.written()])
+        for each in () if is_custom else clobbered:
             if is_callee_saved(each.name, convention) is False:
                 scramble(state, register((each,)), state.active if each.per_lane else state.running)
         unknown.clobber_scc(state)

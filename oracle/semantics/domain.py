@@ -139,6 +139,10 @@ class Domain(ABC):
         """Each lane's bit of a mask."""
 
     @abstractmethod
+    def whole_quads(self, mask: Data, width: int) -> Data:
+        """All of each four bits of which one is set. `width` is 32 or 64."""
+
+    @abstractmethod
     def shuffle(self, a: Data, lane: Data, size: int) -> Data:
         """`a` of the lane whose 32-bit number is `lane` modulo `size`; uniform if `lane` is."""
 

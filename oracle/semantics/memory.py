@@ -59,6 +59,9 @@ class Access(NamedTuple):
     """Whether the wave makes it, whatever EXEC is."""
 
 
+_OWN: Final = Access(Space.PRIVATE)
+
+
 class Memory(ABC):
     """Global memory, LDS and GDS. Addresses are flat, and `lanes` is a bit."""
 
@@ -221,6 +224,8 @@ def _scratch_words(
 
 
 def _read_scratch(state: State, address: Value, width: int, lanes: Value) -> Value:
+    if state.scratch_is_memory:
+        return state.memory.read(_OWN, _flat(_OWN, address), width, lanes)
     result = state.junk("scratch", width, True)
     for words, low, where in _scratch_words(state, address, width, lanes):
         value = state.registers.read(words, where).bits(low, width)
@@ -231,6 +236,8 @@ def _read_scratch(state: State, address: Value, width: int, lanes: Value) -> Val
 def _write_scratch(state: State, address: Value, value: Value, lanes: Value) -> None:
     if address.undef is not None:
         state.leaves_object(lanes & address.is_undefined)
+    if state.scratch_is_memory:
+        return state.memory.write(_OWN, _flat(_OWN, address), value, lanes)
     for words, low, where in _scratch_words(state, address, value.width, lanes):
         new = value
         if value.width != 32 * len(words):

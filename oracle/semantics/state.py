@@ -59,6 +59,8 @@ class State(ABC):
     launched: Value
     """The mask of lanes that each wave came with."""
     register_file = Registers
+    scratch_is_memory = False
+    """Whether `memory` holds scratch too, for a back end that cannot list an address's `cases`."""
     call_depth = 0
     covered: Value
     """The mask of lanes that were live or helpers at the start."""

@@ -354,8 +354,7 @@ def hashed(domain: Domain, name: str, operands: Sequence[Value], width: int) -> 
 
 def whole_quads(mask: Value) -> Value:
     """All four lanes of each quad that has a lane in the mask."""
-    firsts = (1 << mask.width) // 15
-    pairs = mask | mask >> 2
-    first = (pairs | pairs >> 1) & firsts
-    pairs = first | first << 1
-    return pairs | pairs << 2
+    result = Value(mask.domain, mask.domain.whole_quads(mask.data, mask.width), mask.width)
+    if mask.undef is None:
+        return result
+    return result.with_undefined(whole_quads(mask._largest) & ~whole_quads(mask._smallest))
