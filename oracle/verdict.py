@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Final
+from typing import Final, NamedTuple
 
 
 class Verdict(StrEnum):
@@ -89,6 +89,19 @@ class Counterexample:
     """All that it takes to run the wave again."""
 
 
+class Unreached(NamedTuple):
+    """A block that a pass changed, and that no wave ran."""
+
+    block: str
+    """Such as `bb.3.then`."""
+    in_output: bool
+    """Whether that is its name in the output, not the input."""
+    locations: tuple[str, ...] = ()
+    """Its instructions' `debug-location`s, as written."""
+    source: str = ""
+    """Their files and lines, once `oracle.coverage.with_source_lines` has looked them up."""
+
+
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
@@ -98,6 +111,8 @@ class Judgement:
     """How many of the input's blocks some wave reached with a live lane."""
     blocks: int = 0
     counterexample: Counterexample | None = None
+    unreached: tuple[Unreached, ...] = ()
+    """What makes the verdict `inconclusive`, if that is a lack of coverage."""
 
     @property
     def coverage(self) -> float:

@@ -149,6 +149,7 @@ def _why_unjudged(comparison: Comparison) -> str | None:
         matters = name != BASELINE or comparison.change is Change.UNCONFIRMED
         if matters and not judgement.verdict.is_judged:
             first_line = _NUMBER.sub("N", judgement.detail.partition("\n")[0])
+            first_line = "no wave ran the changed code" if judgement.unreached else first_line
             return f"{'the baseline: ' * (name == BASELINE)}{judgement.verdict}: {first_line}"
     return None
 

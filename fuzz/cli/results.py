@@ -184,6 +184,11 @@ def _as_fields(judgements: Mapping[str, Judgement], best: Judgement, replay: str
                 "text": explain(example, verbose=True),
             }
             fields.setdefault("counterexamples", []).append(facts)
+    if unreached := next(filter(None, (j.unreached for j in judgements.values())), None):
+        fields["unreached"] = [
+            {"block": each.block, "in_output": each.in_output, "source": each.source or None}
+            for each in unreached
+        ]
     if replay and _is_wrong(judgements):
         fields["replay"] = replay
     return fields

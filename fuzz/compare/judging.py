@@ -10,6 +10,7 @@ from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
 from fuzz.compare.case import TestCase
 from fuzz.compare.comparison import Comparison
 from fuzz.compare.python import describe_error
+from oracle.coverage import with_source_lines
 from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
@@ -93,7 +94,8 @@ class Judge:
         function = output.function or parse_function(output.text, self._case.function)
         if left := left_unlowered(function, self._case.passes, output.release):
             return Judgement(Verdict.VERIFIER, left)
-        judgement = self._judged[output.text] = self._reference.judge(function)
+        judgement = with_source_lines(self._reference.judge(function), self._case.ir)
+        self._judged[output.text] = judgement
         return judgement
 
 

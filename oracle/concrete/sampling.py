@@ -1,7 +1,6 @@
 """How many waves a reference and its candidates run on, and what may be said after them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from enum import Enum
 from functools import cached_property
 from typing import Final
@@ -12,14 +11,12 @@ from oracle.concrete import waves
 from oracle.concrete.arrays import Array
 from oracle.concrete.differential import Batch, Outcome
 from oracle.concrete.simulation import OUT_OF_STEPS, Simulation, Start
+from oracle.coverage import Coverage, Ran, inconclusive
 from oracle.explain import summary
 from oracle.semantics.value import Value
 from oracle.stages.entry import Entry, constants_of
 from oracle.stages.program import Program
 from oracle.verdict import Counterexample, Judgement, Verdict
-from pylower.mir.canonical import canonical_body
-from pylower.mir.model import Function
-from pylower.mir.printer import print_function
 
 MOST_WAVES: Final = 4096
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
@@ -114,31 +111,40 @@ class Samples:
                 return self.result(Verdict.MISCOMPILE, summary(example), example)
             return problem
         outcomes: list[Outcome] = []
+        coverage = Coverage(self.program.fn, candidate.fn)
         while True:
             for batch in self._batches[len(outcomes) :]:
                 outcomes.append(batch.against(candidate, with_paths=self._is_thorough))
                 if example := outcomes[-1].counterexample:
                     return self.result(Verdict.MISCOMPILE, summary(example), example)
-            unseen = self._unseen(candidate, outcomes)
+            unseen = self._unseen(coverage, outcomes)
             lacks_blocks = self._is_thorough and len(self._reached) < len(self.program.blocks)
             if not self._wants_more(bool(unseen) or lacks_blocks):
                 break
             self._add_batch()
-        if unseen := next((each.doubt for each in outcomes if each.doubt), unseen):
-            return self.result(Verdict.INCONCLUSIVE, unseen)
+        if doubt := next((each.doubt for each in outcomes if each.doubt), None):
+            return self.result(Verdict.INCONCLUSIVE, doubt)
         has_effects = any(each.reference.has_effects for each in outcomes)
-        return self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
+        return unseen or self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
 
-    def _unseen(self, candidate: Program, outcomes: Sequence[Outcome]) -> str:
+    def _unseen(self, coverage: Coverage, outcomes: Sequence[Outcome]) -> Judgement | None:
         """What keeps these runs, which showed no difference, from being `ok`."""
-        ran = set().union(*(_blocks(each.reference.reached, each.compared) for each in outcomes))
-        its = set().union(*(_blocks(each.candidate.reached, each.compared) for each in outcomes))
-        if not _ran_some_change(self.program.fn, ran, candidate.fn, its):
-            return "no wave ran any of the changed code"
+        before = _ran([(each.reference, each.compared) for each in outcomes])
+        after = _ran([(each.candidate, each.compared) for each in outcomes])
+        is_enough = not self._is_thorough and coverage.ran_some(before, after)
+        if not is_enough and (unreached := coverage.unreached(before, after)):
+            return inconclusive(self.result(Verdict.INCONCLUSIVE), unreached)
         # A pass that moves masks shows in which lanes have an effect, whatever its data is.
         if self._effort is Effort.VALUES and _all_undefined(outcomes):
-            return "all that the input stores, exports or returns is undefined"
-        return ""
+            reason = "all that the input stores, exports or returns is undefined"
+            return self.result(Verdict.INCONCLUSIVE, reason)
+        return None
+
+
+def _ran(runs: Sequence[tuple[Simulation, Array]]) -> Ran:
+    """The blocks that the chosen waves of these runs went through."""
+    live = set().union(*(_blocks(run.reached, chosen) for run, chosen in runs))
+    return Ran(live, set().union(*(_blocks(run.entered, chosen) for run, chosen in runs)))
 
 
 def _blocks(run_by: Mapping[int, Array], chosen: Array) -> set[int]:
@@ -161,25 +167,3 @@ def _all_undefined(outcomes: Sequence[Outcome]) -> bool:
                 return False
             has_data |= bool(np.count_nonzero(chosen))
     return has_data
-
-
-def _ran_some_change(before: Function, ran: set[int], after: Function, ran_after: set[int]) -> bool:
-    """False only if the functions differ, and the blocks that waves reached do not."""
-    if len(ran) == len(before.blocks) and len(ran_after) == len(after.blocks):
-        return True
-
-    def opcodes(fn: Function, blocks: set[int]) -> list[str]:
-        return [i.opcode for block in fn.blocks if block.number in blocks for i in block.instrs]
-
-    def text(fn: Function, blocks: set[int] | None = None) -> str:
-        shown = [
-            replace(block, live_ins=[], weights={})
-            if blocks is None or block.number in blocks
-            else replace(block, instrs=[], successors=[], live_ins=[], weights={})
-            for block in fn.blocks
-        ]
-        return canonical_body(print_function(replace(fn, blocks=shown)))
-
-    if opcodes(before, ran) != opcodes(after, ran_after):
-        return True
-    return text(before) == text(after) or text(before, ran) != text(after, ran_after)
