@@ -6,21 +6,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import Final
 
 from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER
 from fuzz.compare.case import TestCase
 from fuzz.compare.signature import signature_of
+from fuzz.known import bugs_called
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.printer import print_function
+
+_STRAY_ACCESS: Final = ("Segmentation fault", "Bus error")
 
 
 class Change(StrEnum):
     """How the build under test differs from the baseline, where one does not get a case right."""
 
     REGRESSION = "regression"
-    """The build fails, and the baseline does not, or does in another way."""
+    """The build fails, and the baseline does not, or does in a plainly different way."""
     SHARED = "shared"
     FIXED = "fixed"
     UNCONFIRMED = "unconfirmed"
@@ -78,7 +82,22 @@ class Comparison:
             return Change.FIXED if before.verdict.is_wrong and now.verdict is Verdict.OK else None
         if before.verdict is Verdict.INVALID_INPUT:
             return Change.UNCONFIRMED
-        return Change.SHARED if signature_of(now) == signature_of(before) else Change.REGRESSION
+        is_shared = before.verdict.is_wrong and not self._plainly_differ(now, before)
+        return Change.SHARED if is_shared else Change.REGRESSION
+
+    def _plainly_differ(self, now: Judgement, before: Judgement) -> bool:
+        """Whether two failures do, given that a known bug in this case may account for the new one.
+
+        The fix of one bug uncovers another, and a bug that reads stale memory may crash one build
+        and make the next miscompile. A new assertion or fatal error is never put down to that.
+        """
+        new, old = signature_of(now), signature_of(before)
+        if new == old:
+            return False
+        bugs = bugs_called(self.workarounds)
+        is_listed = any(new.verdict in bug.verdicts for bug in bugs)
+        is_reported = new.verdict is Verdict.CRASH and not new.message.startswith(_STRAY_ACCESS)
+        return is_reported or not is_listed or (new.verdict is old.verdict and len(bugs) == 1)
 
     def wrong(self, *, shared: bool = False) -> list[str]:
         """The candidates to report. One that fails as the baseline does is only if `shared`."""
