@@ -50,9 +50,10 @@ def test_the_ir_reaches_its_bug(path, llc22):
     bug = FROM_IR[path]
     module = IrFile(str(path), Overrides(passes=[bug.pass_name]))
     with open_llvm("embedded" if bug.name in NEEDS_ASSERTIONS else llc22) as llvm:
-        (result,) = module.results(module.read(llvm), llvm)
-    comparison = result.comparison
-    assert comparison.wrong() == ["llvm"]
-    assert comparison.llvm.verdict in bug.verdicts
-    assert comparison.workarounds
-    assert comparison.workarounds <= {reproducer.key for reproducer in bug.reproducers}
+        comparisons = [result.comparison for result in module.results(module.read(llvm), llvm)]
+    assert comparisons
+    for comparison in comparisons:
+        assert comparison.wrong() == ["llvm"]
+        assert comparison.llvm.verdict in bug.verdicts
+        assert comparison.workarounds
+        assert comparison.workarounds <= {reproducer.key for reproducer in bug.reproducers}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.campaign.plan import Batch, Unit
-from fuzz.campaign.trial import Trial, needs_second_look
+from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
 from fuzz.compare import Builds, Comparison
 from fuzz.compare.pipeline import Checked, check_ir, passes_in
 from fuzz.generate import ir
@@ -38,7 +38,11 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
 
     results = check(list(cases), thorough=False)
     doubtful = [n for n in cases if any(needs_second_look(c.comparison) for c in results[n])]
-    results |= check(doubtful, thorough=True) if doubtful else {}
+    for name, again in (check(doubtful, thorough=True) if doubtful else {}).items():
+        results[name] = [
+            replace(second, comparison=after_second_look(first.comparison, second.comparison))
+            for first, second in zip(results[name], again, strict=True)
+        ]
     return [_trial(case, results[name], unit, builds) for name, case in cases.items()]
 
 

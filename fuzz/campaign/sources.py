@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from fuzz.campaign.plan import Batch, Chain, Unit
-from fuzz.campaign.trial import Trial, needs_second_look
+from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
 from fuzz.compare import Builds, compare
 from fuzz.generate import Case, cases
 from fuzz.generate.spelling import known_targets
@@ -69,11 +69,13 @@ def _judge(
 ) -> list[Trial]:
     passes, generated = unit.batch.passes, all(origin.case for origin in origins)
     comparisons = compare(functions, passes, *builds, thorough=False, generated=generated)
-    doubtful = [each.function for each in comparisons if needs_second_look(each)]
-    again = dict(zip(doubtful, compare(doubtful, passes, *builds), strict=True))
+    doubtful = [place for place, each in enumerate(comparisons) if needs_second_look(each)]
+    again = compare([functions[place] for place in doubtful], passes, *builds)
+    for place, second in zip(doubtful, again, strict=True):
+        comparisons[place] = after_second_look(comparisons[place], second)
     return [
         Trial([each], failing_cases(each, builds, origin, shared=unit.keep_shared))
-        for origin, each in zip(origins, map(again.get, functions, comparisons), strict=True)
+        for origin, each in zip(origins, comparisons, strict=True)
     ]
 
 

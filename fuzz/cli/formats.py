@@ -10,7 +10,9 @@ from fuzz.cli.errors import UsageError
 
 _IR: Final = (".ll", ".llir", ".bc")
 _HIP: Final = "hipcc --offload-arch={cpu} --offload-device-only -O3 -S -emit-llvm {file} -o {ir}"
-_OPENCL: Final = "clang --target=amdgcn-amd-amdhsa -mcpu={cpu} -O3 -S -emit-llvm {file} -o {ir}"
+_OPENCL: Final = (
+    "clang --target=amdgcn-amd-amdhsa -mcpu={cpu} -nogpulib -O3 -S -emit-llvm {file} -o {ir}"
+)
 _COMPILERS: Final = {".cl": _OPENCL, **dict.fromkeys((".hip", ".cu", ".cpp", ".cc", ".cxx"), _HIP)}
 _MACHINE_CODE: Final = (".s", ".asm", ".amdgcn", ".o", ".obj", ".so", ".a", ".co", ".hsaco", ".out")
 _SOME_GPU: Final = "gfx942"
@@ -25,10 +27,9 @@ def require_ir_or_mir(path: str, cpu: str | None) -> None:
     file, cpu = Path(path), cpu or _SOME_GPU
     suffix, ir = file.suffix.lower(), shlex.quote(f"{file.stem}.ll")
     if file.is_dir():
-        raise UsageError(
-            f"{path} is a folder; name its files, as in: find {shlex.quote(path)} "
-            "'(' -name '*.ll' -o -name '*.bc' -o -name '*.mir' ')' -exec pylower check {} +"
-        )
+        suffixes = {each.suffix for each in file.iterdir() if each.suffix.lower() in (*_IR, ".mir")}
+        files = (f"{shlex.quote(str(file))}/*{each}" for each in sorted(suffixes) or [".ll"])
+        raise UsageError(f"{path} is a folder; name its files: pylower check {' '.join(files)}")
     if suffix in _COMPILERS:
         command = _COMPILERS[suffix].format(cpu=cpu, file=shlex.quote(path), ir=ir)
         raise UsageError(f"{path} is source code, and pylower reads IR; make that with: {command}")

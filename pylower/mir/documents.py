@@ -83,7 +83,7 @@ def read_chunks(path: str | Path) -> Iterator[str]:
 
 
 def decode_chunks(stream: BinaryIO, path: str) -> Iterator[str]:
-    """A stream's text in pieces of whole lines. Refuses what is not UTF-8 text, or too large."""
+    """A stream's text in pieces of whole lines. Refuses what is not text, or too large."""
     line, size = 1, 0
     while data := stream.read(_CHUNK_BYTES):
         if not size:
@@ -92,10 +92,7 @@ def decode_chunks(stream: BinaryIO, path: str) -> Iterator[str]:
         size += len(data)
         if size > MAX_FILE_BYTES:
             raise _too_large(path)
-        try:
-            text = normalise(data.decode())
-        except UnicodeDecodeError as error:
-            raise _error_at_byte(path, line, data, error.start, "this is not UTF-8 text") from None
+        text = normalise(data.decode(errors="replace"))  # A comment may be in any encoding.
         if "\0" in text:
             raise _error_at_byte(path, line, data, data.index(0), "a NUL byte; this is not text")
         yield text

@@ -196,9 +196,9 @@ def test_source_lines():
 
 
 def test_a_bug_behind_a_rare_condition_is_not_ok(pylower, llc22, tmp_path):
-    text = Path(__file__).with_name("product.ll").read_text()
+    text = Path(__file__).with_name("guarded.ll").read_text()
     text = text.replace("%h) {", "%h) !dbg !2 {").replace("kill(i1 %k)", "kill(i1 %k), !dbg !4")
-    (tmp_path / "product.ll").write_text(
+    (tmp_path / "guarded.ll").write_text(
         text
         + """
 !llvm.dbg.cu = !{!0}
@@ -211,7 +211,7 @@ def test_a_bug_behind_a_rare_condition_is_not_ok(pylower, llc22, tmp_path):
 !5 = !{i32 2, !"Debug Info Version", i32 3}
 """
     )
-    done = pylower("check", "product.ll", "--llvm", llc22, "--json", cwd=tmp_path)
+    done = pylower("check", "guarded.ll", "--llvm", llc22, "--json", cwd=tmp_path)
     results = {result["pass"]: result for result in json.loads(done.stdout)["results"]}
     assert done.returncode == 3
     assert [results[name]["llvm"] for name in ("si-i1-copies", "si-wqm")] == ["ok", "inconclusive"]

@@ -239,7 +239,6 @@ def test_bad_bodies(body, place, cause):
     ("data", "place", "cause"),
     [
         (PLAIN.encode("utf-16"), "1:1", "UTF-16"),
-        (b"name: f\n# caf\xe9\n", "2:6", "not UTF-8"),
         (b"name: f\0", "1:8", "NUL"),
         (b"BC\xc0\xde\x35", "1:1", "bitcode"),
         (b"define void @f() {\n  ret void\n}\n", "1:1", "looks like LLVM IR"),

@@ -54,9 +54,10 @@ class Job:
         """`fuzz` runs the campaign in a folder. With `updating`, the list takes in the findings."""
         files = [path for folder in self.corpus for path in _mir_files(folder)]
         listed = {key: self.known.reproducer(entry) for key, entry in self.known.entries.items()}
+        self._refuse_inside([*self.corpus, *listed.values(), self.known.path])
         for path in (*files, *filter(Path.is_file, listed.values())):
             _read(path)  # Bad input must not cost the night before its results.
-        self._clear([*self.corpus, *listed.values(), self.known.path])
+        self._clear()
         shown_by = self._replay(files, list(listed.values()))
         cases, gaps = self._campaign(fuzz) if fuzz else (0, [])
         findings = merge_findings([self.out / _REPLAY, self.out / _CAMPAIGN], self.out)
@@ -70,8 +71,7 @@ class Job:
         self._publish(items, findings, cases)
         return items
 
-    def _clear(self, inputs: Sequence[Path]) -> None:
-        """Remove the files that an earlier night wrote, and nothing else."""
+    def _refuse_inside(self, inputs: Sequence[Path]) -> None:
         for name in (_REPLAY, _CAMPAIGN, *FOLDERS):
             folder = self.out / name
             if inside := [p for p in inputs if p.resolve().is_relative_to(folder.resolve())]:
@@ -79,6 +79,9 @@ class Job:
                     f"{inside[0]} lies in {folder}, which tonight's results replace; "
                     "copy it elsewhere, or give another --out"
                 )
+
+    def _clear(self) -> None:
+        """Remove the files that an earlier night wrote, and nothing else."""
         self.out.mkdir(parents=True, exist_ok=True)
         if any(self.out.iterdir()) and not (self.out / _MARK).exists():
             raise CampaignError(f"{self.out} holds other files; give --out a new or empty folder")
