@@ -54,7 +54,7 @@ def changed_blocks(before: Function, after: Function) -> Changes:
 class _Chain:
     def __init__(self, blocks: list[Block]) -> None:
         self.blocks = blocks
-        self.instrs = [instr for block in blocks for instr in _code(block)]
+        self.instrs = [instr for block in blocks for instr in code_of(block)]
         self.shapes = tuple(map(_shape, self.instrs))
         self.ir_block = blocks[0].name or blocks[0].attributes
 
@@ -70,7 +70,8 @@ class _Chain:
 _Pair = tuple[_Chain, _Chain]
 
 
-def _code(block: Block) -> list[Instr]:
+def code_of(block: Block) -> list[Instr]:
+    """Its instructions, without those that are only for a debugger."""
     return [instr for instr in block.instrs if not opcode(instr.opcode).is_debug]
 
 
@@ -208,7 +209,7 @@ class _Comparison:
         targets = {self._old_chain.get(number, "old") for number in x.successors}
         if targets != {self._new_chain.get(number, "new") for number in y.successors}:
             return False
-        return all(map(self._same_operands, _code(x), _code(y)))
+        return all(map(self._same_operands, code_of(x), code_of(y)))
 
     def _same_operands(self, x: Instr, y: Instr) -> bool:
         old = _in_fixed_order(x, self._old_chain)
@@ -236,7 +237,7 @@ class _Comparison:
 
 
 def _block_shape(block: Block) -> Hashable:
-    return tuple(map(_shape, _code(block)))
+    return tuple(map(_shape, code_of(block)))
 
 
 def _in_fixed_order(instr: Instr, chain_of: dict[int, int]) -> Sequence[object]:

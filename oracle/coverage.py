@@ -5,27 +5,21 @@ It needs only the two functions and the numbers of the blocks that ran, from any
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Final, NamedTuple
 
-from oracle.changes import Changes, changed_blocks
+from oracle.changes import Changes, changed_blocks, code_of
 from oracle.verdict import Judgement, Unreached, Verdict
 from pylower.isa.opcodes import opcode
-from pylower.mir.ir_section import unescape
 from pylower.mir.model import Block, Function, Instr
+from pylower.mir.source import source_line
 
 _MOST_NAMED: Final = 8
 _KILLS: Final = ("SI_KILL_I1_TERMINATOR", "SI_KILL_I1_PSEUDO", "SI_DEMOTE_I1")
 _ONLY_CLEAR_LANES: Final = ("SI_IF", "SI_LOOP", "SI_KILL_F32_COND_IMM_TERMINATOR", *_KILLS)
-_LOCATION: Final = "debug-location "
-_NODE: Final = re.compile(
-    r"^ *(!\d+) = (?:distinct )?(!DI(?:Location|Sub|Lex|File).*)", re.MULTILINE
-)
-_FIELD: Final = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 
 
 class Ran(NamedTuple):
@@ -51,7 +45,10 @@ class Coverage:
         old, new = self._missed(before, after)
         listed = set(old)
         new = [b for b in new if listed.isdisjoint(self._changes.origins.get(b.number, ()))]
-        return (*(_named(block, False) for block in old), *(_named(block, True) for block in new))
+        return (
+            *(_named(self._before, block, False) for block in old),
+            *(_named(self._after, block, True) for block in new),
+        )
 
     def ran_some(self, before: Ran, after: Ran) -> bool:
         """False only if the functions differ, and the blocks that ran do not."""
@@ -107,7 +104,7 @@ class _Lanes:
 
     def _edges(self, block: Block, on: bool, following: int | None) -> Iterator[tuple[int, bool]]:
         """Each successor, and whether a lane may be on as a wave goes there."""
-        code = [instr for instr in block.instrs if not opcode(instr.opcode).is_debug]
+        code = code_of(block)
         # An early exit is entered once all lanes are dead, and starts by saying so.
         ever_on = on = on and not (code and _writes_exec(code[0]) and _clears_exec(code[0]))
         named: set[int] = set()
@@ -142,13 +139,13 @@ def _clears_exec(instr: Instr) -> bool:
     return instr.opcode.startswith("S_MOV_B") and _writes_exec(instr) and instr.operands[1] == 0
 
 
-def _named(block: Block, in_output: bool) -> Unreached:
-    code = (instr for instr in block.instrs if not opcode(instr.opcode).is_debug)
-    notes = (note for instr in code for note in instr.notes if note.startswith(_LOCATION))
-    locations = tuple(dict.fromkeys(note.removeprefix(_LOCATION) for note in notes))
-    return Unreached(
-        ".".join(filter(None, (f"bb.{block.number}", block.name))), in_output, locations
-    )
+def _named(fn: Function, block: Block, in_output: bool) -> Unreached:
+    lines: defaultdict[str, list[int]] = defaultdict(list)
+    for file, line in filter(None, (source_line(fn, instr) for instr in code_of(block))):
+        lines[file].append(line)
+    spans = {file: dict.fromkeys((min(found), max(found))) for file, found in lines.items()}
+    source = ", ".join(f"{file}:{'-'.join(map(str, span))}" for file, span in spans.items())
+    return Unreached(".".join(filter(None, (f"bb.{block.number}", block.name))), in_output, source)
 
 
 def inconclusive(judgement: Judgement, unreached: Sequence[Unreached]) -> Judgement:
@@ -160,35 +157,3 @@ def inconclusive(judgement: Judgement, unreached: Sequence[Unreached]) -> Judgem
     more = f" and {len(unreached) - _MOST_NAMED} more" * (len(unreached) > _MOST_NAMED)
     detail = f"no wave ran these changed blocks: {', '.join(names)}{more}"
     return replace(judgement, verdict=Verdict.INCONCLUSIVE, detail=detail, unreached=(*unreached,))
-
-
-def with_source_lines(judgement: Judgement, ir: str | None) -> Judgement:
-    """Give each unreached block its lines, from the debug information of an IR section."""
-    if not any(each.locations for each in judgement.unreached):
-        return judgement
-    blocks = [b._replace(source=source_lines(b.locations, ir or "")) for b in judgement.unreached]
-    return inconclusive(judgement, blocks)
-
-
-def source_lines(locations: Sequence[str], ir: str) -> str:
-    """Such as `k.cl:4-6`, for operands of `debug-location`. Empty if none has a line."""
-    nodes = _nodes(ir)
-    lines: defaultdict[str, list[int]] = defaultdict(list)
-    for location in locations:
-        fields = _fields(nodes.get(location, location))
-        scope = _fields(nodes.get(fields.get("scope", ""), ""))
-        file = _fields(nodes.get(scope.get("file", ""), "")).get("filename", "")
-        if file and (line := int(fields.get("line", 0))):
-            lines[unescape(file.strip('"'))].append(line)
-    spans = {file: dict.fromkeys((min(found), max(found))) for file, found in lines.items()}
-    return ", ".join(f"{file}:{'-'.join(map(str, span))}" for file, span in spans.items())
-
-
-@lru_cache(maxsize=1)
-def _nodes(ir: str) -> dict[str, str]:
-    return dict(_NODE.findall(ir))
-
-
-def _fields(node: str) -> dict[str, str]:
-    """The first value of each name, which is the node's own if another is nested in it."""
-    return dict(reversed(_FIELD.findall(node)))

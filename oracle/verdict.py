@@ -96,10 +96,8 @@ class Unreached(NamedTuple):
     """Such as `bb.3.then`."""
     in_output: bool
     """Whether that is its name in the output, not the input."""
-    locations: tuple[str, ...] = ()
-    """Its instructions' `debug-location`s, as written."""
     source: str = ""
-    """Their files and lines, once `oracle.coverage.with_source_lines` has looked them up."""
+    """Such as `k.cl:4-6`, where there is debug information."""
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,6 @@ def equiv(
     """
     from fuzz.cli.results import Results
     from fuzz.cli.source import Overrides, Source, command_line, require_functions
-    from oracle.coverage import with_source_lines
     from oracle.judge import judge
 
     if before == after == "-":
@@ -60,7 +59,7 @@ def equiv(
             detail = f"{(new if fn else old).path} has no such function"
             judgement, replay = Judgement(Verdict.INCONCLUSIVE, detail), ""
         else:
-            judgement = with_source_lines(judge(fn, rewrite, chain), old.ir)
+            judgement = judge(fn, rewrite, chain)
             replay = command_line("equiv", [old.path, new.path], old.replay_options(fn, chain))
         results.add(label, judgement, replay)
     require_functions(functions, labels)

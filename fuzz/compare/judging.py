@@ -10,7 +10,6 @@ from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
 from fuzz.compare.case import TestCase
 from fuzz.compare.comparison import Comparison
 from fuzz.compare.python import describe_error
-from oracle.coverage import with_source_lines
 from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
@@ -94,8 +93,7 @@ class Judge:
         function = output.function or parse_function(output.text, self._case.function)
         if left := left_unlowered(function, self._case.passes, output.release):
             return Judgement(Verdict.VERIFIER, left)
-        judgement = with_source_lines(self._reference.judge(function), self._case.ir)
-        self._judged[output.text] = judgement
+        judgement = self._judged[output.text] = self._reference.judge(function)
         return judgement
 
 

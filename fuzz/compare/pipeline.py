@@ -196,7 +196,7 @@ class _PassJudge:
             attributes=signature.attributes,
             ir_name=found.name,
         )
-        return parse_function(found.documents[point], like)
+        return replace(parse_function(found.documents[point], like), ir=section.module)
 
     def _outcome(self, found: Capture, before: Function, pass_name: str) -> Outcome:
         after = found.documents.get(Point("after", pass_name))

@@ -9,7 +9,7 @@ import pytest
 
 from fuzz.generate import cases
 from oracle.changes import changed_blocks
-from oracle.coverage import Coverage, Ran, source_lines
+from oracle.coverage import Coverage, Ran
 from oracle.judge import judge
 from pylower.mir.model import Label
 from pylower.mir.parser import parse_module
@@ -176,23 +176,6 @@ bb.3:
     del after.blocks[2].instrs[0]
     result = judge(before, after, ["si-lower-control-flow"])
     assert (result.verdict, result.blocks_reached) == ("ok", 3)
-
-
-DEBUG_INFO = """
-!1 = !DIFile(filename: "my \\22k\\22, 2.cl", directory: "/src")
-!2 = distinct !DISubprogram(name: "k", scope: !1, file: !1, line: 1)
-!3 = distinct !DILexicalBlock(scope: !2, file: !1, line: 3)
-!4 = !DILocation(line: 6, column: 2, scope: !3)
-!5 = !DILocation(line: 0, scope: !2)
-"""
-
-
-def test_source_lines():
-    inline = (
-        "!DILocation(line: 4, column: 1, scope: !2, inlinedAt: !DILocation(line: 90, scope: !9))"
-    )
-    assert source_lines(["!4", "!5", inline], DEBUG_INFO) == 'my "k", 2.cl:4-6'
-    assert source_lines(["!5", "!77"], DEBUG_INFO) == ""
 
 
 def test_a_bug_behind_a_rare_condition_is_not_ok(pylower, llc22, tmp_path):

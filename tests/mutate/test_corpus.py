@@ -63,7 +63,7 @@ def test_what_cannot_be_used_is_named_and_skipped(folder):
     notes = []
     corpus = read_corpus(folder, None, notes.append)
     assert [parent.name for parent in corpus.parents] == ["if.mir:f"]
-    wanted = ["binary.mir:1:1", "broken.mir:16:", "dangling.mir", "never rejoin"]
+    wanted = ["binary.mir:1:2", "broken.mir:16:", "dangling.mir", "never rejoin"]
     assert [text in note for text, note in zip(wanted, notes, strict=True)] == [True] * 4
 
 

@@ -117,15 +117,14 @@ def test_shaders_from_ir_print_alike_and_raise_no_alarm(cpu, llc22, llvm):
 
 @pytest.mark.parametrize("path", KNOWN_BUGS, ids=by_stem)
 def test_pylower_is_right_on_known_bugs(path, llvm):
-    (result,) = against(llvm, read(path))
-    assert result.pylower.verdict is Verdict.OK
+    assert {result.pylower.verdict for result in against(llvm, read(path))} == {Verdict.OK}
 
 
 @pytest.mark.parametrize("path", CORPUS, ids=by_stem)
 def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
     with recording() as departures:
-        (result,) = against(llvm, read(path))
-    assert (result.llvm.verdict.is_wrong, result.pylower.verdict) == (True, Verdict.OK)
+        results = against(llvm, read(path))
+    assert {(r.llvm.verdict.is_wrong, r.pylower.verdict) for r in results} == {(True, Verdict.OK)}
     assert departures == {path.stem}
 
 

@@ -93,8 +93,8 @@ def test_generic_mir_is_too_early(llc22):
 @pytest.mark.parametrize("path", KNOWN_BUGS, ids=lambda path: path.stem)
 def test_known_bugs_are_valid(path):
     text = path.read_text()
-    (fn,) = parse_module(text).functions
-    assert violation(fn, *read_run_options(text).passes) is None
+    passes = read_run_options(text).passes
+    assert {violation(fn, *passes) for fn in parse_module(text).functions} == {None}
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ class Probe(ABC):
         self.best = case
         self.workarounds = workarounds_of(case)
         self._unbound, self._dead_ends = unbound(case.function), dead_ends(case.function)
-        self._well_defined = self._reference(case).well_defined
+        reference = self._reference(case)
+        self._well_defined, self._unreached = reference.well_defined, _unreached(reference, case)
 
     def offer(self, case: TestCase) -> bool:
         """Accept a variant if it will do. Its passes and IR section may be other ones."""
@@ -83,6 +84,8 @@ class Probe(ABC):
         reference = self._reference(case)
         if reference.problem and reference.problem.verdict is Verdict.INVALID_INPUT:
             return False
+        if _unreached(reference, case) > self._unreached:
+            return False  # `check` would call a mended llc's output inconclusive.
         return reference.well_defined or not self._well_defined
 
     @abstractmethod
@@ -159,6 +162,11 @@ class WorkaroundProbe(Probe):
 
     def _still_fail(self, like: TestCase, functions: Sequence[Function]) -> list[bool]:
         return [True] * len(functions)
+
+
+def _unreached(reference: Reference, case: TestCase) -> int:
+    judgement = reference.judge(case.function)
+    return judgement.blocks - judgement.blocks_reached
 
 
 def fails_alike(old: Comparison, new: Comparison, candidate: str) -> bool:
