@@ -4,10 +4,10 @@ The reference runs once, with each pseudo's reference meaning, and any number of
 compared with that run. The judge knows nothing of how a pass works.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Final
+from typing import Final, NamedTuple
 
 from oracle.concrete import witness
 from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
@@ -18,9 +18,9 @@ from oracle.preconditions import CONTRACTS, unstated_wave32, violation
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import UnsupportedError
 from oracle.stages import meaning
-from oracle.stages.entry import constants_of, entry_for
+from oracle.stages.entry import Entry, constants_of, entry_for
 from oracle.stages.frames import Layout, layout_of
-from oracle.stages.program import load
+from oracle.stages.program import Program, load
 from oracle.stages.symbols import Module
 from oracle.verdict import Judgement, Step, Verdict
 from pylower.mir.frame import FieldError, frame_objects
@@ -28,7 +28,18 @@ from pylower.mir.model import Function, OperandError
 
 WAVES: Final = MOST_WAVES
 """Waves are numbered from 0 up to this."""
-_NO_MODULE: Final = Module()
+
+
+class Context(NamedTuple):
+    """What is known of a function beyond its own MIR."""
+
+    module: Module = Module()
+    final: Function | None = None
+    """Its final code, which says where the frame objects lie."""
+    entry: Callable[[Program], Entry] = entry_for
+
+
+_ALONE: Final = Context()
 
 
 def judge(before: Function, after: Function, passes: Sequence[str] = ()) -> Judgement:
@@ -46,16 +57,16 @@ class Reference:
         thorough: bool = True,
         *,
         assume_valid: bool = False,
-        module: Module = _NO_MODULE,
+        context: Context = _ALONE,
     ) -> None:
-        """Unless `thorough`, the first waves are enough if they run some of the change, and a
-        counterexample may lack its paths. With `assume_valid`, the preconditions are the caller's
-        to check."""
-        self._before, self._passes, self._module = before, passes, module
+        """`ok` takes that every changed block ran. Unless `thorough`, the first waves are enough if
+        they run some of the change, and a counterexample may lack its paths. With `assume_valid`,
+        the preconditions are the caller's to check."""
+        self._before, self._passes, self._context = before, passes, context
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
-        self._effort = (
-            Effort.QUICK if not thorough else Effort.PATHS if only_masks else Effort.VALUES
-        )
+        self._effort = Effort.PATHS if only_masks else Effort.VALUES
+        if not thorough:
+            self._effort = Effort.QUICK if only_masks else Effort.QUICK_VALUES
         self._samples: dict[tuple[Meaning, Layout], Samples] = {}
         self._invalid: Judgement | None = None
         if not assume_valid and (
@@ -63,48 +74,74 @@ class Reference:
         ):
             self._invalid = Judgement(Verdict.INVALID_INPUT, reason)
 
-    def _samples_for(self, after: Function | None) -> Samples:
+    def _samples_for(self, how: Meaning, after: Function | None) -> Samples:
         """A candidate can bear on how the reference is read, and on where its frame lies."""
-        before = self._before
-        key = meaning.of_reference(before, self._passes, after), layout_of(before, after)
+        context = self._context
+        key = how, layout_of(self._before, context.final or after)
         if key not in self._samples:
-            program = load(before, *key, self._module)
-            self._samples[key] = Samples(program, entry_for(program), self._effort)
+            program = load(self._before, *key, context.module)
+            self._samples[key] = Samples(program, context.entry(program), self._effort)
         return self._samples[key]
 
     @cached_property
+    def _alone(self) -> Samples:
+        return self._samples_for(meaning.of_reference(self._before, self._passes), None)
+
+    @cached_property
     def problem(self) -> Judgement | None:
-        """Why no candidate can be judged. The reference first runs when this is asked."""
+        """Why no candidate can be `ok`. The reference first runs when this is asked."""
         try:
-            return self._invalid or self._samples_for(None).explore()
+            return self._invalid or self._alone.explore()
         except (UnsupportedError, OperandError, FieldError) as error:
             return _refusal_for(error)
 
     @property
     def well_defined(self) -> bool:
         """Whether every wave ended, and every value that was observed is defined."""
-        return not self.problem and self._samples_for(None).well_defined
+        return not self.problem and self._alone.well_defined
 
     def add_waves(self, count: int) -> None:
         """Judge on at least this many more waves, whether or not they reach anything new."""
         if not self.problem:
-            self._samples_for(None).add_waves(count)
+            self._alone.add_waves(count)
 
-    def judge(self, after: Function) -> Judgement:
+    def judge(
+        self, after: Function, passes: Sequence[str] | None = None, *, wave: int | None = None
+    ) -> Judgement:
+        """`passes` made this candidate, if not the reference's own. With `wave`, only the batch of
+        waves that holds that one is run, and `ok` says nothing of coverage."""
         if self._invalid:
             return self._invalid
         try:
-            samples = self._samples_for(after)
+            how = meaning.of_reference(self._before, self._passes if passes is None else passes, after)
+            samples = self._samples_for(how, after)
             samples.explore()
+            result = self._against(samples, after, wave)
+            if result.verdict is Verdict.INCONCLUSIVE and samples.branches_on_undefined:
+                return self._with_shared_undef(how, after) or result
         except (UnsupportedError, OperandError, FieldError) as error:
             return _refusal_for(error)
+        return result
+
+    def _with_shared_undef(self, how: Meaning, after: Function) -> Judgement | None:
+        """LLVM's tests often branch on `undef`. One choice for it is as good as another, so a
+        difference counts only if the pass has left the choice alone."""
+        if not (reads := meaning.undef_reads(self._before)):
+            return None
+        samples = self._samples_for(how._replace(undef_is_shared=True), after)
+        result = self._against(samples, after, None)
+        is_shared = result.verdict is not Verdict.MISCOMPILE or reads == meaning.undef_reads(after)
+        return result if is_shared else None
+
+    def _against(self, samples: Samples, after: Function, wave: int | None) -> Judgement:
         reference = samples.program
         try:
             how = meaning.of_candidate(after, reference.meaning)
             means_the_same = not (how.after_wqm and reference.meaning.helpers_vary)
             if means_the_same and _is_unchanged(self._before, after):
                 return samples.explore() or samples.result(Verdict.OK)
-            return samples.judge(load(after, how, reference.frame.layout, self._module))
+            candidate = load(after, how, reference.frame.layout, reference.module)
+            return samples.judge(candidate) if wave is None else samples.judge_at(candidate, wave)
         except UnsupportedError as error:
             return samples.result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except (OperandError, FieldError) as error:
@@ -148,7 +185,7 @@ class Trace:
 
 def trace(fn: Function, wave: int, passes: Sequence[str] = ()) -> Trace:
     """Run one of the seeded waves. Raises `UnsupportedError` or `OperandError`."""
-    program = load(fn, meaning.of_reference(fn, passes), layout_of(fn, None), _NO_MODULE)
+    program = load(fn, meaning.of_reference(fn, passes), layout_of(fn, None), _ALONE.module)
     start = Start(seeded(wave, 1, fn.target.wave_size, constants_of(fn)), entry_for(program))
     run = Traced(program, start)
     run.run(Effort.PATHS.budget(program))

@@ -10,7 +10,7 @@ import numpy as np
 from oracle.concrete import waves
 from oracle.concrete.arrays import Array
 from oracle.concrete.differential import Batch, Outcome
-from oracle.concrete.simulation import OUT_OF_STEPS, Simulation, Start
+from oracle.concrete.simulation import OUT_OF_STEPS, UNDEFINED_BRANCH, Simulation, Start
 from oracle.coverage import Coverage, Ran, inconclusive
 from oracle.explain import summary
 from oracle.semantics.value import Value
@@ -33,6 +33,7 @@ class Effort(Enum):
     wave may take."""
 
     QUICK = waves.FIRST_WAVES, 0, 8000
+    QUICK_VALUES = 64, 0, 8000
     PATHS = 64, 1500, 40_000
     """For a pass that only moves masks."""
     VALUES = 64, 6000, 40_000
@@ -49,7 +50,7 @@ class Samples:
         self._cost = 0.0
         self._least, self._affordable, _ = effort.value
         self._reached: set[int] = set()
-        self._is_thorough = effort is not Effort.QUICK
+        self._is_thorough = effort in (Effort.PATHS, Effort.VALUES)
 
     @cached_property
     def _constants(self) -> tuple[int, ...]:
@@ -92,6 +93,10 @@ class Samples:
         return any(np.count_nonzero(batch.run.ended) for batch in self._batches)
 
     @property
+    def branches_on_undefined(self) -> bool:
+        return any(UNDEFINED_BRANCH in batch.run.dropped for batch in self._batches)
+
+    @property
     def well_defined(self) -> bool:
         runs = [batch.run for batch in self._batches]
         return all(
@@ -127,6 +132,17 @@ class Samples:
         has_effects = any(each.reference.has_effects for each in outcomes)
         return unseen or self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
 
+    def judge_at(self, candidate: Program, wave: int) -> Judgement:
+        """On the batch that holds the wave with this seed."""
+        while self._count <= min(wave, MOST_WAVES - 1):
+            self._add_batch()
+        batch = next(b for b in self._batches if any(w.seed == wave for w in b.start.waves.waves))
+        outcome = batch.against(candidate, with_paths=False)
+        if example := outcome.counterexample:
+            return self.result(Verdict.MISCOMPILE, summary(example), example)
+        is_seen = np.count_nonzero(outcome.compared)
+        return self.result(Verdict.OK if is_seen else Verdict.INCONCLUSIVE, outcome.doubt)
+
     def _unseen(self, coverage: Coverage, outcomes: Sequence[Outcome]) -> Judgement | None:
         """What keeps these runs, which showed no difference, from being `ok`."""
         before = _ran([(each.reference, each.compared) for each in outcomes])
@@ -135,7 +151,7 @@ class Samples:
         if not is_enough and (unreached := coverage.unreached(before, after)):
             return inconclusive(self.result(Verdict.INCONCLUSIVE), unreached)
         # A pass that moves masks shows in which lanes have an effect, whatever its data is.
-        if self._effort is Effort.VALUES and _all_undefined(outcomes):
+        if self._effort in (Effort.VALUES, Effort.QUICK_VALUES) and _all_undefined(outcomes):
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None

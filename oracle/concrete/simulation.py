@@ -21,6 +21,7 @@ from oracle.stages.program import Code, Program, load_callee
 from oracle.stages.running import ProgramState
 
 OUT_OF_STEPS: Final = "does not end"
+UNDEFINED_BRANCH: Final = "branches on an undefined value"
 _DEEPEST_CALL: Final = 24
 _NO_LIMIT: Final = np.iinfo(np.int64).max
 
@@ -247,7 +248,7 @@ class Simulation(ProgramState):
 
     def branch_on_undefined(self, waves: Value) -> None:
         if self._drops_undefined:
-            self.drop(waves, "branches on an undefined value")
+            self.drop(waves, UNDEFINED_BRANCH)
 
     def acting(self, protected: bool, count: int) -> Value:
         lanes = self.lanes_that_count()

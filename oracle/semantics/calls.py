@@ -35,7 +35,7 @@ def is_callee_saved(name: str, convention: str) -> bool | None:
     if bank == "a" or number < 4 or number in (30, 31):
         return None
     if convention == "amdgpu_gfx":
-        return number < 35 or number >= 64
+        return None if 32 < number < 35 else number < 33 or number >= 64
     return False if number < 30 else number < 40 or number // 8 % 2 == 0 or None
 
 

@@ -24,6 +24,8 @@ class Meaning(NamedTuple):
     bare_stores_are_volatile: bool = False
     """A store without a memory operand is ordered, as LLVM has it. Not so where the reference has
     none such, since a pass may drop a memory operand."""
+    undef_is_shared: bool = False
+    """Every `undef` operand and IMPLICIT_DEF is one seeded value, the same on both sides."""
     frame_lowered: bool = False
     """The function saves for its caller what the calling convention says it must."""
     returned: tuple[Reg, ...] | None = None

@@ -140,7 +140,8 @@ def implicit_def(d: Decoder, f: Fields) -> Step:
     """It makes no code and reads no EXEC, so a pass may leave it where more lanes are on."""
     reg = f.instr.reg(0)
     is_vector = d.is_vector(reg) and d.fn.classes.get(reg.name) != "vreg_1"
-    if d.meaning.is_candidate and (is_vector or not reg.is_virtual):
+    is_real = d.meaning.is_candidate and not d.meaning.undef_is_shared
+    if is_real and (is_vector or not reg.is_virtual):
         return nothing
     if reg.name == "$scc":
         return clobber_scc

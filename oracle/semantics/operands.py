@@ -167,7 +167,15 @@ class Undefined(Operand):
         self._name, self.width, self.per_lane = name, width, per_lane
 
     def read_all(self, state: State) -> Value:
+        if state.meaning.undef_is_shared:
+            return _shared_undef(state, self.width, self.per_lane)
         return state.junk(self._name, self.width, self.per_lane)
+
+
+def _shared_undef(state: State, width: int, per_lane: bool) -> Value:
+    """It is the same in each word, so a pass may split or merge the registers that hold it."""
+    each = state.uninterpreted("undef", [state.launched, *[state.lane] * per_lane], 32)
+    return concat(each, each).bits(0, width)
 
 
 class _UndefPhysical(Operand):
@@ -177,6 +185,8 @@ class _UndefPhysical(Operand):
         self._real, self.width, self.per_lane = real, real.width, real.per_lane
 
     def read_all(self, state: State) -> Value:
+        if state.meaning.undef_is_shared:
+            return _shared_undef(state, self.width, self.per_lane)
         value = self._real.read_all(state)
         return value if state.meaning.is_candidate else value.with_undefined(state.constant(1, 1))
 

@@ -9,7 +9,7 @@ from oracle.semantics.state import UnsupportedError
 from oracle.stages import pointers
 from oracle.stages.inputs import AnyLanes, FirstLanes, Fixed, Free, LaneCount, Rule, WithField
 from oracle.stages.program import Program
-from oracle.stages.symbols import got_entry, through_got
+from oracle.stages.symbols import got_entry
 from pylower.isa.opcodes import INIT_EXECS, Encoding, opcode
 from pylower.mir.frame import function_info
 from pylower.mir.model import Function, Instr, OperandError
@@ -45,7 +45,7 @@ def entry_for(program: Program) -> Entry:
         # The live mask is no register, so a candidate that lowers the pseudo cannot set it.
         entry.exec = None if program.meaning.live_only else initial_exec(fn)
     entry.contents = {v.address: v.contents for v in module.variables.values() if v.contents}
-    for name in set().union(*map(through_got, [fn, *module.functions.values()])):
+    for name in module.got:
         entry.contents[got_entry(name)] = module.address(name).to_bytes(8, "little")
     return entry
 

@@ -9,7 +9,7 @@ from oracle.semantics.meaning import Meaning
 from oracle.stages import block_entries
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, INIT_EXECS, KILLS, opcode
 from pylower.mir.frame import function_info
-from pylower.mir.model import Function, Reg
+from pylower.mir.model import UNDEF, Function, Reg
 
 _AWAITS_WQM: Final = KILLS | frozenset(
     "WQM SOFT_WQM STRICT_WWM STRICT_WQM SI_DEMOTE_I1 SI_LIVE_MASK SI_PS_LIVE".split()
@@ -53,6 +53,14 @@ def of_callee(caller: Meaning) -> Meaning:
         after_wqm=True,
         fences=False,
         ordered_accesses=caller.ordered_accesses,
+    )
+
+
+def undef_reads(fn: Function) -> int:
+    """How many values the function says that it does not care about."""
+    return sum(
+        instr.opcode == "IMPLICIT_DEF" or any(reg.flags & UNDEF for reg in instr.uses())
+        for instr in fn.instrs()
     )
 
 

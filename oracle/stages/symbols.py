@@ -22,6 +22,7 @@ _GLOBALS: Final = 0x7F << 36
 _GOT: Final = CONSTANT_MEMORY | 0x7E << 36
 _PC: Final = CONSTANT_MEMORY | 0x7D << 36 | 0x8000_0000
 _SPELLING: Final = re.compile(r'"([^"]*)"|[+-]\s*0$|\s+')
+_GOT_REFERENCE: Final = re.compile(r'gotprel[^)]*\) [@&]("[^"]*"|[^\s,]+)')
 _REFERENCE: Final = re.compile(
     r"(?:target-flags\((?P<flags>[^)]*)\) *)?(?P<name>.*?)(?: *(?P<sign>[+-]) *(?P<addend>\d+))?"
 )
@@ -41,6 +42,12 @@ class Module:
     functions: Mapping[str, Function] = field(default_factory=dict)
     """The final code of the functions that a call can run."""
     variables: Mapping[str, Variable] = field(default_factory=dict)
+    got: frozenset[str] = frozenset()
+    """The globals that have an entry in the global offset table."""
+
+    @cached_property
+    def function_addresses(self) -> Mapping[int, str]:
+        return {self.address(name): name for name in self.functions}
 
     def address(self, name: str) -> int:
         return self.variables[name].address if name in self.variables else address_of(name)
@@ -73,11 +80,9 @@ def _reference(op: model.Operand) -> _Reference:
     return _Reference(found["flags"] or "", _spelling(found["name"]).lstrip("@&"), addend)
 
 
-def through_got(fn: Function) -> set[str]:
-    """The globals whose addresses the function loads from the global offset table."""
-    return {
-        _reference(op).name for op in fn.operands() if type(op) is Opaque and "gotprel" in op.text
-    }
+def through_got(text: str) -> set[str]:
+    """The globals whose addresses some code loads from the global offset table."""
+    return {_spelling(name) for name in _GOT_REFERENCE.findall(text)}
 
 
 class Symbols:
@@ -87,7 +92,7 @@ class Symbols:
         self._fn, self._frame, self._module = fn, frame, module
         self._past_pc = 0
         """The bytes of code between the last S_GETPC and the instruction being decoded."""
-        self.functions = {module.address(name): name for name in module.functions}
+        self.functions = module.function_addresses
 
     @cached_property
     def lds_size(self) -> int:

@@ -1,0 +1,132 @@
+"""Judges a function's final code, and names the first pass whose fault lasts to it.
+
+The first machine stage is the reference. Only on a difference are the stages between looked at,
+from the last one back, on the waves that showed it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Final
+
+from oracle.judge import Context, Reference
+from oracle.stages.symbols import Module, through_got
+from oracle.verdict import Judgement, Verdict
+from pylower.mir.log import LoggedFunction, Stage
+from pylower.mir.model import Function
+
+_GENERIC: Final = re.compile(r"(?:= |^\s+)(?:[a-z-]+ )*G_[A-Z]", re.MULTILINE)
+_LEGALIZER: Final = "si-memory-legalizer"
+
+
+@dataclass(frozen=True)
+class Result:
+    judgement: Judgement
+    """Of the final code. A counterexample is for the guilty pass's output."""
+    reference: str = "machine"
+    """`ir` or `machine`: what the code was judged against."""
+    why_not_ir: str = ""
+    guilty: Stage | None = None
+    """The output of the first pass whose fault lasts."""
+    last_right: Stage | None = None
+    """The latest stage before it that is right: that pass's input, unless it cannot be judged."""
+
+
+class _FinalCode(Mapping[str, Function]):
+    """Each function's final code, parsed when it is first called."""
+
+    def __init__(self, functions: Sequence[LoggedFunction]) -> None:
+        self._logged = {each.name: each for each in functions if each.name}
+        self._parsed: dict[str, Function] = {}
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._parsed:
+            self._parsed[name] = self._logged[name].machine_stages[-1].machine_function()
+        return self._parsed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._logged)
+
+    def __len__(self) -> int:
+        return len(self._logged)
+
+
+def module_of(functions: Sequence[LoggedFunction]) -> Module:
+    """What the functions of one compilation share. All of them must have got to their final code."""
+    got = {name for each in functions for name in through_got(each.machine_stages[-1].text)}
+    return Module(_FinalCode(functions), got=frozenset(got))
+
+
+class Pipeline:
+    """One function's way through the back end."""
+
+    def __init__(self, function: LoggedFunction, module: Module, thorough: bool = True) -> None:
+        self._function, self._module, self._thorough = function, module, thorough
+        stages = function.machine_stages
+        selected = (n + 1 for n, stage in enumerate(stages) if _is_unselected(stage))
+        self._stages = stages[max(selected, default=0) :]
+
+    @cached_property
+    def context(self) -> Context:
+        """For judging any one of its passes."""
+        return Context(self._module, self._stages[-1].machine_function())
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return self._from(0, len(self._stages) - 1)
+
+    def _from(self, start: int, end: int) -> Reference:
+        fn, passes = self._stages[start].machine_function(), self._passes(start, end)
+        return Reference(fn, passes, self._thorough, assume_valid=True, context=self.context)
+
+    def _passes(self, start: int, end: int) -> list[str]:
+        return [name for s in self._stages[start + 1 : end + 1] for name in (*s.unseen, s.name)]
+
+    def _judge(self, end: int, wave: int | None = None) -> Judgement:
+        fn = self._stages[end].machine_function()
+        return self._reference.judge(fn, self._passes(0, end), wave=wave)
+
+    def judge(self) -> Result:
+        if len(self._stages) < 2:
+            return Result(Judgement(Verdict.INCONCLUSIVE, "the log has no pass after selection"))
+        end = len(self._stages) - 1
+        judgement = self._judge(end)
+        if not judgement.verdict.is_wrong and (fenced := self._last_with_fences()):
+            earlier = self._judge(fenced)
+            end, judgement = (fenced, earlier) if earlier.verdict.is_wrong else (end, judgement)
+        if judgement.verdict is Verdict.VERIFIER:  # llc made code of it, so we misread it.
+            return Result(replace(judgement, verdict=Verdict.INCONCLUSIVE))
+        return self._search(end, judgement) if judgement.counterexample else Result(judgement)
+
+    def _last_with_fences(self) -> int:
+        """Fences can be compared only up to the pass that turns them into waits."""
+        names = [stage.name for stage in self._stages]
+        has_fences = _LEGALIZER in names[1:] and "ATOMIC_FENCE" in self._stages[0].text
+        return names.index(_LEGALIZER) - 1 if has_fences else 0
+
+    def _search(self, end: int, final: Judgement) -> Result:
+        assert final.counterexample
+        changes = [n for n in range(1, end + 1) if self._stages[n].changed]
+        guilty, wrong, right = changes[-1] if changes else end, final, 0
+        for place in reversed(changes[:-1]):
+            judgement = self._judge(place, final.counterexample.wave)
+            if judgement.verdict is Verdict.OK:
+                right = place
+                break
+            if judgement.counterexample:
+                guilty, wrong = place, judgement
+        # Its own input is more like its output than the first stage is, which makes for a reader.
+        own = self._from(right, guilty).judge(self._stages[guilty].machine_function())
+        shown = own if own.counterexample else wrong
+        judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)
+        return Result(judgement, guilty=self._stages[guilty], last_right=self._stages[right])
+
+
+def _is_unselected(stage: Stage) -> bool:
+    """GlobalISel's generic stages, and what is left when it gives up."""
+    return "FailedISel" in stage.properties or (
+        "Selected" not in stage.properties and stage.changed and bool(_GENERIC.search(stage.text))
+    )
