@@ -14,7 +14,8 @@ from oracle.semantics.operands import Operand
 from oracle.semantics.operations import floating, integer
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value
-from pylower.mir.model import Block
+from pylower.mir import model
+from pylower.mir.model import Block, Reg
 
 Share = Callable[[State, Value], Value]
 
@@ -40,11 +41,21 @@ def sharing(d: Decoder) -> Share:
     return lambda state, value: value.with_undefined(uncertain(state))
 
 
-class Fetcher:
-    """Reads a source in the lanes that a route names."""
+def _in_every_lane(d: Decoder, op: model.Operand, source: Operand) -> Callable[[State], Value]:
+    """A virtual register promises nothing of its inactive lanes, since a pass may copy it, or
+    compute it again, in the active lanes alone."""
+    if d.meaning.is_candidate or not (isinstance(op, Reg) and op.is_virtual and source.per_lane):
+        return source.read_all
+    return lambda state: source.read_all(state).with_undefined(~state.exec.inverse_ballot())
 
-    def __init__(self, d: Decoder, source: Operand, fetches_inactive: bool) -> None:
-        self._read = source.read_all if fetches_inactive else source.read
+
+class Fetcher:
+    """Reads a source in the lanes that a route names. `source` is what `op` was decoded as."""
+
+    def __init__(
+        self, d: Decoder, op: model.Operand, source: Operand, fetches_inactive: bool
+    ) -> None:
+        self._read = _in_every_lane(d, op, source) if fetches_inactive else source.read
         self._fetches_inactive, self._shared = fetches_inactive, sharing(d)
 
     def is_valid(self, state: State, route: Route) -> Value:
@@ -82,10 +93,12 @@ def readfirstlane(d: Decoder, f: Fields) -> Step:
 @instruction("V_READLANE_B32 SI_RESTORE_S32_FROM_VGPR")
 def readlane(d: Decoder, f: Fields) -> Step:
     to, source, which = (d.operand(op) for op in f.instr.operands[:3])
-    shared = sharing(d)
+    op, shared = f.instr.operands[1], sharing(d)
+    is_spill = f.opcode.operation != "V_READLANE_B32" or d.holds_scalars(op)
+    read = source.read_all if is_spill else _in_every_lane(d, op, source)
 
     def run(state: State) -> None:
-        value = shared(state, source.read_all(state))
+        value = shared(state, read(state))
         to.write(state, value.shuffle(state.first_lane(which.read(state)), d.size))
 
     return run
@@ -107,14 +120,14 @@ def writelane(d: Decoder, f: Fields) -> Step:
 def _pull(
     d: Decoder,
     to: Operand,
-    source: Operand,
+    source: model.Operand,
     route: Callable[[State], Route],
     *,
     fetches_inactive: bool = False,
     otherwise: Operand | None = None,
 ) -> Step:
     """Each active lane reads its origin. If that is inactive it gets `otherwise`, or zero."""
-    fetch = Fetcher(d, source, fetches_inactive).fetch
+    fetch = Fetcher(d, source, d.operand(source), fetches_inactive).fetch
 
     def run(state: State) -> None:
         to.write(state, fetch(state, route(state), otherwise.read(state) if otherwise else 0))
@@ -125,7 +138,7 @@ def _pull(
 @instruction("DS_SWIZZLE_B32")
 def swizzle(d: Decoder, f: Fields) -> Step:
     pattern, generation = f.immediate("offset") & 0xFFFF, d.target.generation
-    to, source = d.operand(f["vdst"]), d.operand(f["addr"])
+    to, source = d.operand(f["vdst"]), f["addr"]
     return _pull(d, to, source, lambda state: lanes.swizzle(state.lane, pattern, generation))
 
 
@@ -136,7 +149,7 @@ def _addressed(d: Decoder, f: Fields) -> Callable[[State], Value]:
 
 @instruction("DS_BPERMUTE_B32 DS_BPERMUTE_FI_B32")
 def bpermute(d: Decoder, f: Fields) -> Step:
-    to, source, origin = d.operand(f["vdst"]), d.operand(f["data0"]), _addressed(d, f)
+    to, source, origin = d.operand(f["vdst"]), f["data0"], _addressed(d, f)
     is_fi = f.opcode.operation == "DS_BPERMUTE_FI_B32"
     return _pull(d, to, source, lambda state: Route(origin(state)), fetches_inactive=is_fi)
 
@@ -170,7 +183,7 @@ def permlane16(d: Decoder, f: Fields) -> Step:
     return _pull(
         d,
         d.operand(f["vdst"]),
-        d.operand(f["src0"]),
+        f["src0"],
         route,
         fetches_inactive=f.immediate("src0_modifiers") != 0,
         otherwise=None if f.immediate("src1_modifiers") else d.operand(f["vdst_in"]),
@@ -179,7 +192,7 @@ def permlane16(d: Decoder, f: Fields) -> Step:
 
 @instruction("V_PERMLANE64_B32")
 def permlane64(d: Decoder, f: Fields) -> Step:
-    to, source, size = d.operand(f["vdst"]), d.operand(f["src0"]), d.size
+    to, source, size = d.operand(f["vdst"]), f["src0"], d.size
     return _pull(
         d, to, source, lambda state: lanes.permlane64(state.lane, size), fetches_inactive=True
     )
@@ -191,8 +204,9 @@ def permlane_swap(d: Decoder, f: Fields) -> Step:
     the lower half of the second."""
     distance = 16 if "16" in f.opcode.operation else 32
     results = d.operand(f["vdst"]), d.operand(f["src0_out"])
-    sources = d.operand(f["vdst_in"]), d.operand(f["src0"])
-    first, second = (Fetcher(d, each, f.immediate("fi") != 0) for each in sources)
+    operands = f["vdst_in"], f["src0"]
+    sources = [d.operand(op) for op in operands]
+    first, second = (Fetcher(d, op, d.operand(op), f.immediate("fi") != 0) for op in operands)
     zero_fills = f.immediate("bound_ctrl") != 0
 
     def run(state: State) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Final, Protocol
 
 from oracle.semantics.meaning import Meaning
@@ -100,6 +101,14 @@ class Decoder:
 
     def is_vector(self, op: model.Operand) -> bool:
         return self.operand(op).per_lane
+
+    def holds_scalars(self, op: model.Operand) -> bool:
+        """Whether V_WRITELANE fills this register, as it does for a spill of SGPRs."""
+        return isinstance(op, Reg) and op.name in self._filled_by_lane
+
+    @cached_property
+    def _filled_by_lane(self) -> set[str]:
+        return {i.reg(0).name for i in self.fn.instrs() if i.opcode == "V_WRITELANE_B32"}
 
     def where(self, instr: Instr) -> str:
         return f"{instr.opcode} in bb.{self.block.number}"

@@ -35,7 +35,7 @@ class Dpp(Operand):
         self._control = f.immediate("dpp8" if self._is_dpp8 else "dpp_ctrl")
         self._enabled = lanes.dpp_enabled(f.immediate("row_mask", 15), f.immediate("bank_mask", 15))
         self._zero_fills = f.immediate("bound_ctrl", 1) != 0
-        self._fetcher = Fetcher(d, source, f.immediate("fi") in _FETCH_INACTIVE)
+        self._fetcher = Fetcher(d, f["src0"], source, f.immediate("fi") in _FETCH_INACTIVE)
         if not (self._is_dpp8 or lanes.is_dpp_control(self._control)):
             raise UnsupportedError(f"no meaning for the DPP control {self._control:#x}")
 
