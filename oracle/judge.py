@@ -113,7 +113,9 @@ class Reference:
         if self._invalid:
             return self._invalid
         try:
-            how = meaning.of_reference(self._before, self._passes if passes is None else passes, after)
+            how = meaning.of_reference(
+                self._before, self._passes if passes is None else passes, after
+            )
             samples = self._samples_for(how, after)
             samples.explore()
             result = self._against(samples, after, wave)

@@ -9,10 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
 from oracle.judge import Context, Reference
+from oracle.semantics.state import UnsupportedError
+from oracle.stages.convention import convention_of, entry_from_ir, variables_of
 from oracle.stages.symbols import Module, through_got
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.log import LoggedFunction, Stage
@@ -39,7 +41,7 @@ class _FinalCode(Mapping[str, Function]):
     """Each function's final code, parsed when it is first called."""
 
     def __init__(self, functions: Sequence[LoggedFunction]) -> None:
-        self._logged = {each.name: each for each in functions if each.name}
+        self._logged = {each.name or each.signature.ir_name: each for each in functions}
         self._parsed: dict[str, Function] = {}
 
     def __getitem__(self, name: str) -> Function:
@@ -55,7 +57,7 @@ class _FinalCode(Mapping[str, Function]):
 
 
 def module_of(functions: Sequence[LoggedFunction]) -> Module:
-    """What the functions of one compilation share. All of them must have got to their final code."""
+    """What the functions of one compilation share. Each must have got to its final code."""
     got = {name for each in functions for name in through_got(each.machine_stages[-1].text)}
     return Module(_FinalCode(functions), got=frozenset(got))
 
@@ -71,8 +73,17 @@ class Pipeline:
 
     @cached_property
     def context(self) -> Context:
-        """For judging any one of its passes."""
-        return Context(self._module, self._stages[-1].machine_function())
+        """For judging any one of its passes. The IR, if any, says what inputs are legal."""
+        module, header = self._function.module, self._function.header
+        context = Context(self._module, self._stages[-1].machine_function())
+        if module is None or header is None:
+            return context
+        try:
+            convention = convention_of(module, header, self._stages[0].machine_function())
+            symbols = replace(self._module, variables=variables_of(module, header))
+        except UnsupportedError:
+            return context
+        return context._replace(module=symbols, entry=partial(entry_from_ir, convention=convention))
 
     @cached_property
     def _reference(self) -> Reference:

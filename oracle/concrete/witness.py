@@ -17,6 +17,7 @@ from oracle.semantics.value import Value
 from oracle.verdict import Counterexample, Step
 from pylower.mir.model import Function, Reg
 from pylower.mir.printer import print_instr
+from pylower.mir.source import source_line
 
 _LONGEST_PATH: Final = 400
 _MEMORIES: Final = {SHARED_APERTURE >> 32: "LDS", REGION_APERTURE >> 32: "GDS"}
@@ -179,4 +180,6 @@ def counterexample(mismatch: Mismatch, reference: Traced, candidate: Traced) -> 
         return example
     index, text = step.block.instrs.index(step.instr), _text(step, candidate.program.fn)
     culprit = Step(step.block.number, index, text, step.exec_after)
-    return replace(example, culprit=culprit, harm=_harm(blame, step, mismatch.lane))
+    line = source_line(candidate.program.fn, step.instr)
+    source = f"{line[0]}:{line[1]}" if line else ""
+    return replace(example, culprit=culprit, harm=_harm(blame, step, mismatch.lane), source=source)

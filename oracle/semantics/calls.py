@@ -12,7 +12,7 @@ from oracle.semantics.operands import STACK_POINTER, Constant, Operand, register
 from oracle.semantics.registers import Word, word
 from oracle.semantics.state import Ending, Site, State, Step, in_order
 from oracle.semantics.value import Value
-from pylower.mir.model import UNDEF, Instr, Opaque, Reg
+from pylower.mir.model import UNDEF, Function, Instr, Opaque, Reg
 
 RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
 _NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
@@ -93,7 +93,8 @@ def returning(
 ) -> Step:
     seen = _passing_on("return", where, _labelled(d, regs))
     results = {each for reg in regs for each in d.physical_words(reg)}
-    convention, checks_saved = d.fn.calling_convention, d.meaning.frame_lowered
+    convention = d.fn.calling_convention
+    checks_saved = d.meaning.frame_lowered and not _has_only_known_callers(d.fn)
 
     def run(state: State) -> None:
         if not state.call_depth:
@@ -103,6 +104,13 @@ def returning(
         state.leave()
 
     return run
+
+
+def _has_only_known_callers(fn: Function) -> bool:
+    """Such a function may save nothing, since its callers are told what it clobbers."""
+    header = fn.ir.functions.get(fn.ir_name or fn.name) if fn.ir else None
+    is_local = header is not None and header.linkage in ("internal", "private")
+    return is_local and "norecurse" in fn.attributes
 
 
 def _check_caller(

@@ -56,8 +56,10 @@ def multiply(d: Decoder, f: Fields) -> Step:
         own = state.uninterpreted(name, [*words, state.lane], 32)
         whole = lanes.reduce(own, state.lane, d.size, operator.add)
         addends = [each.read_all(state) for each in accumulator]
+        # LLVM lets it overwrite the lanes that a caller has off, so those are left as they are.
+        own_lanes = (state.launched | state.exec).inverse_ballot() & state.running
         for n, result in enumerate(results):
             operands = [whole, state.lane + d.size * n, *addends[n * per_result :][:per_result]]
-            result.write_lanes(state, state.uninterpreted(name, operands, 32), state.running)
+            result.write_lanes(state, state.uninterpreted(name, operands, 32), own_lanes)
 
     return run

@@ -124,7 +124,8 @@ def _has_bare_store(fn: Function) -> bool:
 
 
 def _saves_registers(fn: Function) -> bool:
-    return "frameInfo" in fn.fields and bool(function_info(fn).is_callee_saved_info_valid)
+    is_stated = "frameInfo" in fn.fields and function_info(fn).is_callee_saved_info_valid
+    return fn.saves_registers or bool(is_stated)
 
 
 def _returned(fn: Function) -> tuple[Reg, ...] | None:

@@ -244,6 +244,8 @@ class Function:
     line: int = 0
     ir_name: str = ""
     """The IR function that it belongs to: `7` for the anonymous `@7`."""
+    saves_registers: bool = False
+    """A log has shown that frame lowering has run. MIR says so in `frameInfo`, from LLVM 19 on."""
     ir: IrModule | None = field(default=None, repr=False)
     """The IR section of the file that it was read from, or the last module that its log shows."""
     _next_register: int = field(default=0, repr=False)

@@ -74,8 +74,11 @@ class Stage:
         )
         fn.calling_convention, fn.attributes = convention, attributes
         machine.read_dump(fn, self.text, owner.path, owner.first_spill_slot)
-        if any(later.name in _FRAME_LOWERING for later in owner.stages if later.line > self.line):
+        lowerings = [each.line for each in owner.stages if each.name in _FRAME_LOWERING]
+        if any(line > self.line for line in lowerings):
             fn.fields["frameInfo"] = "\n  stackSize: 0"
+        else:  # Without the IR, which registers it must save is not known.
+            fn.saves_registers = bool(lowerings and owner.header)
         if owner.is_entry_function is not None:
             fn.fields["machineFunctionInfo"] = (
                 f"\n  isEntryFunction: {str(owner.is_entry_function).lower()}"
