@@ -1,27 +1,186 @@
-"""Compare the simulator with the host CPU on generated integer programs.
+"""Check the simulator against something that we did not write: the host CPU.
 
-The exit status is 1 if they disagree on any.
+llvmlite compiles a portable program for the host and runs it once for each lane. The simulator runs
+the MIR that LLVM's AMDGPU pipeline makes of the same program, before and after each pass, and must
+see each lane store the same words. Read each disagreement: instruction selection may be at fault.
+The exit status is 1 if there is any.
 """
 
 import argparse
+import ctypes
+import ctypes.util
+import re
 import sys
 from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from fuzz.generate.spelling import known_targets
-from fuzz.selfcheck import check_batch
-from oracle.llvm import open_llvm
+import numpy as np
+from llvmlite import binding
+
+from fuzz.compare.pipeline import passes_in
+from fuzz.generate import ir
+from oracle.concrete.arrays import Array
+from oracle.concrete.simulation import Simulation, Start
+from oracle.concrete.waves import FIRST_WAVES, seeded
+from oracle.llvm import Llvm, open_llvm
+from oracle.llvm.capture import Point, capture
+from oracle.llvm.irtext import IrModule
+from oracle.stages import meaning
+from oracle.stages.entry import entry_for
+from oracle.stages.frames import layout_of
+from oracle.stages.program import load
+from oracle.stages.symbols import Module
+from pylower.mir.model import Function
+from pylower.mir.parser import parse_function
+from pylower.mir.target import Target
 
 BATCH = 100
+ARGUMENTS = ("$sgpr2", "$sgpr3", "$vgpr0", "$vgpr1", "$vgpr2")
+"""Where a portable compute shader gets its five words."""
+PRIME = 16777619
+STEPS = 1_000_000
+
+_SUPPORT = f"""
+@lane = global i32 0
+@digest = global i32 0
+
+define i32 @mbcnt.lo(i32, i32) {{
+  %lane = load i32, ptr @lane
+  ret i32 %lane
+}}
+define i32 @mbcnt.hi(i32, i32 %lane) {{
+  ret i32 %lane
+}}
+define void @record(i32 %value) {{
+  %old = load i32, ptr @digest
+  %mixed = xor i32 %old, %value
+  %spread = mul i32 %mixed, {PRIME}
+  %new = add i32 %spread, 1
+  store i32 %new, ptr @digest
+  ret void
+}}
+"""
+_CANONICALIZE = r"""define \1 @canonicalize\2(\1 %x) {
+  %is.nan = fcmp uno \1 %x, %x
+  %quiet = fadd \1 %x, %x
+  %result = select @@ %is.nan, \1 %quiet, \1 %x
+  ret \1 %result
+}"""
+"""x86 cannot select the intrinsic for every type."""
+_FOR_HOST = (
+    (r"declare (.*) @llvm\.canonicalize(\.\w+).*", _CANONICALIZE),
+    (r"@@ %is.nan, (<\d+ x )", r"\1i1> %is.nan, \1"),
+    (r"@@", "i1"),
+    (r"declare .*@llvm\.amdgcn.*|amdgpu_\w+ |inreg |,? addrspace\(\d\)", ""),
+    (r"@llvm\.(?:amdgcn\.|(?=canonicalize))", "@"),
+    (r"store volatile (i32 [^,]*),.*", r"call void @record(\1)"),
+)
+
+
+def portable(target: Target, seed: int, release: int, off: Collection[str] = ()) -> ir.IrSettings:
+    """The settings of compute shaders that the host can run, without these swarm switches."""
+    pal = replace(target, triple="amdgcn-amd-amdpal")
+    disabled = ir.batch_settings(seed, 0, target, release).disabled | set(off)
+    return ir.IrSettings(pal, release, kinds=("compute",), disabled=disabled, portable=True)
+
+
+def digest(old, word):
+    """How each stored word is folded into a lane's result, which starts as 0."""
+    return (old ^ word) * np.uint32(PRIME) + np.uint32(1)
+
+
+class Host:
+    """Portable programs, compiled for this CPU."""
+
+    def __init__(self, programs: Sequence[ir.IrCase], optimise: bool = False) -> None:
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        for library in filter(None, map(ctypes.util.find_library, ("m", "gcc_s"))):
+            binding.load_library_permanently(library)
+        text = ir.module_text(programs)
+        for pattern, replacement in _FOR_HOST:
+            text = re.sub(pattern, replacement, text)
+        module = binding.parse_assembly(text + _SUPPORT)
+        features = binding.get_host_cpu_features().flatten()
+        machine = binding.Target.from_default_triple().create_target_machine(
+            features=features, opt=2 * optimise
+        )
+        if optimise:
+            builder = binding.create_pass_builder(machine, binding.PipelineTuningOptions(2))
+            builder.getModulePassManager().run(module, builder)
+        self._engine = binding.create_mcjit_compiler(module, machine)
+        self._engine.finalize_object()
+
+    def digests(self, name: str, words: Sequence[Array]) -> Array:
+        """For five arguments and the result, each of which has a row for each wave."""
+        lane, result = (
+            ctypes.c_uint32.from_address(self._engine.get_global_value_address(each))
+            for each in ("lane", "digest")
+        )
+        signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *[ctypes.c_uint32] * 5)
+        function = signature(self._engine.get_function_address(name))
+        arguments = np.stack(np.broadcast_arrays(*words), axis=-1)
+        digests = np.zeros(arguments.shape[:2], np.uint32)
+        for wave, rows in enumerate(arguments.tolist()):
+            for lane.value, row in enumerate(rows):
+                result.value = 0
+                function(ctypes.addressof(result), *row)
+                digests[wave, lane.value] = result.value
+        return digests
+
+
+class Outcome(NamedTuple):
+    name: str
+    points: int
+    """At how many points the program was simulated."""
+    disagreement: str
+    """Empty if the simulator gave every lane the host's result at each of them."""
+
+
+def wrong_lanes(fn: Function, pass_name: str, expected: Array) -> Array:
+    program = load(fn, meaning.of_reference(fn, [pass_name]), layout_of(fn, None), Module())
+    waves = seeded(0, FIRST_WAVES, fn.target.wave_size, ())
+    run = Simulation(program, Start(waves, entry_for(program))).run(STEPS)
+    launched = run.launched.inverse_ballot().data
+    digests, wrong = np.zeros(launched.shape, np.uint32), ~run.ended
+    for store in (each for each in run.observations if each.site.channel == "memory"):
+        value = store.values[-1]
+        wrong = wrong | store.lanes & (value.is_undefined.data | ~launched)
+        digests = np.where(store.lanes, digest(digests, value.data), digests)
+    return wrong | (digests != expected) & launched
+
+
+def check_batch(llvm: Llvm, settings: ir.IrSettings, seed: int, count: int) -> Iterator[Outcome]:
+    """Generate `count` programs, and compare the simulator with the host on each."""
+    programs = ir.cases(replace(settings, disabled=settings.disabled | {"calls"}), seed, 0, count)
+    host, waves = Host(programs), seeded(0, FIRST_WAVES, settings.target.wave_size, ())
+    words = [waves.word(reg, "vgpr" in reg).data for reg in ARGUMENTS]
+    passes = passes_in(settings.opt_level)
+    points = [Point(when, name) for name in passes for when in ("before", "after")]
+    module, names = IrModule(ir.module_text(programs)), [case.name for case in programs]
+    for chunk in capture(llvm, module, names, points, settings.llc_args()):
+        for found in chunk:
+            like = Function(found.name, settings.target, calling_convention="amdgpu_cs")
+            disagreement, expected = "", host.digests(found.name, words)
+            for point, document in found.documents.items():
+                wrong = wrong_lanes(parse_function(document, like), point.pass_name, expected)
+                if wrong.any():
+                    wave, lane = np.argwhere(wrong)[0]
+                    disagreement = f"{point.when} {point.pass_name}: wave {wave}, lane {lane}"
+                    break
+            yield Outcome(found.name, len(found.documents), disagreement)
 
 
 def compare_with_host(programs: int, spec: str, first_seed: int) -> int:
     points, disagreements = Counter(), 0
     with open_llvm(spec) as llvm:
-        targets = known_targets(llvm.major)
+        targets = ir.known_targets(llvm.major)
         for seed, start in enumerate(range(0, programs, BATCH), first_seed):
             target, level = targets[seed % len(targets)], 0 if seed % 5 == 4 else 2
-            count = min(BATCH, programs - start)
-            for outcome in check_batch(llvm, target, level, seed, count):
+            settings = replace(portable(target, seed, llvm.major), opt_level=level)
+            for outcome in check_batch(llvm, settings, seed, min(BATCH, programs - start)):
                 points[outcome.points] += 1
                 if outcome.disagreement:
                     disagreements += 1

@@ -10,6 +10,7 @@ from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
 from fuzz.compare import Builds, Comparison
 from fuzz.compare.pipeline import Checked, check_ir, passes_in
 from fuzz.generate import ir
+from fuzz.generate.ir.settings import PAL
 from fuzz.triage.findings.failing import FailingCase, Origin, failing_cases
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -17,8 +18,8 @@ from pylower.mir.target import Target
 
 def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
     settings = ir.batch_settings(batch.seed, batch.index, target, release)
-    if set(batch.passes).isdisjoint(passes_in(settings.opt_level)):
-        return replace(settings, opt_level=2)
+    if set(batch.passes).isdisjoint(passes_in(settings.opt_level, settings.extra_args)):
+        return replace(settings, opt_level=2, global_isel=False)
     return settings
 
 
@@ -29,9 +30,12 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
 
     def check(names: Sequence[str], thorough: bool) -> dict[str, list[Checked]]:
         source = ir.module_text([cases[name] for name in names])
-        options = settings.target, settings.opt_level, batch.passes
+        options = settings.target, settings.opt_level, batch.passes, names
+        extra = settings.extra_args
         results: dict[str, list[Checked]] = {name: [] for name in names}
-        for checked in check_ir(source, llvm, *options, baseline=baseline, thorough=thorough):
+        for checked in check_ir(
+            source, llvm, *options, baseline=baseline, thorough=thorough, extra_args=extra
+        ):
             if isinstance(checked, Checked):
                 results[checked.name].append(checked)
         return results
@@ -61,14 +65,11 @@ def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Buil
 
 
 def write_batches(batches: Sequence[tuple[Batch, Target]], release: int) -> str:
-    """One module, in which each function names its CPU. A file has one level: it says -O2."""
+    """Each function names its CPU, but a file has only one triple, level and selector."""
     functions = []
     for batch, target in batches:
         settings = _settings(batch, target, release)
-        attributes = f') "target-cpu"="{target.cpu}" "target-features"="{target.features}" {{\n'
-        functions += [
-            replace(case, definition=case.definition.replace(") {\n", attributes, 1))
-            for case in ir.cases(settings, batch.seed, batch.index, batch.count)
-        ]
-    shared = replace(batches[0][0].target or Target(), triple=settings.target.triple)
+        named = replace(settings, names_target=True)
+        functions += ir.cases(named, batch.seed, batch.index, batch.count)
+    shared = replace(batches[0][0].target or Target(), triple=PAL)
     return f"{RunOptions(target=shared).run_line(';')}\n{ir.module_text(functions)}"

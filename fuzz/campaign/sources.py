@@ -9,7 +9,7 @@ from typing import Final
 from fuzz.campaign.plan import Batch, Chain, Unit
 from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
 from fuzz.compare import Builds, compare
-from fuzz.generate import Case, cases
+from fuzz.generate import Case, cases, ir
 from fuzz.generate.spelling import known_targets
 from fuzz.generate.table import generator_for
 from fuzz.mutate.mutants import Mutant, mutants
@@ -38,12 +38,14 @@ def mir_cases(batch: Batch, release: int, target: Target | None = None) -> list[
     return cases(batch.passes, batch.seed, batch.index, batch.count, target, release)
 
 
-def target_of(batch: Batch, release: int) -> Target:
+def target_of(
+    batch: Batch, release: int, targets: Callable[[int], Sequence[Target]] = known_targets
+) -> Target:
     """The user's target. Without a CPU, each known one in turn, with the features asked for."""
     asked = batch.target or Target()
     if asked.cpu:
         return asked
-    known = known_targets(release)
+    known = targets(release)
     if asked.feature("wavefrontsize32"):
         known = tuple(target for target in known if target.wave_size == 32)
     target = known[batch.index % len(known)]
@@ -120,13 +122,15 @@ def _all_passes_at_once(chains: Sequence[Chain]) -> tuple[Chain, ...]:
 def _run_ir(unit: Unit, builds: Builds) -> list[Trial]:
     from fuzz.campaign.from_ir import judge_batch
 
-    return judge_batch(unit, target_of(unit.batch, builds.oldest_release), builds)
+    return judge_batch(unit, target_of(unit.batch, builds.oldest_release, ir.known_targets), builds)
 
 
 def _write_ir(batches: Sequence[Batch], release: int) -> str:
     from fuzz.campaign.from_ir import write_batches
 
-    return write_batches([(batch, target_of(batch, release)) for batch in batches], release)
+    return write_batches(
+        [(batch, target_of(batch, release, ir.known_targets)) for batch in batches], release
+    )
 
 
 SOURCES: Final = {

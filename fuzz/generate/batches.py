@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.settings import NEWEST_RELEASE, Settings
 from fuzz.generate.spelling import known_targets
 from fuzz.generate.table import generator_for

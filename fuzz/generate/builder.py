@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Final, NamedTuple
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.draft import Draft
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.settings import Settings

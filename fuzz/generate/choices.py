@@ -1,54 +1,53 @@
-"""Decisions read from a string of bytes.
+"""The many small decisions that one drawn seed stands for.
 
-Hypothesis is slow per draw, so it supplies one wide draw and a builder reads every decision from
-it, one byte each. A smaller byte picks an earlier alternative and builders list the simplest
-first; so smaller, zeroed or missing bytes give a simpler program, which is what shrinking needs.
+A draw from hypothesis costs as much as writing several instructions. So it draws the control flow,
+and one seed for each region and block, from which a generator takes opcodes and operands.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import repeat
+from random import Random
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 class Choices:
-    """Reads decisions from `data`; past its end every decision is the simplest one."""
+    """Seed 0, to which hypothesis shrinks, makes every decision in the simplest way."""
 
-    __slots__ = ("byte",)
+    __slots__ = ("fraction",)
 
-    def __init__(self, data: bytes) -> None:
-        self.byte = chain(data, repeat(0)).__next__
+    def __init__(self, seed: int) -> None:
+        self.fraction = Random(seed).random if seed else repeat(0.0).__next__
 
     def below(self, bound: int) -> int:
         """A number from 0 to `bound - 1`."""
-        if bound <= 256:
-            return self.byte() * bound >> 8
-        width = (bound.bit_length() + 7) // 8
-        return int.from_bytes(bytes(self.byte() for _ in range(width))) * bound >> 8 * width
+        return int(self.fraction() * bound)
 
     def between(self, low: int, high: int) -> int:
         """A number from `low` to `high`, both included."""
         return low + self.below(high - low + 1)
 
+    def bits(self, count: int) -> int:
+        return sum(self.below(1 << 32) << at for at in range(0, count, 32)) % (1 << count)
+
     def chance(self, probability: float) -> bool:
-        """True with this probability; False is the simple answer."""
-        return 255.5 - self.byte() < probability * 256 - 0.5
+        """True with this probability. False is the simple answer."""
+        return self.fraction() > 1 - probability
 
     def pick(self, items: Sequence[T]) -> T:
-        """One of at most 256 items, the first being the simplest."""
-        return items[self.byte() * len(items) >> 8]
+        """One of the items, the first being the simplest."""
+        return items[int(self.fraction() * len(items))]
 
     def recent(self, items: Sequence[T]) -> T:
         """One of the items, later ones being likelier and the last the simplest."""
-        byte = self.byte()
-        return items[-1 - (byte * byte * len(items) >> 16)]
+        return items[-1 - int(self.fraction() ** 2 * len(items))]
 
     def weighted(self, options: Sequence[tuple[float, T]]) -> T:
         """One item of `(weight, item)` pairs. An item of weight 0 is never picked."""
-        point = self.byte() * sum(weight for weight, _ in options) / 256
+        point = self.fraction() * sum(weight for weight, _ in options)
         for weight, item in options:
             point -= weight
             if point < 0:
@@ -56,6 +55,6 @@ class Choices:
         raise ValueError("no option has a positive weight")
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
-        """A permutation; the simplest one keeps the order."""
+        """A permutation. The simplest one keeps the order."""
         rest = list(items)
         return [rest.pop(self.below(len(rest))) for _ in range(len(rest))]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Final
 
 from fuzz.generate import schedule
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.finish import link_blocks, mark_liveness, renumber, virtual
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
 from fuzz.generate.settings import Settings

@@ -6,7 +6,7 @@ from typing import Final
 
 from fuzz.generate import flow, kills, masks, regions, values
 from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES
 from fuzz.generate.settings import Generator, Settings
 from pylower.mir.model import Function

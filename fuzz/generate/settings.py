@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Final
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from pylower.mir.model import Function
 from pylower.mir.target import Target
 

@@ -11,7 +11,7 @@ from typing import Final
 
 from fuzz.generate import flow, kills, masks, regions, strict, values, written_regions
 from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, plain_store
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.draft import LAYOUT_FEATURES, written
 from fuzz.generate.scope import Kind
 from fuzz.generate.settings import Generator, Settings

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 
 EVERY_BYTE = [bytes([byte]) for byte in range(256)]
 

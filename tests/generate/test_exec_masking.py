@@ -9,7 +9,7 @@ import pytest
 
 from fuzz.compare import compare
 from fuzz.generate import GENERATORS, cases
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import known_targets
 from oracle.llvm import batch, open_llvm

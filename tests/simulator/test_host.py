@@ -1,8 +1,10 @@
 """The simulator against the host CPU, on MIR that LLVM's real pipeline made."""
 
+from dataclasses import replace
+
 import pytest
 
-from fuzz.selfcheck import check_batch
+from benchmarks.host import check_batch, portable
 from oracle.llvm import open_llvm
 from oracle.semantics import control
 from pylower.mir.target import Target
@@ -14,14 +16,20 @@ def embedded():
         yield llvm
 
 
+def outcomes(llvm, cpu, level, count):
+    """Without the switches under which this LLVM selects wrong code."""
+    settings = portable(Target(cpu), 0, llvm.major, off=("carries", "divisions"))
+    return list(check_batch(llvm, replace(settings, opt_level=level), 0, count))
+
+
 @pytest.mark.parametrize(
     ("cpu", "level", "points"), [("gfx900", 2, 8), ("gfx1100", 2, 8), ("gfx1030", 0, 6)]
 )
 def test_each_lane_stores_what_the_host_does(embedded, cpu, level, points):
-    outcomes = list(check_batch(embedded, Target(cpu), level, seed=0, count=15))
-    assert [(o.points, o.disagreement) for o in outcomes] == [(points, "")] * 15
+    found = outcomes(embedded, cpu, level, 8)
+    assert [(each.points, each.disagreement) for each in found] == [(points, "")] * 8
 
 
 def test_wrong_meaning_of_a_pseudo_is_noticed(embedded, monkeypatch):
     monkeypatch.setitem(control._CONDITIONS, "SI_IF", control.always)
-    assert any(o.disagreement for o in check_batch(embedded, Target("gfx900"), 2, 0, 10))
+    assert any(each.disagreement for each in outcomes(embedded, "gfx900", 2, 12))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Final
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, spelling_for
 from pylower.isa.registers import parts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate.choices import Choices
+from fuzz.generate.byte_choices import Choices
 from fuzz.generate.exec_masking import noise, patterns
 from fuzz.generate.exec_masking.compares import compare
 from fuzz.generate.exec_masking.liveness import annotate

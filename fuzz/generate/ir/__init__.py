@@ -1,12 +1,19 @@
-"""A generator of LLVM IR functions and shaders, for campaigns through the real pipeline."""
+"""A generator of LLVM IR: kernels, callable functions and shaders, for the whole back end.
 
-from fuzz.generate.ir.modules import (
-    IrCase,
-    IrSettings,
-    batch_settings,
-    cases,
-    functions,
-    module_text,
-)
+Run as one wave, with any lanes on and any arguments, a case has no undefined behaviour and no
+race, and ends. It reads `%in`, and writes each result to a slot of the lane's own behind `%out`.
+"""
 
-__all__ = ["IrCase", "IrSettings", "batch_settings", "cases", "functions", "module_text"]
+from fuzz.generate.ir.cases import FEATURES, IrCase, batch_settings, cases, functions, module_text
+from fuzz.generate.ir.settings import IrSettings, known_targets
+
+__all__ = [
+    "FEATURES",
+    "IrCase",
+    "IrSettings",
+    "batch_settings",
+    "cases",
+    "functions",
+    "known_targets",
+    "module_text",
+]
