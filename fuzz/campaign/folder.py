@@ -53,8 +53,9 @@ class Progress:
     def saved_failures(self) -> int:
         """How many failing cases the findings hold, at the least."""
         counts = self.tally.total
-        unsaved = 0 if self.plan.keep_shared else counts.changes[Change.SHARED]
-        return max(counts.wrong(LLVM) - unsaved, counts.wrong(PYLOWER))
+        saves_all = not self.plan.baselines and self.plan.known is None
+        of_llvm = counts.wrong(LLVM) if saves_all else counts.changes[Change.REGRESSION]
+        return max(of_llvm, counts.wrong(PYLOWER))
 
     def to_json(self) -> dict[str, Any]:
         return {

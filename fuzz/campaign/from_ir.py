@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.campaign.plan import Batch, Unit
-from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
+from fuzz.campaign.trial import Trial, after_second_look, needs_second_look, to_save
 from fuzz.compare import Builds, Comparison
 from fuzz.compare.pipeline import Checked, check_ir, passes_in
 from fuzz.generate import ir
 from fuzz.generate.ir.settings import PAL
-from fuzz.triage.findings.failing import FailingCase, Origin, failing_cases
+from fuzz.triage.findings.failing import FailingCase, Origin
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
@@ -57,10 +57,10 @@ def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Buil
         if not checked.reached and any(each.llvm.verdict.is_wrong for each in comparisons):
             break  # LLVM failed in an earlier pass, and that is the case's result.
         comparisons.append(checked.comparison)
-        if checked.comparison.wrong(shared=unit.keep_shared):
+        if checked.comparison.wrong(shared=unit.known is not None):
             origin = Origin(unit.batch.seed, unit.number, source=ir.module_text([case]))
             alone = replace(checked.comparison, case=checked.case)
-            failures += failing_cases(alone, builds, origin, shared=unit.keep_shared)
+            failures += to_save(alone, origin, unit, builds)
     return Trial(comparisons, failures)
 
 

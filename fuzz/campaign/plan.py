@@ -81,7 +81,7 @@ class Unit:
     batch: Batch
     source: str
     oracles: tuple[Oracle, ...]
-    keep_shared: bool = False
+    known: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ class Plan:
     shard: Shard = Shard()  # noqa: RUF009 (immutable)
     reduce: bool = True
     corpus: Corpus | None = None
-    keep_shared: bool = False
-    """Whether a failure that the baseline shares is a finding all the same."""
+    known: tuple[str, ...] | None = None
+    """The nightly job's list. What the baseline shares is then a finding, unless it is listed."""
 
     @property
     def baselines(self) -> list[Oracle]:
@@ -110,7 +110,7 @@ class Plan:
         for number, (turn, batch) in enumerate(self._batches()):
             if number >= first and turn % self.shard.total == self.shard.number - 1:
                 batch = self._with_parents(batch)
-                yield Unit(number, batch, self.source, self.oracles, self.keep_shared)
+                yield Unit(number, batch, self.source, self.oracles, self.known)
 
     def _with_parents(self, batch: Batch) -> Batch:
         if self.corpus is None:
@@ -147,7 +147,7 @@ class Plan:
             "--seed": str(self.seed),
             "--llvm": ", ".join(map(str, self.oracles)),
             "--baseline": ", ".join(map(str, self.baselines)) or "unset",
-            "the command": "nightly" if self.keep_shared else "fuzz",
+            "the command": "fuzz" if self.known is None else "nightly",
             "--cases": "unset" if self.cases is None else str(self.cases),
             "--time": "unset" if self.seconds is None else f"{self.seconds:g}",
             "the target": " ".join(self.target.llc_args()) if self.target else "rotating",
@@ -182,6 +182,7 @@ class Plan:
             cls(**data),
             chains=tuple(tuple(chain) for chain in data["chains"]),
             oracles=tuple(map(Oracle.from_json, data["oracles"])),
+            known=None if data.get("known") is None else tuple(data["known"]),
             target=Target(**data["target"]) if data["target"] else None,
             shard=Shard(*data["shard"]),
             corpus=Corpus(data["corpus"]) if data.get("corpus") else None,

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Final
 
 from fuzz.campaign.plan import Batch, Chain, Unit
-from fuzz.campaign.trial import Trial, after_second_look, needs_second_look
+from fuzz.campaign.trial import Trial, after_second_look, needs_second_look, to_save
 from fuzz.compare import Builds, compare
 from fuzz.generate import Case, cases, ir
 from fuzz.generate.spelling import known_targets
 from fuzz.generate.table import generator_for
 from fuzz.mutate.mutants import Mutant, mutants
-from fuzz.triage.findings.failing import Origin, failing_cases
+from fuzz.triage.findings.failing import Origin
 from oracle.llvm.bundle import minimal_ir
 from pylower.mir.documents import frame_ir
 from pylower.mir.model import Function
@@ -76,7 +76,7 @@ def _judge(
     for place, second in zip(doubtful, again, strict=True):
         comparisons[place] = after_second_look(comparisons[place], second)
     return [
-        Trial([each], failing_cases(each, builds, origin, shared=unit.keep_shared))
+        Trial([each], to_save(each, origin, unit, builds))
         for origin, each in zip(origins, comparisons, strict=True)
     ]
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from fuzz.compare import Change, Comparison
-from fuzz.triage.findings.failing import FailingCase
+from fuzz.campaign.plan import Unit
+from fuzz.compare import Builds, Change, Comparison
+from fuzz.triage.findings.failing import FailingCase, Origin, failing_cases
 from oracle.verdict import Verdict
 
 
@@ -17,6 +18,15 @@ class Trial(NamedTuple):
     comparisons: Sequence[Comparison]
     """One for each pass that the case tests; none if it reached no pass."""
     failures: Sequence[FailingCase]
+
+
+def to_save(
+    comparison: Comparison, origin: Origin, unit: Unit, builds: Builds
+) -> list[FailingCase]:
+    """The failures that are worth reducing. The others are only counted."""
+    listed = set(unit.known or ())
+    found = failing_cases(comparison, builds, origin, shared=unit.known is not None)
+    return [failing for failing in found if not failing.cause.is_among(listed)]
 
 
 def needs_second_look(comparison: Comparison) -> bool:

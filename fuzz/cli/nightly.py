@@ -75,7 +75,7 @@ def nightly(
     with opened_with_baseline(llvms or _LLVMS, baseline) as named, ExitStack() as stack:
         builds = [_with_release(each, stack) for each in named]
         note(f"against {', '.join(map(str, builds))}")
-        fuzz = partial(_fuzz, builds, seconds, seed, jobs) if seconds else None
+        fuzz = partial(_fuzz, builds, (*listed.entries,), seconds, seed, jobs) if seconds else None
         items = Job(builds, corpus or [CORPUS], listed, out, note).run(fuzz, update)
     print((out / SUMMARY).read_text(encoding="utf-8"), end="")
     statuses = {item.status for item in items}
@@ -97,7 +97,12 @@ def _with_release(builds: Builds, stack: ExitStack) -> Builds:
 
 
 def _fuzz(
-    builds: Sequence[Builds], seconds: float, seed: int, jobs: int | None, folder: Folder
+    builds: Sequence[Builds],
+    known: tuple[str, ...],
+    seconds: float,
+    seed: int,
+    jobs: int | None,
+    folder: Folder,
 ) -> None:
     from fuzz.campaign.display import ProgressDisplay
     from fuzz.campaign.plan import Oracle, Plan
@@ -106,7 +111,7 @@ def _fuzz(
     from fuzz.cli.cases import shared_out
 
     oracles = tuple(Oracle.of(*each) for each in builds)
-    plan = Plan(shared_out([], "mir", None), seed, oracles, seconds=seconds, keep_shared=True)
+    plan = Plan(shared_out([], "mir", None), seed, oracles, seconds=seconds, known=known)
     note(f"fuzzing for {seconds:g} s with seed {seed}")
     with closing(LocalWorkers(jobs or all_cores())) as workers, ProgressDisplay() as display:
         run_campaign(plan, folder, builds, workers, display)

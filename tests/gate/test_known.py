@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from benchmarks.gate import WQM, asserting, unable_to_read
+from fuzz.campaign.folder import Folder
 from fuzz.campaign.nightly.known import load_known
+from fuzz.campaign.summary import summarize
 from fuzz.known import CORPUS, KNOWN_LIST
 
 BUG = "wqm-kill-f32-scc"
@@ -75,12 +77,22 @@ def test_what_could_not_be_replayed_does_not_pass(nightly, llc22, tmp_path):
     assert (done.returncode, done.stdout.partition("\n")[0]) == (3, "# pylower nightly: incomplete")
 
 
-def test_a_campaign_keeps_shared_failures_to_weigh_them(nightly, sound, llc22, tmp_path):
-    done = nightly(sound, "--baseline", llc22, "--time=0.01", "--seed=1", "--jobs=1")
-    state = json.loads((tmp_path / "nightly-out" / "campaign" / "campaign.json").read_text())
-    assert state["parts"][0]["tally"]["changes"]["shared"] > 0
-    assert done.returncode == 1  # Its bugs are not in this short list.
-    assert "regression" not in done.stdout
+def test_a_campaign_saves_a_shared_failure_only_if_it_is_not_listed(
+    nightly, sound, llc22, known, tmp_path
+):
+    def night():
+        done = nightly(sound, "--baseline", llc22, "--time=0.01", "--seed=1", "--jobs=1")
+        folder = Folder(tmp_path / "nightly-out" / "campaign")
+        summary = summarize(folder)
+        assert summary.tally.total.changes["shared"] > 0
+        return done.returncode, {name for f in summary.findings for name in f.cause.workarounds}
+
+    status, met = night()
+    assert (status, bool(met)) == (1, True)
+    record, shipped = (json.loads(path.read_text()) for path in (known, KNOWN_LIST))
+    record["findings"] |= {name: shipped["findings"][name] for name in met}
+    known.write_text(json.dumps(record))
+    assert night() == (0, set())
 
 
 def test_only_a_nights_own_files_are_deleted(nightly, pylower, llc22, known, tmp_path):

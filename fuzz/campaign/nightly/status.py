@@ -57,7 +57,7 @@ def _wrong_on(*findings: Finding) -> frozenset[int]:
 def _unlisted(finding: Finding, known: KnownList) -> Item:
     if finding.candidate == PYLOWER:
         status = Status.FAULT
-    elif _is_mixture(finding, known):
+    elif finding.cause.is_among(known.entries.keys()):  # The reducer could not pull them apart.
         status = Status.STILL_THERE
     else:
         status = Status.NEW
@@ -65,12 +65,6 @@ def _unlisted(finding: Finding, known: KnownList) -> Item:
     if finding.baseline:
         detail += " (on the baseline, LLVM {}: {})".format(*finding.baseline)
     return Item(finding.id, status, _wrong_on(finding), detail, finding.file, finding.bugs)
-
-
-def _is_mixture(finding: Finding, known: KnownList) -> bool:
-    """Whether it is only several known bugs that the reducer could not pull apart."""
-    names = finding.cause.workarounds
-    return len(names) > 1 and not finding.cause.change and known.entries.keys() >= set(names)
 
 
 def _listed(

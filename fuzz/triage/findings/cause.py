@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Final, NamedTuple
@@ -72,6 +72,10 @@ class Cause(NamedTuple):
     def bug(self) -> str:
         """Its key in a known list: the name of a known bug, whatever the verdict; else the id."""
         return self.workarounds[0] if len(self.workarounds) == 1 and not self.change else self.id
+
+    def is_among(self, known: Set[str]) -> bool:
+        """Whether it meets known bugs, all of them listed, and no baseline fails otherwise."""
+        return bool(self.workarounds) and not self.change and known >= set(self.workarounds)
 
     def minimal(self) -> Cause:
         """For a reduced case: the name of a known bug makes its other traits needless."""
