@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.campaign.plan import Batch, Unit
-from fuzz.campaign.trial import Trial, after_second_look, needs_second_look, to_save
+from fuzz.campaign.trial import Trial, after_second_look, for_second_look, to_save
 from fuzz.compare import Builds, Comparison
 from fuzz.compare.pipeline import Checked, check_ir, passes_in
 from fuzz.generate import ir
@@ -41,7 +41,8 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
         return results
 
     results = check(list(cases), thorough=False)
-    doubtful = [n for n in cases if any(needs_second_look(c.comparison) for c in results[n])]
+    places = for_second_look([[each.comparison for each in row] for row in results.values()])
+    doubtful = [list(results)[place] for place in places]
     for name, again in (check(doubtful, thorough=True) if doubtful else {}).items():
         results[name] = [
             replace(second, comparison=after_second_look(first.comparison, second.comparison))

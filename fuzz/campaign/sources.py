@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from fuzz.campaign.plan import Batch, Chain, Unit
-from fuzz.campaign.trial import Trial, after_second_look, needs_second_look, to_save
+from fuzz.campaign.trial import Trial, after_second_look, for_second_look, to_save
 from fuzz.compare import Builds, compare
 from fuzz.generate import Case, cases, ir
 from fuzz.generate.spelling import known_targets
@@ -71,7 +71,7 @@ def _judge(
 ) -> list[Trial]:
     passes, generated = unit.batch.passes, all(origin.case for origin in origins)
     comparisons = compare(functions, passes, *builds, thorough=False, generated=generated)
-    doubtful = [place for place, each in enumerate(comparisons) if needs_second_look(each)]
+    doubtful = for_second_look([[each] for each in comparisons])
     again = compare([functions[place] for place in doubtful], passes, *builds)
     for place, second in zip(doubtful, again, strict=True):
         comparisons[place] = after_second_look(comparisons[place], second)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from fuzz.campaign.plan import Unit
 from fuzz.compare import Builds, Change, Comparison
 from fuzz.triage.findings.failing import FailingCase, Origin, failing_cases
 from oracle.verdict import Verdict
+
+_SECOND_LOOKS: Final = 8
 
 
 class Trial(NamedTuple):
@@ -29,9 +31,18 @@ def to_save(
     return [failing for failing in found if not failing.cause.is_among(listed)]
 
 
-def needs_second_look(comparison: Comparison) -> bool:
-    """Whether to judge it again as `check` would, since a campaign runs few waves."""
-    return comparison.change in (Change.REGRESSION, Change.FIXED)
+def for_second_look(cases: Sequence[Sequence[Comparison]]) -> list[int]:
+    """The places of the cases to judge again as `check` would, since a campaign runs few waves.
+
+    That weeds out a difference between the builds that is chance. A batch with many has a real one.
+    """
+    places = (
+        place
+        for change in (Change.REGRESSION, Change.FIXED)
+        for place, comparisons in enumerate(cases)
+        if any(each.change is change for each in comparisons)
+    )
+    return list(dict.fromkeys(places))[:_SECOND_LOOKS]
 
 
 def after_second_look(first: Comparison, second: Comparison) -> Comparison:

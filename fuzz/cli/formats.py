@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import Path
 from typing import Final
@@ -14,7 +15,9 @@ _OPENCL: Final = (
     "clang --target=amdgcn-amd-amdhsa -mcpu={cpu} -nogpulib -O3 -S -emit-llvm {file} -o {ir}"
 )
 _COMPILERS: Final = {".cl": _OPENCL, **dict.fromkeys((".hip", ".cu", ".cpp", ".cc", ".cxx"), _HIP)}
-_MACHINE_CODE: Final = (".s", ".asm", ".amdgcn", ".o", ".obj", ".so", ".a", ".co", ".hsaco", ".out")
+_MACHINE_CODE: Final = (".s", ".asm", ".amdgcn", ".o", ".obj", ".so", ".a", ".co", ".hsaco")
+_MIR: Final = re.compile(rb"^(?:--- \||name:|body:)", re.MULTILINE)
+_HEAD_BYTES: Final = 1 << 16
 _SOME_GPU: Final = "gfx942"
 
 
@@ -33,11 +36,17 @@ def require_ir_or_mir(path: str, cpu: str | None) -> None:
     if suffix in _COMPILERS:
         command = _COMPILERS[suffix].format(cpu=cpu, file=shlex.quote(path), ir=ir)
         raise UsageError(f"{path} is source code, and pylower reads IR; make that with: {command}")
-    if suffix in _MACHINE_CODE:
+    if suffix in _MACHINE_CODE and not _holds_mir(file):
         raise UsageError(
             f"{path} is machine code, and pylower reads IR; make that from the source, as with: "
             + _HIP.format(cpu=cpu, file="KERNEL.hip", ir=ir)
         )
+
+
+def _holds_mir(file: Path) -> bool:
+    """Without `-o`, llc writes MIR to a .s file."""
+    with file.open("rb") as stream:
+        return bool(_MIR.search(stream.read(_HEAD_BYTES)))
 
 
 def require_mir(path: str, cpu: str | None) -> None:

@@ -40,6 +40,12 @@ def test_other_files_get_the_command_that_makes_input(pylower, tmp_path, command
     assert (done.returncode, remedy in done.stderr) == (2, True), done.stderr
 
 
+def test_mir_that_llc_saved_under_its_default_name_is_read(pylower, good, llc22, tmp_path):
+    args = "-mtriple=amdgcn", "-mcpu=gfx900", "-run-pass=si-lower-control-flow", good
+    subprocess.run([llc22, *args], check=True)
+    assert pylower("equiv", good, tmp_path / "good.s").returncode == 0
+
+
 def test_the_command_for_opencl_makes_optimised_ir(pylower, llc22, tmp_path):
     clang = shutil.which("clang-22") or pytest.skip("clang-22 is not on PATH")
     (tmp_path / "k.cl").write_text("kernel void k(global int *p) { int x = 1; *p = x; }")
