@@ -41,7 +41,8 @@ class _FinalCode(Mapping[str, Function]):
     """Each function's final code, parsed when it is first called."""
 
     def __init__(self, functions: Sequence[LoggedFunction]) -> None:
-        self._logged = {each.name or each.signature.ir_name: each for each in functions}
+        named = [each for each in functions if each.name or each.header]
+        self._logged = {each.name or each.signature.ir_name: each for each in named}
         self._parsed: dict[str, Function] = {}
 
     def __getitem__(self, name: str) -> Function:

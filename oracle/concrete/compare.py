@@ -83,8 +83,8 @@ def _at_first(
 def _wrong_endings(
     reference: Simulation, candidate: Simulation, waves: Array, endless: Array
 ) -> Iterator[Mismatch]:
-    if np.count_nonzero(endless):
-        yield _at_first("endless", endless)
+    if np.count_nonzero(endless):  # The shortest wave shows it soonest.
+        yield _at_first("endless", endless & (reference.steps == reference.steps[endless].min()))
     may_fall = reference.endings[Ending.FELL_OFF] | reference.endings[Ending.KILLED]
     if np.count_nonzero(astray := waves & candidate.endings[Ending.FELL_OFF] & ~may_fall):
         yield _at_first("runaway", astray)

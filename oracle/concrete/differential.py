@@ -16,6 +16,8 @@ from oracle.verdict import Counterexample
 
 _SLACK: Final = 8
 """How many times the reference's steps a candidate gets, before it is said not to end."""
+_MOST_SLOW: Final = 3
+"""After so many waves that only needed more steps, the others that did not end are let go."""
 
 
 class Outcome(NamedTuple):
@@ -39,7 +41,7 @@ class Batch:
         """Most runs agree, so what the reference leaves open is found only after a mismatch."""
         reference, ended = self.run, self.run.ended
         other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
-        mismatch = first_mismatch(reference, other.run(self._budget_of(candidate)), ended)
+        mismatch = first_mismatch(reference, other.run(_budget(candidate, reference)), ended)
         if mismatch is None:
             return Outcome(reference, other, ended)
         unknown = frozenset(
@@ -58,12 +60,14 @@ class Batch:
                 names = ", ".join(sorted({name.split()[0] for name in unknown}))
                 doubt = f"the two differ, but only through what is not modelled: {names}"
                 return Outcome(reference, other, ended & False, doubt=doubt)
-        compared = reference.ended
+        compared, slow = reference.ended, 0
         while mismatch:
             if example := self._replay(candidate, mismatch.wave, unknown, with_paths):
                 return Outcome(reference, other, compared, example)
             compared = compared & (np.arange(compared.size) != mismatch.wave).reshape(-1, 1)
-            mismatch = first_mismatch(reference, other, compared)  # It only needed more steps.
+            if mismatch.kind == "endless" and (slow := slow + 1) == _MOST_SLOW:
+                compared = compared & other.ended
+            mismatch = first_mismatch(reference, other, compared)
         return Outcome(reference, other, compared)
 
     def against_endless(self, candidate: Program) -> Counterexample | None:
@@ -79,11 +83,6 @@ class Batch:
         mismatch = early_mismatch(run, other, run.dropped.get(OUT_OF_STEPS, waves & False))
         return mismatch and witness.without_paths(mismatch, other)
 
-    def _budget_of(self, candidate: Program) -> int:
-        longest = int((self.run.steps * self.run.ended).max())
-        growth = max(1.0, candidate.size / max(self.program.size, 1))
-        return int(_SLACK * growth * longest) + 2 * candidate.size + 500
-
     def _leeway(self, start: Start, waves: Array) -> Leeway:
         run = Simulation(self.program, start, waves=waves, logs_loads=True).run(self._budget)
         return Leeway(races.find(run.memory.log, waves, run.size))
@@ -95,13 +94,13 @@ class Batch:
         start: Start,
         waves: Array,
         leeway: Leeway,
-        patience: int = 1,
+        is_last_chance: bool = False,
     ) -> tuple[Simulation, Simulation, Mismatch | None]:
         reference = kind(self.program, start, waves=waves, leeway=leeway).run(self._budget)
         other = kind(
             candidate, start, waves=reference.ended, quota=reference.quota(), leeway=leeway
         )
-        other.run(patience * self._budget_of(candidate))
+        other.run(_budget(candidate, reference, is_last_chance))
         return reference, other, first_mismatch(reference, other, reference.ended)
 
     def _replay(
@@ -112,8 +111,21 @@ class Batch:
         start = Start(Waves([waves.waves[row]], waves.size), self.start.entry)
         alone = start.waves.everyone.data
         leeway = self._leeway(start, alone)._replace(unknown=unknown)
-        kind = Traced if with_paths else Simulation
-        reference, other, mismatch = self._rerun(kind, candidate, start, alone, leeway, patience=4)
-        if mismatch and isinstance(reference, Traced) and isinstance(other, Traced):
-            return witness.counterexample(mismatch, reference, other)
-        return mismatch and witness.without_paths(mismatch, other)
+        _, other, mismatch = self._rerun(Simulation, candidate, start, alone, leeway, True)
+        if not (mismatch and with_paths):
+            return mismatch and witness.without_paths(mismatch, other)
+        is_endless = mismatch.kind == "endless"
+        reference, other, mismatch = self._rerun(
+            Traced, candidate, start, alone, leeway, not is_endless
+        )
+        assert mismatch and isinstance(reference, Traced) and isinstance(other, Traced)
+        return witness.counterexample(mismatch, reference, other)
+
+
+def _budget(candidate: Program, reference: Simulation, is_last_chance: bool = False) -> int:
+    """A loop that the reference lacks may be a waterfall, which goes round once for each lane."""
+    longest = int((reference.steps * reference.ended).max())
+    growth = max(1.0, candidate.size / max(reference.program.size, 1))
+    slack = _SLACK * (_SLACK if candidate.loops > reference.program.loops else 1)
+    usual = int(slack * growth * longest) + 2 * candidate.size + 500
+    return usual * slack // 2 if is_last_chance else usual

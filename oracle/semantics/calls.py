@@ -136,6 +136,20 @@ def _check_caller(
         compare("the return address", RETURN_ADDRESS, target.read(state), state.running)
 
 
+def _conventions_of_callee(d: Decoder, call: Instr) -> Sequence[str]:
+    """Those that the call's register mask may stand for. None if it may be the callee's own, which
+    preserves all that the callee happens to leave alone. A log cuts every mask short."""
+    texts = [op.text for op in call.operands if isinstance(op, Opaque)]
+    if any(text.startswith("CustomRegMask") for text in texts):
+        return ()
+    if not any(text.startswith("<regmask") for text in texts):
+        return ["amdgpu_gfx" * any("csr_" in text and "gfx" in text for text in texts)]
+    if not (names := [d.symbols.spelling(Opaque(text))[1:] for text in texts if text[0] == "@"]):
+        return "", "amdgpu_gfx"
+    callee = d.fn.ir.functions.get(names[0]) if d.fn.ir else None
+    return [callee.calling_convention] if callee and not callee.body else ()
+
+
 def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
     """It is seen with its arguments, returns hashes, and clobbers all that it may."""
     instr, where = f.instr, d.where(f.instr)
@@ -143,16 +157,14 @@ def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
     seen = _passing_on("call", where, arguments)
     site = Site("call", where, ["the callee's address"], per_lane=False)
     results = [e for reg in instr.defs() if reg.is_implicit for e in d.words(reg) if e.width > 1]
-    masks = [op.text for op in instr.operands if isinstance(op, Opaque)]
-    is_custom = any(text.startswith("CustomRegMask") for text in masks)
-    convention = "amdgpu_gfx" if any("gfx" in text for text in masks if "csr_" in text) else ""
+    conventions = _conventions_of_callee(d, instr)
 
     def run(state: State) -> None:
         seen(state)
         messages.announce(state, site, [state.first_lane(address.read(state))], acquires=True)
         clobbered = dict.fromkeys([*_SCRATCH_REGISTERS, *state.registers.written()])
-        for each in () if is_custom else clobbered:
-            if is_callee_saved(each.name, convention) is False:
+        for each in clobbered if conventions else ():
+            if all(is_callee_saved(each.name, name) is False for name in conventions):
                 scramble(state, register((each,)), state.active if each.per_lane else state.running)
         unknown.clobber_scc(state)
         turn = state.count("call", state.running)

@@ -76,6 +76,10 @@ def starts_waterfall(block: Block) -> bool:
     )
 
 
+def in_waterfall(block: Block) -> bool:
+    return starts_waterfall(block) or any(i.opcode == "SI_WATERFALL_LOOP" for i in block.instrs)
+
+
 @instruction("V_READFIRSTLANE_B32")
 def readfirstlane(d: Decoder, f: Fields) -> Step:
     """A waterfall loop serves every lane, whichever comes first. Elsewhere the first matters."""

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Final
 
 from oracle.semantics import unknown
+from oracle.semantics.cross_lane import in_waterfall
 from oracle.semantics.decoder import Decoder, Fields, instruction
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value, hashed, whole_quads
@@ -45,15 +46,16 @@ def decode(d: Decoder, f: Fields) -> Step:
     tied = {each for reg in f.instr.uses() if reg.suffix for each in d.words(reg)}
     sources = [each for each in unknown.sources_of(d, f, _NOT_THE_PLACE) if each not in tied]
     needs_quad = has_implicit_derivatives(f.opcode.operation)
+    address = unknown.sources_of(d, f, _NOT_THE_PLACE | {"srsrc", "rsrc", "ssamp", "samp"})
+    address = [each for each in address if each not in tied]
+    # It reads its quad whatever EXEC is. Before si-wqm only a waterfall loop may rely on that.
+    is_whole = d.meaning.after_wqm or in_waterfall(d.block)
 
     def run(state: State) -> None:
-        values = [each.read_all(state) if needs_quad else each.read(state) for each in sources]
-        place = [hashed(state.domain, name, values, 32)]
-        if needs_quad:  # After si-wqm it reads its quad whatever EXEC is; before, all must be on.
-            is_whole = state.meaning.after_wqm
-            place = with_quad(
-                state, place[0] if is_whole else place[0].with_undefined(~state.active)
-            )
+        place = [hashed(state.domain, name, [each.read(state) for each in sources], 32)]
+        if needs_quad:
+            own = hashed(state.domain, name, [each.read_all(state) for each in address], 32)
+            place += with_quad(state, own if is_whole else own.with_undefined(~state.active))
         for result, channel in zip(results, channels, strict=False):
             result.write(state, state.uninterpreted(name, [*place, state.constant(channel)], 32))
 

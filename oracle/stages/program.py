@@ -62,6 +62,16 @@ class Program(NamedTuple):
     unknown: Counter[str]
     """The operations that are only hashed, for want of a meaning."""
 
+    @property
+    def loops(self) -> int:
+        """How many edges go back."""
+        places = {code.block.number: place for place, code in enumerate(self.blocks)}
+        return sum(
+            places.get(successor, len(places)) <= place
+            for place, code in enumerate(self.blocks)
+            for successor in code.block.successors
+        )
+
 
 def load(fn: Function, meaning: Meaning, layout: Layout, module: Module) -> Program:
     """Raises `UnsupportedError`, or `OperandError` for an instruction of the wrong shape."""
