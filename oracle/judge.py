@@ -112,33 +112,36 @@ class Reference:
         waves that holds that one is run, and `ok` says nothing of coverage."""
         if self._invalid:
             return self._invalid
+        passes = self._passes if passes is None else passes
         try:
-            how = meaning.of_reference(
-                self._before, self._passes if passes is None else passes, after
-            )
+            how = meaning.of_reference(self._before, passes, after)
             samples = self._samples_for(how, after)
             samples.explore()
-            result = self._against(samples, after, wave)
+            result = self._against(samples, after, passes, wave)
             if result.verdict is Verdict.INCONCLUSIVE and samples.branches_on_undefined:
-                return self._with_shared_undef(how, after) or result
+                return self._with_shared_undef(how, after, passes) or result
         except (UnsupportedError, OperandError, FieldError) as error:
             return _refusal_for(error)
         return result
 
-    def _with_shared_undef(self, how: Meaning, after: Function) -> Judgement | None:
+    def _with_shared_undef(
+        self, how: Meaning, after: Function, passes: Sequence[str]
+    ) -> Judgement | None:
         """LLVM's tests often branch on `undef`. One choice for it is as good as another, so a
         difference counts only if the pass has left the choice alone."""
         if not (reads := meaning.undef_reads(self._before)):
             return None
         samples = self._samples_for(how._replace(undef_is_shared=True), after)
-        result = self._against(samples, after, None)
+        result = self._against(samples, after, passes, None)
         is_shared = result.verdict is not Verdict.MISCOMPILE or reads == meaning.undef_reads(after)
         return result if is_shared else None
 
-    def _against(self, samples: Samples, after: Function, wave: int | None) -> Judgement:
+    def _against(
+        self, samples: Samples, after: Function, passes: Sequence[str], wave: int | None
+    ) -> Judgement:
         reference = samples.program
         try:
-            how = meaning.of_candidate(after, reference.meaning)
+            how = meaning.of_candidate(after, reference.meaning, passes)
             means_the_same = not (how.after_wqm and reference.meaning.helpers_vary)
             if means_the_same and _is_unchanged(self._before, after):
                 return samples.explore() or samples.result(Verdict.OK)

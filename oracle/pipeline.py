@@ -69,8 +69,9 @@ class Pipeline:
     def __init__(self, function: LoggedFunction, module: Module, thorough: bool = True) -> None:
         self._function, self._module, self._thorough = function, module, thorough
         stages = function.machine_stages
-        selected = (n + 1 for n, stage in enumerate(stages) if _is_unselected(stage))
-        self._stages = stages[max(selected, default=0) :]
+        changes = [n for n, stage in enumerate(stages) if stage.changed or not n]
+        unselected = max((n for n in changes if _is_unselected(stages[n])), default=-1)
+        self._stages = stages[min((n for n in changes if n > unselected), default=len(stages)) :]
 
     @cached_property
     def context(self) -> Context:
@@ -140,5 +141,5 @@ class Pipeline:
 def _is_unselected(stage: Stage) -> bool:
     """GlobalISel's generic stages, and what is left when it gives up."""
     return "FailedISel" in stage.properties or (
-        "Selected" not in stage.properties and stage.changed and bool(_GENERIC.search(stage.text))
+        "Selected" not in stage.properties and bool(_GENERIC.search(stage.text))
     )

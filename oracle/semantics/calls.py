@@ -130,7 +130,7 @@ def _check_caller(
         now = register((each,)).read_all
         if each.name == "$mode" or (saved and is_callee_saved(each.name, convention or "")):
             compare(f"the caller's {each.name}", [each], now(state), state.running)
-        elif each.per_lane and each.name[0] == "$":
+        elif each.name.startswith("$vgpr") and not state.meaning.borrows_inactive_lanes:
             compare(f"the caller's inactive lanes of {each.name}", [each], now(state), inactive)
     if target:
         compare("the return address", RETURN_ADDRESS, target.read(state), state.running)

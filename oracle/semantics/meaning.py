@@ -28,6 +28,8 @@ class Meaning(NamedTuple):
     """Every `undef` operand and IMPLICIT_DEF is one seeded value, the same on both sides."""
     frame_lowered: bool = False
     """The function saves for its caller what the calling convention says it must."""
+    borrows_inactive_lanes: bool = False
+    """Whole-wave values have been given registers, which frame lowering has yet to save."""
     returned: tuple[Reg, ...] | None = None
     """The registers that every return passes on, where the reference's returns agree."""
     has_epilog: bool = False

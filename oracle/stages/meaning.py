@@ -17,6 +17,9 @@ _AWAITS_WQM: Final = KILLS | frozenset(
 _MADE_BY_WQM: Final = frozenset(
     {"ENTER_STRICT_WWM", "ENTER_STRICT_WQM", "ENTER_PSEUDO_WM", "SI_EARLY_TERMINATE_SCC0"}
 )
+_ALLOCATORS: Final = frozenset(
+    "si-lower-sgpr-spills si-pre-allocate-wwm-regs regallocfast virtregrewriter".split()
+)
 _RETURNS: Final = frozenset({"SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64_return"})
 
 
@@ -35,9 +38,13 @@ def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None
     )
 
 
-def of_candidate(fn: Function, reference: Meaning) -> Meaning:
+def of_candidate(fn: Function, reference: Meaning, passes: Sequence[str] = ()) -> Meaning:
+    is_lowered = _saves_registers(fn)
     meaning = reference._replace(
-        is_candidate=True, illegal_copies=False, frame_lowered=_saves_registers(fn)
+        is_candidate=True,
+        illegal_copies=False,
+        frame_lowered=is_lowered,
+        borrows_inactive_lanes=not (is_lowered or _ALLOCATORS.isdisjoint(passes)),
     )
     if reference.live_only:
         opcodes = fn.opcodes()
