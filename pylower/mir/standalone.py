@@ -28,6 +28,12 @@ _IR_REFERENCE: Final = re.compile(
 )
 _NAMED_OBJECT: Final = re.compile(r"(%stack\.\d+)\.[^,+)]*?(?=[,)]| \+)")
 _IR_BLOCK: Final = re.compile(r"(?:ir-block-address-taken )?%ir-block\.[^,]*,? ?")
+_PLACEHOLDERS: Final = {
+    "scratchRSrcReg": "$private_rsrc_reg",
+    "frameOffsetReg": "$fp_reg",
+    "stackPtrOffsetReg": "$sp_reg",
+}
+"""What the code has until selection is finalised."""
 _QUAD: Final = r"(\$sgpr\d+(?:_sgpr\d+){3})\b"
 _SCRATCH_USES: Final = [
     re.compile(pattern)
@@ -102,6 +108,7 @@ def _machine_function_info(fn: Function, code: str, release: int) -> str:
     if info.is_entry_function:
         found = next(filter(None, (pattern.search(code) for pattern in _SCRATCH_USES)), None)
         values["scratchRSrcReg"] = found[1] if found else ""
+    values |= {key: name for key, name in _PLACEHOLDERS.items() if name in code}
     rows = [f"{key}: {value}" for key, value in values.items() if _is_reserved(value, code)]
     spill_lanes = sorted(name for name in {*_LANE_WRITE.findall(code)} if _is_reserved(name, code))
     if spill_lanes and release >= 15:

@@ -2,6 +2,8 @@
 
 import gzip
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -202,6 +204,18 @@ def test_several_compilations_and_other_output(log, run_llc):
     assert len(parse_log(log("-print-changed") * 2, GFX90A)) == 4
     with pytest.raises(MirError, match="no machine code for AMDGPU"):
         parse_log(host)
+
+
+def test_the_optimisers_stages_are_told_apart(log, missing_tool):
+    program = shutil.which("opt-22") or missing_tool("opt-22 is not on PATH")
+    command = [program, *GFX90A.llc_args(), "-O1", "-print-changed", "-disable-output", VARIED]
+    optimiser = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    functions = parse_log((optimiser + log("-print-changed")) * 2, GFX90A)
+    assert [fn.signature.calling_convention for fn in functions] == ["amdgpu_kernel", ""] * 2
+    assert outline(functions[:2]) == outline(parse_log(log("-print-changed"), GFX90A))
+    last_ir, *rest = functions[0].back_end_stages
+    assert (last_ir.is_machine, rest) == (False, functions[0].machine_stages)
+    assert len(functions[0].stages) > len(rest) + 10
 
 
 def test_anonymous_functions(run_llc):

@@ -79,7 +79,7 @@ class _Compilation:
         if last and not changed:
             dump = dump._replace(text=last.text)
         unseen, self.unseen = tuple(dict.fromkeys(self.unseen)), []
-        is_legacy = bool(section.name) or (section.unit is None and bool(section.when))
+        is_legacy = bool(section.name) or " " in section.title.partition("<")[0]
         run = self.runs[name]
         self.runs[name] += 1
         stage = Stage(
@@ -116,6 +116,8 @@ class Collector:
         self._has_banner = True
         if section.title.startswith(_NO_PASSES):
             return
+        if not section.when:
+            self._open.clear()
         if section.is_unchanged:
             for each in self._concerned(section):
                 if each.last:

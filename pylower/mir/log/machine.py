@@ -128,13 +128,16 @@ def _cut_comments(rows: list[str]) -> dict[int, str]:
 
 
 def _drop_plain_ties(instr: Instr) -> None:
-    """MIR shows ties only where they are not those that the opcode always has."""
+    """MIR shows ties only where they are not those that the opcode always has.
+
+    Where the table has none, a tie between explicit operands is one that another release has.
+    """
     regs = [(index, op) for index, op in enumerate(instr.operands) if type(op) is Reg]
     ties = {index: int(tie[1]) for index, reg in regs if (tie := _TIE.match(reg.suffix))}
     explicit = len(instr.explicit())
     described = opcode(instr.opcode, explicit)
     usual = {n: op.tied_to for n, op in enumerate(described.operands) if op.tied_to is not None}
-    if ties == usual or (not described.is_known and max(ties, default=0) < explicit):
+    if ties == usual or (not usual and max(ties, default=0) < explicit):
         for index, reg in regs:
             instr.operands[index] = reg.replace(suffix=_TIE.sub("", reg.suffix))
 

@@ -139,7 +139,9 @@ class LoggedFunction:
     @property
     def back_end_stages(self) -> list[Stage]:
         """Without the optimiser's, which a log of clang has, but for the last of them."""
-        if not self.stages[-1].is_legacy:
+        if not any(stage.is_legacy for stage in self.stages):
             return self.stages
-        optimised = [index for index, stage in enumerate(self.stages) if not stage.is_legacy]
+        optimised = [
+            index for index, stage in enumerate(self.stages) if stage.name and not stage.is_legacy
+        ]
         return self.stages[max(optimised, default=0) :]

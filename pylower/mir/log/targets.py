@@ -13,8 +13,8 @@ from pylower.mir.target import Target, TargetError
 _AMDGPU_CODE: Final = re.compile(r"\$exec|\$[sv]gpr\d|S_ENDPGM|SI_RETURN")
 _WAVE_SIZE: Final = re.compile(
     r":sreg_(32|64)\w*(?:\(\w+\))? = (?:[a-z]+ )*(?:SI_IF|SI_ELSE|V_CMP_)"
-    r"| = S_AND_SAVEEXEC_B(32|64)"
-    r"|\$exec = S_\w+_B(64)"
+    r"| = S_\w+_SAVEEXEC_B(32|64)"
+    r"|\$exec(?:_lo)? = S_WQM_B(32|64)"
 )
 _NARROW_COMPARE: Final = re.compile(r" V_CMP_\w+_e32 .*implicit-def \$vcc_lo")
 _FAMILIES: Final = (
@@ -42,7 +42,7 @@ def target_of(
 ) -> Target:
     """The log's IR wins over what the user has `given`, and that over the `cpu` from the code.
 
-    But the code has the last word on the wave size, since a driver need not put it in the IR.
+    A driver need not put the wave size in the IR. Where no feature gives it, the code does.
     """
     base = Target("", given.features, triple or given.triple)
     target = signature.target(replace(base, cpu=base.cpu or given.cpu or cpu))
@@ -50,11 +50,11 @@ def target_of(
     if not target.cpu:
         kind = f"wave{size} code" if size else "code"
         raise TargetError(f"the log does not say which GPU this {kind} is for; give --mcpu")
-    if size in (None, target.wave_size):
+    if size in (None, target.wave_size) or "+wavefrontsize" in target.features:
         return target
     if target.generation < 100:
         raise TargetError(f"this is wave{size} code, and {target} is not; give the right --mcpu")
-    features = f"{target.features},-wavefrontsize{target.wave_size},+wavefrontsize{size}"
+    features = f"{target.features},+wavefrontsize{size}"
     return replace(target, features=features.lstrip(","))
 
 
