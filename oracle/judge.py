@@ -115,6 +115,9 @@ class Reference:
         passes = self._passes if passes is None else passes
         try:
             how = meaning.of_reference(self._before, passes, after)
+            if how.illegal_copies and self._context.final is None:
+                is_uniform = meaning.takes_copies_as_uniform(self._before, after)
+                how = how._replace(copies_are_uniform=is_uniform)
             samples = self._samples_for(how, after)
             samples.explore()
             result = self._against(samples, after, passes, wave)

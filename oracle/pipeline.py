@@ -122,7 +122,7 @@ class Pipeline:
 
     def _search(self, end: int, final: Judgement) -> Result:
         assert final.counterexample
-        changes = [n for n in range(1, end + 1) if self._stages[n].changed]
+        changes = [n for n in range(1, end + 1) if _may_be_guilty(self._stages[n])]
         guilty, wrong, right = changes[-1] if changes else end, final, 0
         for place in reversed(changes[:-1]):
             judgement = self._judge(place, final.counterexample.wave)
@@ -136,6 +136,11 @@ class Pipeline:
         shown = own if own.counterexample else wrong
         judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)
         return Result(judgement, guilty=self._stages[guilty], last_right=self._stages[right])
+
+
+def _may_be_guilty(stage: Stage) -> bool:
+    """A pass that owes the function something can be wrong by doing nothing."""
+    return stage.changed or stage.name in ("si-wqm", "prologepilog", "prolog-epilog")
 
 
 def _is_unselected(stage: Stage) -> bool:

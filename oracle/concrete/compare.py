@@ -193,6 +193,7 @@ def _in_callers_scratch(
 ) -> Iterator[Mismatch]:
     """What a function stores through a private pointer that it was given is a result of it."""
     base, everyone = reference.program.frame.base, reference.start.waves.everyone
+    waves = waves & ~reference.memory.is_lost
     written = {*reference.registers.written(), *candidate.registers.written()} if base else ()
     places = {
         at: each for each in written if (at := scratch_offset(each)) is not None and at < base

@@ -118,8 +118,9 @@ class Batch:
         reference, other, mismatch = self._rerun(
             Traced, candidate, start, alone, leeway, not is_endless
         )
-        assert mismatch and isinstance(reference, Traced) and isinstance(other, Traced)
-        return witness.counterexample(mismatch, reference, other)
+        assert isinstance(reference, Traced)
+        assert isinstance(other, Traced)
+        return mismatch and witness.counterexample(mismatch, reference, other)
 
 
 def _budget(candidate: Program, reference: Simulation, is_last_chance: bool = False) -> int:

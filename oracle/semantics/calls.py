@@ -7,6 +7,7 @@ from typing import Final
 
 from oracle.semantics import messages, unknown
 from oracle.semantics.decoder import Decoder, Fields, instruction
+from oracle.semantics.meaning import Preserved
 from oracle.semantics.moves import in_parallel, scramble
 from oracle.semantics.operands import STACK_POINTER, Constant, Operand, register
 from oracle.semantics.registers import Word, word
@@ -57,10 +58,12 @@ def _labelled(d: Decoder, regs: Sequence[Reg]) -> list[tuple[str, Operand]]:
     ]
 
 
-def _passing_on(key: str, where: str, operands: Sequence[tuple[str, Operand]]) -> Step:
+def _passing_on(
+    key: str, where: str, operands: Sequence[tuple[str, Operand]], *, by_lane: bool = False
+) -> Step:
     """Each active lane is seen with its vector operands, and the wave with the scalar ones."""
-    vectors = [(label, each) for label, each in operands if each.per_lane]
-    scalars = [(label, each) for label, each in operands if not each.per_lane]
+    vectors = [(label, each) for label, each in operands if each.per_lane or by_lane]
+    scalars = [(label, each) for label, each in operands if not (each.per_lane or by_lane)]
     of_lanes = Site(key, where, [label for label, _ in vectors], channel=key, protected=False)
     of_wave = Site(key, where, [label for label, _ in scalars], per_lane=False, channel=key)
 
@@ -75,17 +78,19 @@ def _passing_on(key: str, where: str, operands: Sequence[tuple[str, Operand]]) -
 
 @instruction("S_ENDPGM S_ENDPGM_SAVED S_ENDPGM_ORDERED_PS_DONE")
 def end_program(d: Decoder, f: Fields) -> Step:
-    seen = _passing_on("end", d.where(f.instr), _labelled(d, _arguments(f.instr)))
+    operands = _labelled(d, _arguments(f.instr))
+    seen = _passing_on("end", d.where(f.instr), operands, by_lane=d.meaning.illegal_copies)
     return in_order(seen, lambda state: state.end(state.running, Ending.RETURNED))
 
 
 @instruction("SI_RETURN SI_RETURN_TO_EPILOG S_SETPC_B64_return S_SETPC_B64")
 def decode_return(d: Decoder, f: Fields) -> Step:
     instr, agreed = f.instr, d.meaning.returned
-    is_jump = instr.opcode.startswith("S_SETPC") and d.meaning.frame_lowered
+    is_jump = instr.opcode == "S_SETPC_B64_return" and Preserved.SGPRS in d.meaning.preserved
     target = d.operand(instr.reg(0).with_flags(remove=UNDEF), 64) if is_jump else None
     regs = returned_registers(instr) if agreed is None else agreed
-    return returning(d, d.where(instr), regs, instr.opcode != "SI_RETURN_TO_EPILOG", target)
+    to_caller = instr.opcode in ("SI_RETURN", "S_SETPC_B64_return")  # The others get no epilogue.
+    return returning(d, d.where(instr), regs, to_caller, target)
 
 
 def returning(
@@ -93,14 +98,15 @@ def returning(
 ) -> Step:
     seen = _passing_on("return", where, _labelled(d, regs))
     results = {each for reg in regs for each in d.physical_words(reg)}
-    convention = d.fn.calling_convention
-    checks_saved = d.meaning.frame_lowered and not _has_only_known_callers(d.fn)
+    convention, preserved = d.fn.calling_convention, d.meaning.preserved
+    if _has_only_known_callers(d.fn):
+        preserved &= Preserved.INACTIVE_LANES
 
     def run(state: State) -> None:
         if not state.call_depth:
             seen(state)
             if to_caller:
-                _check_caller(state, where, convention if checks_saved else None, results, target)
+                _check_caller(state, where, convention, preserved, results, target)
         state.leave()
 
     return run
@@ -114,7 +120,12 @@ def _has_only_known_callers(fn: Function) -> bool:
 
 
 def _check_caller(
-    state: State, where: str, convention: str | None, results: set[Word], target: Operand | None
+    state: State,
+    where: str,
+    convention: str,
+    preserved: Preserved,
+    results: set[Word],
+    target: Operand | None,
 ) -> None:
     """Record each thing of the caller's that is not as it was. A candidate may add none."""
 
@@ -126,11 +137,12 @@ def _check_caller(
 
     inactive = ~state.launched.inverse_ballot() & state.running
     for each in state.registers.written():
-        saved = convention is not None and each not in results
+        bank = Preserved.VGPRS if each.per_lane else Preserved.SGPRS
+        saved = bank in preserved and each not in results
         now = register((each,)).read_all
-        if each.name == "$mode" or (saved and is_callee_saved(each.name, convention or "")):
+        if each.name == "$mode" or (saved and is_callee_saved(each.name, convention)):
             compare(f"the caller's {each.name}", [each], now(state), state.running)
-        elif each.name.startswith("$vgpr") and not state.meaning.borrows_inactive_lanes:
+        elif each.name.startswith("$vgpr") and Preserved.INACTIVE_LANES in preserved:
             compare(f"the caller's inactive lanes of {each.name}", [each], now(state), inactive)
     if target:
         compare("the return address", RETURN_ADDRESS, target.read(state), state.running)

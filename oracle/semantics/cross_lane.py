@@ -110,11 +110,18 @@ def readlane(d: Decoder, f: Fields) -> Step:
 
 @instruction("V_WRITELANE_B32 SI_SPILL_S32_TO_VGPR")
 def writelane(d: Decoder, f: Fields) -> Step:
-    """It ignores EXEC."""
+    """It ignores EXEC. LLVM saves a caller's lanes from a spill, but not from the intrinsic."""
     to, source, which, old = (d.operand(op) for op in f.instr.operands[:4])
+    is_intrinsic = f.opcode.operation == "V_WRITELANE_B32" and f.instr.reg(0).is_virtual
+    has_caller = (
+        d.fn.calling_convention in ("", "fastcc", "amdgpu_gfx") and d.meaning.illegal_copies
+    )
 
     def run(state: State) -> None:
         is_chosen = state.lane.eq(state.first_lane(which.read(state)) & d.size - 1)
+        if is_intrinsic and has_caller and not d.meaning.is_candidate:
+            callers = is_chosen & ~state.launched.inverse_ballot()
+            state.drop(state.any_lane(callers), "writes a lane that its caller has off")
         value = is_chosen.select(state.first_lane(source.read(state)), old.read_all(state))
         to.write_lanes(state, value, state.running)
 
@@ -181,7 +188,8 @@ def permlane16(d: Decoder, f: Fields) -> Step:
     def route(state: State) -> Route:
         selector = low.read(state)
         if high:
-            selector = lanes.permlane16_selector(state.lane, selector, high.read(state))
+            halves = state.first_lane(selector), state.first_lane(high.read(state))
+            selector = lanes.permlane16_selector(state.lane, *halves)
         return lanes.permlane16(state.lane, selector, across_rows)
 
     return _pull(

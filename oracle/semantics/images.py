@@ -7,7 +7,7 @@ from typing import Final
 from oracle.semantics import unknown
 from oracle.semantics.cross_lane import in_waterfall
 from oracle.semantics.decoder import Decoder, Fields, instruction
-from oracle.semantics.state import State, Step
+from oracle.semantics.state import State, Step, nothing
 from oracle.semantics.value import Value, hashed, whole_quads
 
 _NOT_THE_PLACE: Final = frozenset({"dmask", "vdata"})
@@ -38,6 +38,8 @@ def _channels(f: Fields, count: int) -> Sequence[int]:
 
 def decode(d: Decoder, f: Fields) -> Step:
     results = unknown.results_of(d, f.instr)
+    if "SAMPLE" in f.opcode.operation and not results:  # It only warms the cache.
+        return nothing
     if f.opcode.may_store or not results:
         name, data = unknown.name_of(f), [each.read for each in unknown.sources_of(d, f)]
         site = unknown.lane_site(d, f, name, len(data), protected=True)

@@ -271,8 +271,15 @@ def _atomic(
     if f.opcode.operation.startswith("DS_CMPST_"):  # It alone has the comparand first.
         operands.reverse()
     result = d.operand(f.instr.reg(0), width) if f.opcode.operands[0].is_def else None
+    scalars = [each for name in ("srsrc", "soffset") if name in f for each in d.words(f[name])]
+    awaits_waterfall = d.meaning.illegal_copies and not d.meaning.is_candidate
 
     def run(state: State) -> None:
+        for value in (each.read(state) for each in scalars if awaits_waterfall):
+            differs = value.frozen.ne(state.first_lane(value).frozen) & state.active
+            state.drop(
+                state.any_lane(differs), "has an atomic whose lanes a waterfall will reorder"
+            )
         values = [operand.read(state) for operand in operands]
         old = memory.atomic(state, access, address(state), update.name, values, update.function)
         if result:

@@ -1,8 +1,18 @@
 """How a function is to be read, which depends on its stage and on its part in a comparison."""
 
+from enum import Flag, auto
 from typing import NamedTuple
 
 from pylower.mir.model import Reg
+
+
+class Preserved(Flag):
+    """What a callable function must leave as its caller had it."""
+
+    INACTIVE_LANES = auto()
+    SGPRS = auto()
+    """The callee-saved ones, and the return address."""
+    VGPRS = auto()
 
 
 class Meaning(NamedTuple):
@@ -16,7 +26,13 @@ class Meaning(NamedTuple):
     block_entries: bool = False
     """EXEC and the live-ins are observed on entry to each block."""
     illegal_copies: bool = False
-    """si-fix-sgpr-copies has yet to run, so a copy of SCC is a lane mask."""
+    """The reference is from before si-fix-sgpr-copies: there a copy of SCC is a lane mask, and a
+    scalar register may hold a value that differs by lane."""
+    copies_are_uniform: bool = False
+    """Such a value is undefined. A hand-written test may copy any VGPR to an SGPR, where the
+    selector would copy only a uniform one."""
+    literals_as_written: bool = False
+    """The reference itself has a 64-bit literal that cannot be encoded."""
     fences: bool = True
     """Fences are observed. They cannot be across si-memory-legalizer."""
     ordered_accesses: bool = True
@@ -26,10 +42,7 @@ class Meaning(NamedTuple):
     none such, since a pass may drop a memory operand."""
     undef_is_shared: bool = False
     """Every `undef` operand and IMPLICIT_DEF is one seeded value, the same on both sides."""
-    frame_lowered: bool = False
-    """The function saves for its caller what the calling convention says it must."""
-    borrows_inactive_lanes: bool = False
-    """Whole-wave values have been given registers, which frame lowering has yet to save."""
+    preserved: Preserved = Preserved.INACTIVE_LANES
     returned: tuple[Reg, ...] | None = None
     """The registers that every return passes on, where the reference's returns agree."""
     has_epilog: bool = False

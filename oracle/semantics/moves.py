@@ -20,6 +20,13 @@ Move = tuple[Operand, Operand]
 
 def moves_of(d: Decoder, to: Reg, source: model.Operand) -> list[Move]:
     """The moves that copy an operand to a register. 64 bits move as one."""
+    moves = _moves_of(d, to, source)
+    if d.meaning.copies_are_uniform and _is_illegal(d) and not moves[0][0].per_lane:
+        return [(result, _if_uniform(value)) for result, value in moves]
+    return moves
+
+
+def _moves_of(d: Decoder, to: Reg, source: model.Operand) -> list[Move]:
     width = d.width(to)
     if width > 64:
         return [(each, d.operand(source, 32, n)) for n, each in enumerate(d.words(to))]
@@ -29,6 +36,10 @@ def moves_of(d: Decoder, to: Reg, source: model.Operand) -> list[Move]:
     if to.name == "$scc":
         return [(SCC, _as_scc(d, source))]
     return [(result, _as_number(d, source, result))]
+
+
+def _is_illegal(d: Decoder) -> bool:
+    return d.meaning.illegal_copies and not d.meaning.is_candidate
 
 
 def _as_bit(d: Decoder, source: model.Operand) -> Operand:
@@ -44,7 +55,7 @@ def _as_bit(d: Decoder, source: model.Operand) -> Operand:
 
 def _as_scc(d: Decoder, source: model.Operand) -> Operand:
     value = d.operand(source, min(d.width(source), 64) if isinstance(source, Reg) else 32)
-    if d.meaning.illegal_copies and value.width == d.size:
+    if _is_illegal(d) and value.width == d.size:
         return Computed(lambda state: (value.read(state) & state.exec).ne(0), 1)
     return Computed(lambda state: value.read(state).ne(0), 1)
 
@@ -52,7 +63,7 @@ def _as_scc(d: Decoder, source: model.Operand) -> Operand:
 def _as_number(d: Decoder, source: model.Operand, result: Operand) -> Operand:
     width = result.width
     if isinstance(source, Reg) and source.name == "$scc":
-        extend = Value.sext if d.meaning.illegal_copies else Value.zext
+        extend = Value.sext if _is_illegal(d) else Value.zext
         return Computed(lambda state: extend(SCC.read(state), width), width)
     if result.per_lane and isinstance(mask := d.mask(source), Boolean):
         return Computed(lambda state: mask.bit.read(state).sext(width), width)
@@ -94,10 +105,19 @@ def scramble(state: State, operand: Operand, lanes: Value) -> None:
 def copy(d: Decoder, f: Fields) -> Step:
     to, source = f.instr.reg(0), f.instr.operands[1]
     moves = moves_of(d, to, source)
-    may_differ = d.meaning.illegal_copies or moves[0][1].per_lane
+    may_differ = _is_illegal(d) or moves[0][1].per_lane
     if may_differ and not (to.is_virtual or to.name == "$scc" or moves[0][0].per_lane):
         moves = [(result, _first_lane(value)) for result, value in moves]
     return in_parallel(moves)
+
+
+def _if_uniform(source: Operand) -> Operand:
+    def read(state: State) -> Value:
+        value = source.read(state)
+        first = state.first_lane(value)
+        return first.with_undefined(state.any_lane(value.frozen.ne(first.frozen) & state.active))
+
+    return Computed(read, source.width) if source.per_lane and source.width > 1 else source
 
 
 def _first_lane(source: Operand) -> Operand:

@@ -10,12 +10,14 @@ from oracle.semantics.operands import Operand
 from oracle.semantics.state import Site, State, Step, UnsupportedError, in_order, nothing
 from oracle.semantics.value import Value
 from pylower.isa.opcodes import Encoding
-from pylower.mir.model import UNDEF, Instr, Opaque, Reg
+from pylower.mir.model import Instr, Opaque, Reg
 
 Reader = Callable[[State], Value]
 
 _NOT_COMPARED: Final = frozenset({"cpol", "waitvdst", "waitvsrc", "waitexp"})
 _ADDRESS: Final = frozenset({"vaddr", "srsrc", "soffset", "offset"})
+_ASM_EFFECTS: Final = 1 | 16
+"""The flags `sideeffect` and `maystore` of inline assembly."""
 _IMPLICIT_SOURCES: Final = ("$scc", "$m0")
 
 
@@ -126,19 +128,24 @@ def clobber_scc_if_defined(instr: Instr) -> Step:
 
 @instruction("INLINEASM")
 def inline_asm(d: Decoder, f: Fields) -> Step:
-    """An effect if it says that it has some or has no result, and else a function of its inputs."""
+    """Its results are a function of its inputs. It is an effect if it says that it has some."""
     instr = f.instr
     refuse_if_unsound(f)
     text, flags = instr.operands[:2]
     name = f"asm {d.symbols.spelling(text)}"
     if re.search(r"saveexec|v_cmpx|s_\w+\s+exec", name):
         raise UnsupportedError("no meaning for INLINEASM that writes EXEC")
-    inputs = [reg for reg in instr.uses() if not (reg.is_implicit or reg.flags & UNDEF)]
+    inputs = [reg for reg in instr.uses() if not reg.is_implicit]
     sources = [each.read for reg in inputs for each in d.words(reg)]
     results = [each for reg in instr.defs() if reg.name != "$scc" for each in d.words(reg)]
-    has_effects = "sideeffect" in flags.text if isinstance(flags, Opaque) else flags != 0
+    if isinstance(flags, int):
+        has_effects = bool(flags & _ASM_EFFECTS)
+    else:
+        has_effects = isinstance(flags, Opaque) and bool(
+            re.search("sideeffect|maystore", flags.text)
+        )
     step = hashed(name, sources, results)
-    if not results or (has_effects and not d.in_strict_expression):
+    if has_effects and not (results and d.in_strict_expression):
         site = lane_site(d, f, name, len(sources), protected=False)._replace(channel="asm")
         step = in_order(effect(site, name, sources, ()), step)
     return in_order(step, clobber_scc_if_defined(instr))

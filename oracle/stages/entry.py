@@ -38,7 +38,9 @@ def entry_for(program: Program) -> Entry:
     fn, module = program.fn, program.module
     entry = Entry(pointers.rules(fn))
     entry.registers["$mode"] = Fixed(_mode(fn))
-    if not program.frame.is_entry or any(opcode(name).is_call for name in fn.opcodes()):
+    if not program.frame.is_entry:
+        entry.registers[STACK_POINTER] = Fixed(program.frame.stack_pointer_at_entry)
+    elif any(opcode(name).is_call for name in fn.opcodes()):
         entry.registers[STACK_POINTER] = Fixed(program.frame.stack_pointer)
     if init := _init_exec(fn):
         _count_lanes(entry, fn, init)

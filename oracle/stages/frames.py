@@ -25,7 +25,8 @@ def layout_of(reference: Function, later: Function | None) -> Layout:
     """`later` is the latest stage of the function that is at hand."""
     if not (objects := _ordinary(reference)):
         return Layout()
-    final = _counterparts(objects, _ordinary(later or reference))
+    laid_out = _ordinary(later or reference)
+    final = _counterparts(objects, laid_out)
     placed, free = [], _UNPLACED
     for each in objects:
         offset = each.offset if each.offset is not None else final.get(each.name, each).offset
@@ -33,6 +34,7 @@ def layout_of(reference: Function, later: Function | None) -> Layout:
             offset, free = _allocate(each, free)
         placed.append((each, offset))
     ends = [offset + each.size for each, offset in placed if offset < _UNPLACED]
+    ends += [each.offset + each.size for each in laid_out if each.offset is not None]
     size = max([function_info(later or reference).stack_size or 0, *ends])
     return Layout(tuple(placed), size)
 
@@ -70,7 +72,8 @@ def _sizes_agree(objects: Sequence[FrameObject], by_name: dict[str, FrameObject]
 class Frame:
     def __init__(self, fn: Function, layout: Layout) -> None:
         self._fn, self.layout = fn, layout
-        self.is_entry = function_info(fn).is_entry_function
+        is_chain = fn.calling_convention.startswith("amdgpu_cs_chain")  # It has no caller.
+        self.is_entry = is_chain or function_info(fn).is_entry_function
         self.base = 0 if self.is_entry else CALLER_BYTES
         target = fn.target
         is_flat = target.gpu.version >= (9, 4, 0) and target.generation // 10 != 10
@@ -106,9 +109,8 @@ class Frame:
 
     @property
     def stack_pointer(self) -> int:
-        """What it starts as. Before frame lowering no code makes room for the frame."""
-        makes_room = self.is_entry or self.has_frame_indices
-        return (self.base + -(-self.layout.size // 16) * 16 * makes_room) * self._scale
+        """Past the frame. Before frame lowering, no code moves it there."""
+        return (self.base + -(-self.layout.size // 16) * 16) * self._scale
 
     @cached_property
     def own_from(self) -> int:
@@ -117,12 +119,14 @@ class Frame:
         return max([self.base, *fixed])
 
     @cached_property
-    def _is_open(self) -> bool:
-        """Whether the code may use scratch outside its objects."""
-        grows = any(not place for place in self._objects.values())
-        return grows or not self.has_frame_indices or "ADJCALLSTACKUP" in self._fn.opcodes()
+    def _grows(self) -> bool:
+        """Whether the code may use the scratch past its frame, for arguments or a late alloca."""
+        is_dynamic = any(not place for place in self._objects.values())
+        return is_dynamic or "ADJCALLSTACKUP" in self._fn.opcodes()
 
     def holds(self, offset: int) -> bool:
-        if offset < self.base or self._is_open:
+        if offset < self.base or not self.has_frame_indices:
+            return True
+        if self._grows and offset >= self.stack_pointer // self._scale:
             return True
         return any(offset in place for place in self._objects.values())

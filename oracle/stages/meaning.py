@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Final
 
+from oracle.semantics.binding.sources import is_inline64
 from oracle.semantics.calls import returned_registers
+from oracle.semantics.cross_lane import starts_waterfall
 from oracle.semantics.images import has_implicit_derivatives
-from oracle.semantics.meaning import Meaning
+from oracle.semantics.meaning import Meaning, Preserved
 from oracle.stages import block_entries
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, INIT_EXECS, KILLS, opcode
 from pylower.mir.frame import function_info
@@ -32,25 +34,40 @@ def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None
         illegal_copies="si-fix-sgpr-copies" in passes,
         fences="ATOMIC_FENCE" not in opcodes or not _legalizes_memory(fn, passes, candidate),
         bare_stores_are_volatile=_has_bare_store(fn),
-        frame_lowered=_saves_registers(fn),
+        literals_as_written="S_MOV_B64" in opcodes and _has_long_literal(fn),
+        preserved=~Preserved(0) if _saves_registers(fn) else Preserved.INACTIVE_LANES,
         returned=_returned(fn) if opcodes & _RETURNS else None,
         has_epilog="SI_RETURN_TO_EPILOG" in opcodes,
     )
 
 
 def of_candidate(fn: Function, reference: Meaning, passes: Sequence[str] = ()) -> Meaning:
-    is_lowered = _saves_registers(fn)
-    meaning = reference._replace(
-        is_candidate=True,
-        illegal_copies=False,
-        frame_lowered=is_lowered,
-        borrows_inactive_lanes=not (is_lowered or _ALLOCATORS.isdisjoint(passes)),
-    )
+    meaning = reference._replace(is_candidate=True, preserved=_preserved(fn, reference, passes))
     if reference.live_only:
         opcodes = fn.opcodes()
         if not opcodes & _AWAITS_WQM or _shows_wqm_has_run(fn, opcodes):
             return meaning._replace(after_wqm=True, live_only=False)
     return meaning
+
+
+def _preserved(fn: Function, reference: Meaning, passes: Sequence[str]) -> Preserved:
+    """si-lower-sgpr-spills saves SGPRs. Frame lowering saves the rest, and the inactive lanes of
+    the registers that whole-wave values have been given."""
+    if not _saves_registers(fn):
+        return Preserved.INACTIVE_LANES if _ALLOCATORS.isdisjoint(passes) else Preserved(0)
+    if not passes or "si-lower-sgpr-spills" in passes or Preserved.SGPRS in reference.preserved:
+        return ~Preserved(0)
+    return ~Preserved.SGPRS
+
+
+def takes_copies_as_uniform(before: Function, after: Function) -> bool:
+    """Whether si-fix-sgpr-copies has chosen to read one lane, outside a waterfall loop."""
+
+    def count(fn: Function) -> int:
+        blocks = (block for block in fn.blocks if not starts_waterfall(block))
+        return sum(i.opcode == "V_READFIRSTLANE_B32" for block in blocks for i in block.instrs)
+
+    return count(after) > count(before)
 
 
 def of_callee(caller: Meaning) -> Meaning:
@@ -66,7 +83,7 @@ def of_callee(caller: Meaning) -> Meaning:
 def undef_reads(fn: Function) -> int:
     """How many values the function says that it does not care about."""
     return sum(
-        instr.opcode == "IMPLICIT_DEF" or any(reg.flags & UNDEF for reg in instr.uses())
+        instr.opcode == "IMPLICIT_DEF" or any(reg.flags & UNDEF for reg in instr.regs())
         for instr in fn.instrs()
     )
 
@@ -128,6 +145,15 @@ def _legalizes_memory(fn: Function, passes: Sequence[str], candidate: Function |
 
 def _has_bare_store(fn: Function) -> bool:
     return any(not instr.memory and opcode(instr.opcode).may_store for instr in fn.instrs())
+
+
+def _has_long_literal(fn: Function) -> bool:
+    sources = (instr.operands[1:2] for instr in fn.instrs() if instr.opcode == "S_MOV_B64")
+    return any(
+        isinstance(op, int) and not -(1 << 31) <= op < 1 << 32 and not is_inline64(op)
+        for source in sources
+        for op in source
+    )
 
 
 def _saves_registers(fn: Function) -> bool:

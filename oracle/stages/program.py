@@ -20,7 +20,7 @@ from oracle.semantics.decode import decode
 from oracle.semantics.decoder import Decoder
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.moves import Move
-from oracle.semantics.operands import Boolean, Computed, Operand, register
+from oracle.semantics.operands import STACK_POINTER, Boolean, Computed, Constant, Operand, register
 from oracle.semantics.registers import word
 from oracle.semantics.state import Ending, State, Step, UnsupportedError, nothing
 from oracle.stages import block_entries, meaning, schedule
@@ -81,6 +81,10 @@ def load(fn: Function, meaning: Meaning, layout: Layout, module: Module) -> Prog
     loader = _Loader(fn, meaning, Symbols(fn, frame, module))
     by_number = {block.number: loader.block(at) for at, block in enumerate(fn.blocks)}
     codes = [by_number[number] for number in loader.places]
+    if frame.has_frame_indices and not frame.is_entry:
+        make_room = loader.d.operand(Reg(STACK_POINTER)), Constant(frame.stack_pointer, 32)
+        codes[0].steps.insert(0, moves.in_parallel([make_room]))
+        codes[0].origins.insert(0, None)
     size = sum([len(code.steps) for code in codes])
     return Program(fn, meaning, frame, module, codes, size, loader.d.unknown)
 

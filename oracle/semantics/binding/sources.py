@@ -66,10 +66,14 @@ def is_half(d: Decoder, op: model.Operand) -> bool:
     return isinstance(op, Reg) and d.width(op) == 16
 
 
+def is_inline64(number: int) -> bool:
+    return -16 <= number <= 64 or number % 2**64 in _INLINE_DOUBLES
+
+
 def literal64(d: Decoder, f: Fields, number: int, *, is_float: bool, is_signed: bool) -> int:
     """What the hardware makes of an immediate in a 64-bit operand. Unless it is an inline
     constant, only 32 bits of it are encoded: the high half of a float, else the low half."""
-    if -16 <= number <= 64 or number % 2**64 in _INLINE_DOUBLES:
+    if is_inline64(number) or (d.meaning.literals_as_written and f.instr.opcode == "S_MOV_B64"):
         return number
     is_vop3 = f.opcode.encoding in (Encoding.VOP3, Encoding.VOP3P)
     if d.target.gpu.version >= (12, 5, 0) and not is_vop3:
