@@ -13,9 +13,9 @@ from pathlib import Path
 
 from fuzz.generate import ir
 from oracle.llvm import Llvm, open_llvm
-from oracle.llvm.capture import compile_ir
 from oracle.llvm.failures import Failure, read_failure
 from oracle.llvm.isolate import Aborted, isolate
+from oracle.llvm.protocol import compile_ir
 
 BATCH = 10
 

@@ -13,27 +13,28 @@ from pathlib import Path
 
 from fuzz.compare.ir_source import read_ir
 from oracle.llvm import open_llvm
-from oracle.llvm.capture import Point, capture
-from oracle.llvm.irtext import IrModule
+from oracle.llvm.capture import capture
+from pylower.ir.extract import extract
+from pylower.ir.printer import print_module, print_part
+from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
-
-POINT = Point("before", "si-i1-copies")
 
 
 def pick(path: Path, count: int, seed: str) -> None:
     with open_llvm("llc-22") as llvm:
-        module = read_ir(path, llvm, None).module
-        names = [name for name in module.defined if re.search("br i1|switch ", module.source(name))]
+        source = read_ir(path, llvm, RunOptions(Target("gfx900"), triple_given=False))
+        module = source.module
+        texts = {name: print_part(name, module.functions[name]) for name in module.definitions()}
+        names = [name for name, text in texts.items() if re.search("br i1|switch ", text)]
         random.Random(seed).shuffle(names)
         picked = []
         while names and len(picked) < count:
             some, names = names[:100], names[100:]
-            part = IrModule(module.only(set(some), set()))
-            for chunk in capture(llvm, part, some, [POINT], Target("gfx900").llc_args()):
-                texts = {found.name: found.documents.get(POINT, "") for found in chunk}
-                picked += [name for name, text in texts.items() if re.search("SI_(IF|LOOP)", text)]
+            for found in capture(llvm, extract(module, some), some, source.options):
+                if found.function and re.search("SI_(IF|LOOP)", found.function.stages[0].text):
+                    picked.append(found.name)
     print(f"picked {len(picked[:count])}", file=sys.stderr)
-    print(module.only(set(picked[:count]), set()))
+    print(print_module(extract(module, picked[:count])))
 
 
 def main() -> None:

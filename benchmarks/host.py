@@ -14,6 +14,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +26,15 @@ from oracle.concrete.arrays import Array
 from oracle.concrete.simulation import Simulation, Start
 from oracle.concrete.waves import FIRST_WAVES, seeded
 from oracle.llvm import Llvm, open_llvm
-from oracle.llvm.capture import Point, capture
-from oracle.llvm.irtext import IrModule
+from oracle.llvm.capture import capture
 from oracle.stages import meaning
 from oracle.stages.entry import entry_for
 from oracle.stages.frames import layout_of
 from oracle.stages.program import load
 from oracle.stages.symbols import Module
+from pylower.ir.parser import parse_module
 from pylower.mir.model import Function
-from pylower.mir.parser import parse_function
+from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 BATCH = 100
@@ -158,19 +159,24 @@ def check_batch(llvm: Llvm, settings: ir.IrSettings, seed: int, count: int) -> I
     host, waves = Host(programs), seeded(0, FIRST_WAVES, settings.target.wave_size, ())
     words = [waves.word(reg, "vgpr" in reg).data for reg in ARGUMENTS]
     passes = passes_in(settings.opt_level)
-    points = [Point(when, name) for name in passes for when in ("before", "after")]
-    module, names = IrModule(ir.module_text(programs)), [case.name for case in programs]
-    for chunk in capture(llvm, module, names, points, settings.llc_args()):
-        for found in chunk:
-            like = Function(found.name, settings.target, calling_convention="amdgpu_cs")
-            disagreement, expected = "", host.digests(found.name, words)
-            for point, document in found.documents.items():
-                wrong = wrong_lanes(parse_function(document, like), point.pass_name, expected)
-                if wrong.any():
-                    wave, lane = np.argwhere(wrong)[0]
-                    disagreement = f"{point.when} {point.pass_name}: wave {wave}, lane {lane}"
-                    break
-            yield Outcome(found.name, len(found.documents), disagreement)
+    module, names = parse_module(ir.module_text(programs)), [case.name for case in programs]
+    options = RunOptions(settings.target, (), settings.opt_level, tuple(settings.extra_args))
+    for found in capture(llvm, module, names, options):
+        stages = found.function.stages if found.function else []
+        points = [
+            (when, after.name, stage)
+            for before, after in pairwise(stages)
+            for when, stage in (("before", before), ("after", after))
+            if after.name in passes
+        ]
+        disagreement, expected = "", host.digests(found.name, words)
+        for when, pass_name, stage in points:
+            wrong = wrong_lanes(stage.machine_function(), pass_name, expected)
+            if wrong.any():
+                wave, lane = np.argwhere(wrong)[0]
+                disagreement = f"{when} {pass_name}: wave {wave}, lane {lane}"
+                break
+        yield Outcome(found.name, len(points), disagreement)
 
 
 def compare_with_host(programs: int, spec: str, first_seed: int) -> int:

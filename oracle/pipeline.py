@@ -114,6 +114,13 @@ class Pipeline:
             return Result(replace(judgement, verdict=Verdict.INCONCLUSIVE))
         return self._search(end, judgement) if judgement.counterexample else Result(judgement)
 
+    def between(self, start: Stage | None, end: Stage, wave: int | None = None) -> Judgement:
+        """Judge one machine stage against an earlier one, by default the first."""
+        if end not in self._stages or start not in (None, *self._stages):
+            return Judgement(Verdict.INCONCLUSIVE, "it is generic code")
+        reference = self._from(self._stages.index(start) if start else 0, self._stages.index(end))
+        return reference.judge(end.machine_function(), wave=wave)
+
     def _last_with_fences(self) -> int:
         """Fences can be compared only up to the pass that turns them into waits."""
         names = [stage.name for stage in self._stages]

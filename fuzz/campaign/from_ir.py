@@ -8,7 +8,9 @@ from dataclasses import replace
 from fuzz.campaign.plan import Batch, Unit
 from fuzz.campaign.trial import Trial, after_second_look, for_second_look, to_save
 from fuzz.compare import Builds, Comparison
-from fuzz.compare.pipeline import Checked, check_ir, passes_in
+from fuzz.compare.ir_source import read_ir
+from fuzz.compare.pipeline import check_ir, passes_in
+from fuzz.compare.stages import Checked
 from fuzz.generate import ir
 from fuzz.generate.ir.settings import PAL
 from fuzz.triage.findings.failing import FailingCase, Origin
@@ -24,18 +26,15 @@ def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
 
 
 def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
-    batch, (llvm, baseline) = unit.batch, builds
+    batch = unit.batch
     settings = _settings(batch, target, builds.oldest_release)
     cases = {case.name: case for case in ir.cases(settings, batch.seed, batch.index, batch.count)}
 
     def check(names: Sequence[str], thorough: bool) -> dict[str, list[Checked]]:
-        source = ir.module_text([cases[name] for name in names])
-        options = settings.target, settings.opt_level, batch.passes, names
-        extra = settings.extra_args
+        options = RunOptions(settings.target, (), settings.opt_level, tuple(settings.extra_args))
+        source = read_ir(ir.module_text([cases[name] for name in names]), builds.llvm, options)
         results: dict[str, list[Checked]] = {name: [] for name in names}
-        for checked in check_ir(
-            source, llvm, *options, baseline=baseline, thorough=thorough, extra_args=extra
-        ):
+        for checked in check_ir(source, builds, batch.passes, names, thorough=thorough):
             if isinstance(checked, Checked):
                 results[checked.name].append(checked)
         return results
@@ -60,8 +59,7 @@ def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Buil
         comparisons.append(checked.comparison)
         if checked.comparison.wrong(shared=unit.known is not None):
             origin = Origin(unit.batch.seed, unit.number, source=ir.module_text([case]))
-            alone = replace(checked.comparison, case=checked.case)
-            failures += to_save(alone, origin, unit, builds)
+            failures += to_save(checked.for_llc(), origin, unit, builds)
     return Trial(comparisons, failures)
 
 

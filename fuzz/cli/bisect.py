@@ -11,21 +11,26 @@ import typer
 from fuzz.cli.errors import note, status_of
 from fuzz.cli.formats import is_ir
 from fuzz.cli.options import (
+    AnyPassOption,
     FunctionsOption,
+    GlobalIselOption,
     JsonOption,
+    LlcArgsOption,
     MattrOption,
     McpuOption,
     MtripleOption,
     OptLevelOption,
-    PassOption,
+    require_passes,
 )
 from fuzz.cli.oracles import each_llvm
+from fuzz.progress import enable_progress, show_progress
 from oracle.verdict import Verdict
 
 if TYPE_CHECKING:
-    from fuzz.cli.source import Overrides
+    from fuzz.cli.runs import Overrides
     from fuzz.compare import Comparison
     from oracle.llvm import Llvm
+    from pylower.mir.runline import RunOptions
 
 Row = dict[str, Any]
 
@@ -38,11 +43,13 @@ def bisect(
             "--llvm", metavar="L", help="Try this LLVM, not every release. May be repeated."
         ),
     ] = None,
-    passes: PassOption = None,
+    passes: AnyPassOption = None,
     mcpu: McpuOption = None,
     mattr: MattrOption = None,
     mtriple: MtripleOption = None,
     opt_level: OptLevelOption = None,
+    global_isel: GlobalIselOption = None,
+    llc_args: LlcArgsOption = None,
     functions: FunctionsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -51,23 +58,30 @@ def bisect(
     A release that cannot read the case is invalid-input, and counts as neither right nor wrong.
     """
     from fuzz.cli.results import FORMAT_VERSION
-    from fuzz.cli.source import Overrides, require_functions
+    from fuzz.cli.runs import Overrides
+    from fuzz.cli.source import require_functions
     from fuzz.triage.bisect import by_outcome, describe_releases
 
-    overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions)
+    enable_progress()
+    overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions, global_isel, llc_args)
     judge = _judge_ir if is_ir(file) else _judge_mir
     rows: list[Row] = []
     for row in judge(file, overrides, llvms):
         rows.append(row)
+        show_progress()
         (note if as_json else print)(_in_words(row))
     require_functions(functions, (row["function"] for row in rows))
     dated = _by_case(rows)
     if as_json:
-        ranges = [{"function": f, "pass": p, **by_outcome(v)} for (f, p), v in dated.items()]
+        ranges = [
+            {"function": f, "pass": p, "run": r, **by_outcome(v)} for (f, p, r), v in dated.items()
+        ]
         print(json.dumps({"format": FORMAT_VERSION, "results": rows, "releases": ranges}, indent=2))
     else:
-        for (function, chain), verdicts in dated.items():
-            print(f"{function}: {chain}: {describe_releases(verdicts)}")
+        is_one_run = len({run for _, _, run in dated}) == 1
+        for (function, chain, run), verdicts in dated.items():
+            which = chain if is_one_run else f"{chain}, {run}"
+            print(f"{function}: {which}: {describe_releases(verdicts)}")
     raise typer.Exit(status_of(filter(None, (row[n] for row in rows for n in ("llvm", "pylower")))))
 
 
@@ -75,62 +89,97 @@ def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> 
     from fuzz.cli.source import Source
     from fuzz.compare.case import TestCase
     from fuzz.triage.bisect import try_on
+    from pylower.passes import Options
 
     source = Source(file, overrides)
-    chain = source.passes()
-    cases = [TestCase(fn, chain, source.options, source.ir) for fn in source.functions()]
-    for llvm in each_llvm(specs, overrides.mattr):
-        for case in cases:
-            comparison = try_on(case, llvm)
-            yield _row(file, llvm, comparison) | {
-                "respelt": comparison.function is not case.function
-            }
+    runs = source.runs()
+    for llvm in _releases(specs, overrides, [name for run, _ in runs for name in run.passes]):
+        for run, chain in runs:
+            for fn in source.functions(run.target):
+                comparison = try_on(TestCase(fn, chain, Options.of(run), source.ir), llvm)
+                yield _row(file, run, llvm, comparison) | {"respelt": comparison.function is not fn}
 
 
 def _judge_ir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> Iterator[Row]:
     """A release that cannot read the module gets one row, which stands for all its functions."""
     from fuzz.cli.check_ir import IrFile
+    from fuzz.compare import Builds
+    from fuzz.compare.final import PIPELINE
     from fuzz.compare.ir_source import IrError
-    from fuzz.compare.pipeline import Checked
+    from fuzz.compare.stages import Checked
     from oracle.llvm.protocol import UnsupportedError
 
     module = IrFile(file, overrides)
+    for llvm in _releases(specs, overrides, [n for n in overrides.pass_names if n != PIPELINE]):
+        for run in module.runs:
+            try:
+                for each in module.results(module.read(llvm, run), Builds(llvm)):
+                    if isinstance(each, Checked):
+                        yield _row(file, run, llvm, each.comparison)
+            except (IrError, UnsupportedError) as error:
+                unread = dict.fromkeys(("llvm", "pylower"), Verdict.INVALID_INPUT)
+                detail = str(error).partition("\n")[0]
+                yield _place(file, "*", "*", run, llvm) | unread | {"detail": detail}
+
+
+def _releases(
+    specs: Sequence[str] | None, overrides: Overrides, passes: Sequence[str]
+) -> Iterator[Llvm]:
+    """Some releases may lack a pass. It is an error if all do."""
+    from oracle.llvm.protocol import UnsupportedError
+
+    errors: list[UnsupportedError | None] = []
     for llvm in each_llvm(specs, overrides.mattr):
+        show_progress(f"trying {llvm}")
         try:
-            results = list(module.results(module.read(llvm), llvm))
-        except (IrError, UnsupportedError) as error:
-            unread = dict.fromkeys(("llvm", "pylower"), Verdict.INVALID_INPUT)
-            yield _place(file, "*", "*", llvm) | unread | {"detail": str(error)}
-        else:
-            yield from (_row(file, llvm, r.comparison) for r in results if isinstance(r, Checked))
+            require_passes(llvm, passes)
+            errors.append(None)
+        except UnsupportedError as error:
+            errors.append(error)
+        yield llvm
+    if errors[-1] and all(errors):
+        raise errors[-1]
 
 
-def _place(file: str, function: str, chain: str, llvm: Llvm) -> Row:
+def _place(file: str, function: str, chain: str, run: RunOptions, llvm: Llvm) -> Row:
+    from fuzz.cli.runs import unusual_options
+
+    how = " ".join([str(run.target), *unusual_options(run)])
     oracle = {"oracle": llvm.name, "version": llvm.version}
-    return {"file": file, "function": function, "pass": chain, **oracle}
+    return {"file": file, "function": function, "pass": chain, "run": how, **oracle}
 
 
-def _row(file: str, llvm: Llvm, comparison: Comparison) -> Row:
-    return _place(file, comparison.function.label, ",".join(comparison.passes), llvm) | {
+def _row(file: str, run: RunOptions, llvm: Llvm, comparison: Comparison) -> Row:
+    from fuzz.compare.final import PipelineComparison
+    from pylower.ir.extract import shown_name
+
+    name, chain = shown_name(comparison.function.label), ",".join(comparison.passes)
+    row = _place(file, name, chain, run, llvm) | {
         "pylower": None,
         **{name: judgement.verdict for name, judgement in comparison.judgements.items()},
         "detail": next(filter(None, (j.detail for j in comparison.judgements.values())), ""),
     }
+    if isinstance(comparison, PipelineComparison):
+        row |= {"from": comparison.final.reference, "guilty": comparison.final.guilty or None}
+    return row
 
 
 def _in_words(row: Row) -> str:
     words = [f"{row['version']:<8} {row['function']}", row["pass"], row["llvm"]]
+    words[-1] += f" in {row['guilty']}" if row.get("guilty") else ""
     words[-1] += " (respelt for this release)" * row.get("respelt", False)
     if row["pylower"] and row["pylower"].is_wrong:
         words[-1] += f" (pylower: {row['pylower']})"
     return ": ".join(filter(None, [*words, row["detail"]]))
 
 
-def _by_case(rows: Sequence[Row]) -> dict[tuple[str, str], dict[str, Verdict]]:
-    unread = {row["version"]: row["llvm"] for row in rows if row["pass"] == "*"}
-    cases: dict[tuple[str, str], dict[str, Verdict]] = {}
+def _by_case(rows: Sequence[Row]) -> dict[tuple[str, str, str], dict[str, Verdict]]:
+    """By function, pass and run."""
+    cases: dict[tuple[str, str, str], dict[str, Verdict]] = {}
+    unread = [row for row in rows if row["pass"] == "*"]
     for row in rows:
         if row["pass"] != "*":
-            verdicts = cases.setdefault((row["function"], row["pass"]), dict(unread))
+            start = {each["version"]: each["llvm"] for each in unread if each["run"] == row["run"]}
+            verdicts = cases.setdefault((row["function"], row["pass"], row["run"]), start)
             verdicts[row["version"]] = row["llvm"]
     return cases

@@ -43,7 +43,8 @@ def equiv(
     file has is inconclusive.
     """
     from fuzz.cli.results import Results
-    from fuzz.cli.source import Overrides, Source, command_line, require_functions
+    from fuzz.cli.runs import Overrides
+    from fuzz.cli.source import Source, command_line, require_functions
     from oracle.judge import judge
 
     if before == after == "-":

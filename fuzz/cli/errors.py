@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import Final
 
+from fuzz.progress import show_progress
 from oracle.verdict import Verdict
 
 _OWN_PACKAGES: Final = ("pylower.", "oracle.", "fuzz.")
@@ -36,6 +37,7 @@ def status_of(verdicts: Iterable[Verdict]) -> Status:
 
 def note(message: str) -> None:
     """Tell the user something on standard error, which `--json` leaves free."""
+    show_progress()
     print(message, file=sys.stderr)
 
 
@@ -47,6 +49,7 @@ def run_guarded(command: Callable[[], object]) -> None:
         try:
             command()
         finally:
+            show_progress()
             sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

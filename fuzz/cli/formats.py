@@ -10,6 +10,7 @@ from typing import Final
 from fuzz.cli.errors import UsageError
 
 _IR: Final = (".ll", ".llir", ".bc")
+_LOG: Final = (".log", ".xz", ".gz")
 _HIP: Final = "hipcc --offload-arch={cpu} --offload-device-only -O3 -S -emit-llvm {file} -o {ir}"
 _OPENCL: Final = (
     "clang --target=amdgcn-amd-amdhsa -mcpu={cpu} -nogpulib -O3 -S -emit-llvm {file} -o {ir}"
@@ -23,6 +24,14 @@ _SOME_GPU: Final = "gfx942"
 
 def is_ir(path: str) -> bool:
     return Path(path).suffix.lower() in _IR
+
+
+def is_log(path: str) -> bool:
+    """By its name, or else by its content."""
+    from pylower.mir import log
+
+    file = Path(path)
+    return file.is_file() and not is_ir(path) and (file.suffix.lower() in _LOG or log.is_log(file))
 
 
 def require_ir_or_mir(path: str, cpu: str | None) -> None:
@@ -51,6 +60,10 @@ def _holds_mir(file: Path) -> bool:
 
 def require_mir(path: str, cpu: str | None) -> None:
     require_ir_or_mir(path, cpu)
+    if is_log(path):
+        raise UsageError(
+            f"{path} is a log, which only `check` reads; that saves the guilty pass's input as MIR"
+        )
     if is_ir(path):
         mir = shlex.quote(f"{Path(path).stem}.mir")
         raise UsageError(

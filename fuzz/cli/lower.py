@@ -98,7 +98,8 @@ def lower(
     """
     from dataclasses import replace
 
-    from fuzz.cli.source import Overrides, Source
+    from fuzz.cli.runs import Overrides
+    from fuzz.cli.source import Source
 
     overrides = Overrides(passes, mcpu, mattr, mtriple or march, opt_level, functions)
     source = Source(file, overrides, use_run_line=run_pass is None)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fuzz.cli.errors import UsageError
 from pylower.mir.runline import pass_list
 from pylower.mir.target import Target
+
+if TYPE_CHECKING:
+    from oracle.llvm import Llvm
 
 PassOption = Annotated[
     list[str] | None,
@@ -19,6 +22,26 @@ PassOption = Annotated[
         metavar="P[,P...]",
         help="si-i1-copies, si-lower-control-flow, si-wqm or si-optimize-exec-masking, "
         "or a chain of them. Repeating the option adds to the chain.",
+    ),
+]
+AnyPassOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pass",
+        metavar="P[,P...]",
+        help="Any machine pass of llc. On MIR several make a chain. On IR or a log each is judged "
+        "on its own, and `pipeline` is the final code.",
+    ),
+]
+GlobalIselOption = Annotated[
+    bool | None, typer.Option("--global-isel/--no-global-isel", help="Select with GlobalISel.")
+]
+LlcArgsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--llc-arg",
+        metavar="ARGS",
+        help="Further options for llc, in place of the RUN lines'. May be repeated.",
     ),
 ]
 McpuOption = Annotated[
@@ -51,7 +74,10 @@ FunctionsOption = Annotated[
     typer.Option("--function", metavar="NAME", help="Only this function. May be repeated."),
 ]
 VerboseOption = Annotated[
-    bool, typer.Option("-v", "--verbose", help="Show a counterexample's inputs and both paths.")
+    bool,
+    typer.Option(
+        "-v", "--verbose", help="Show a counterexample's inputs and both paths, and a whole diff."
+    ),
 ]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object on standard output.")
@@ -80,6 +106,16 @@ def known_passes(names: Iterable[str], origin: str = "") -> tuple[str, ...]:
                 f"{origin}unknown pass '{name}'{hint}; give --pass one of {pass_choices()}"
             )
     return chain
+
+
+def require_passes(llvm: Llvm, names: Iterable[str]) -> None:
+    """Refuse a name that is no machine pass of an LLVM."""
+    from oracle.llvm.passes import require_machine_pass
+    from pylower.passes import PASSES
+
+    for name in names:
+        if name not in PASSES:
+            require_machine_pass(llvm, name)
 
 
 def pass_choices() -> str:

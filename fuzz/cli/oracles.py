@@ -59,7 +59,7 @@ def each_llvm(specs: Sequence[str] | None, mattr: str | None = None) -> Iterator
 
 
 def _unknown_features(llvm: Llvm, features: str) -> list[str]:
-    from oracle.llvm.capture import compile_ir
+    from oracle.llvm.protocol import compile_ir
     from pylower.mir.target import Target
 
     said = compile_ir(llvm, Target(features=features).llc_args(), b"").stderr

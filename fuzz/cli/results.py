@@ -7,10 +7,13 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from fuzz.cli.errors import Status, note, status_of
 from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
+from fuzz.compare.final import PIPELINE
+from fuzz.compare.judging import NOT_JUDGED
+from fuzz.progress import show_progress
 from oracle.explain import explain
 from oracle.llvm import Llvm
 from oracle.verdict import Judgement, Verdict
@@ -29,11 +32,22 @@ _COUNTED_AS: Final = {Change.SHARED: Verdict.OK, Change.UNCONFIRMED: Verdict.INC
 """For the exit status, in place of LLVM's own verdict."""
 
 
+class Place(NamedTuple):
+    """Where a result comes from."""
+
+    path: str
+    function: str
+    llvm: Llvm | None
+    """None for a log."""
+    options: Sequence[str] = ()
+    """What llc was given besides the target."""
+
+
 class Results:
     """The results of one command. Each has a judgement for one or more named candidates."""
 
     def __init__(self, as_json: bool, verbose: bool = False) -> None:
-        self._verbose = verbose
+        self.verbose = verbose
         self._rows: list[dict[str, Any]] | None = [] if as_json else None
         self._counts: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
         self._changes: Counter[Change] = Counter()
@@ -41,6 +55,7 @@ class Results:
         self._gaps: list[str] = []
         self._total = self._blocks = self._reached = 0
         self._changed: int | None = None
+        self._has_pipeline = False
 
     def add(self, function: str, judgement: Judgement, replay: str) -> None:
         """Record the verdict on one rewrite."""
@@ -49,9 +64,7 @@ class Results:
 
     def add_comparison(
         self,
-        path: str,
-        function: str,
-        llvm: Llvm,
+        place: Place,
         comparison: Comparison,
         replay: str,
         fields: Mapping[str, object] | None = None,
@@ -59,9 +72,11 @@ class Results:
     ) -> None:
         """Record one function at one pass. `fields` go into the JSON, and `remarks` the text."""
         chain, target = ",".join(comparison.passes), comparison.function.target
+        path, function, llvm, options = place
         change, judgements = comparison.change, comparison.judgements
         row: dict[str, Any] = {"file": path, "function": function, "pass": chain}
-        row |= {"oracle": llvm.name, "version": llvm.version, "target": str(target)}
+        row |= {"oracle": llvm.name if llvm else "log", "version": llvm and llvm.version}
+        row |= {"target": str(target), "options": options}
         row |= {"changed": comparison.changed, "alike": comparison.alike, PYLOWER: None}
         row |= {"change": change} if BASELINE in judgements else {}
         verdicts = {name: each.verdict for name, each in judgements.items() if name != BASELINE}
@@ -70,8 +85,12 @@ class Results:
             verdicts[LLVM] = _COUNTED_AS.get(change, verdicts[LLVM])
             remarks = [_CHANGES[change], *remarks]
         self._verdicts.update(verdicts.values())
-        self._changed = (self._changed or 0) + comparison.changed
-        title = f"{path}: {function}: {chain}, LLVM {llvm.version}, {target}"
+        if chain == PIPELINE:
+            self._has_pipeline = True
+        else:
+            self._changed = (self._changed or 0) + comparison.changed
+        how = [chain, f"LLVM {llvm.version}" if llvm else "", " ".join([str(target), *options])]
+        title = f"{path}: {function}: {', '.join(filter(None, how))}"
         self._show(
             title, judgements, {**row, **(fields or {})}, replay, remarks, comparison.wrong()
         )
@@ -85,11 +104,14 @@ class Results:
     def finish(self, **more: Any) -> Status:
         """Print the summary, or the JSON object with `more` fields."""
         status = status_of(self._verdicts)
+        show_progress()
         if self._rows is not None:
             record = {"format": FORMAT_VERSION, "results": self._rows, "gaps": self._gaps, **more}
             print(json.dumps(record, indent=2))
         elif self._total > 1:
             print(self._summary())
+        if self._has_pipeline:
+            note(NOT_JUDGED)
         if status is Status.UNJUDGED:
             note("not everything could be judged" if self._verdicts else "no function was found")
         return status
@@ -117,9 +139,8 @@ class Results:
             name: judgement if name in in_full else replace(judgement, counterexample=None)
             for name, judgement in judgements.items()
         }
-        print(
-            _in_words(title, shown, best, replay, self._verbose), *remarks, sep="\n  ", flush=True
-        )
+        show_progress()
+        print(_in_words(title, shown, best, remarks, replay, self.verbose), flush=True)
 
     def _summary(self) -> str:
         parts = [f"{self._total} results"]
@@ -153,7 +174,12 @@ def _is_wrong(judgements: Mapping[str, Judgement]) -> bool:
 
 
 def _in_words(
-    title: str, judgements: Mapping[str, Judgement], best: Judgement, replay: str, verbose: bool
+    title: str,
+    judgements: Mapping[str, Judgement],
+    best: Judgement,
+    remarks: Sequence[str],
+    replay: str,
+    verbose: bool,
 ) -> str:
     verdicts = ", ".join(_named(name, judgement.verdict) for name, judgement in judgements.items())
     reached = f" ({best.blocks_reached} of {best.blocks} blocks reached)" if best.blocks else ""
@@ -164,6 +190,7 @@ def _in_words(
             paragraphs.append(heading + explain(judgement.counterexample, verbose))
     if detail := _detail({name: j for name, j in judgements.items() if not j.counterexample}):
         paragraphs.insert(0, detail)
+    paragraphs += remarks
     if replay and _is_wrong(judgements):
         paragraphs.append(f"replay: {replay}")
     return "\n".join(

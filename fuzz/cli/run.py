@@ -37,7 +37,8 @@ def run(
 
     No pass is run: --pass says whose input the file is.
     """
-    from fuzz.cli.source import Overrides, Source, require_functions
+    from fuzz.cli.runs import Overrides
+    from fuzz.cli.source import Source, require_functions
     from oracle.judge import WAVES
 
     if wave >= WAVES:

@@ -5,34 +5,32 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Final, NamedTuple
 
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.formats import require_mir
 from fuzz.cli.options import known_passes, override_target, parse_passes, pass_choices
+from fuzz.cli.runs import Overrides, runs_of
 from oracle.preconditions import passes_due
 from pylower.mir import documents
 from pylower.mir.model import Function
 from pylower.mir.parser import ModuleReader
-from pylower.mir.runline import read_run_options
+from pylower.mir.runline import RunOptions, read_run_options
+from pylower.mir.target import Target
 from pylower.passes import PASSES, Options
 
-if TYPE_CHECKING:
-    from fuzz.compare import Builds
+_LAST_PASS: Final = "branch-relaxation"
+"""Where a range ends that has no stop."""
 
 
-@dataclass(frozen=True)
-class Overrides:
-    """What the command line says. Each value that is None comes from the file's RUN line."""
+class MirRun(NamedTuple):
+    """One run of llc on the file."""
 
-    passes: Sequence[str] | None = None
-    mcpu: str | None = None
-    mattr: str | None = None
-    mtriple: str | None = None
-    opt_level: int | None = None
-    functions: Sequence[str] | None = None
+    options: RunOptions
+    passes: tuple[str, ...]
+    """As in a `TestCase`."""
 
 
 class Source:
@@ -58,9 +56,9 @@ class Source:
         chunks = documents.read_chunks(self.path) if self._held is None else self._held
         return ModuleReader(chunks, self.path)
 
-    def functions(self) -> Iterator[Function]:
+    def functions(self, target: Target | None = None) -> Iterator[Function]:
         """Those that `--function` names, or all."""
-        return self.reader().functions(self.target, self.overrides.functions)
+        return self.reader().functions(target or self.target, self.overrides.functions)
 
     def stated_passes(self) -> tuple[str, ...]:
         """The chain of `--pass`, or of the RUN line if it is pylower's; else empty."""
@@ -74,6 +72,25 @@ class Source:
             return self.stated_passes()
         return known_passes(self.run.passes, f"{self.path}: RUN line: ") or self._infer_pass()
 
+    def runs(self) -> list[MirRun]:
+        """For each RUN line, its passes or those of `--pass`."""
+        reader, chain = self.reader(), self.overrides.pass_names
+        if "pipeline" in chain:
+            raise UsageError(
+                f"--pass pipeline takes IR or a log, and {self.path} is MIR; to run all passes "
+                "from one on, give --llc-arg=-start-before=PASS"
+            )
+
+        def adapt(run: RunOptions) -> list[RunOptions]:
+            run = replace(run, target=reader.default_target(run), triple_given=True)
+            return [_with_passes(run, chain)] if chain else _passes_of(run)
+
+        runs = runs_of(reader.head, self.path, self.overrides, adapt)
+        if not runs:
+            chain = self._infer_pass()
+            runs = runs_of(reader.head, self.path, self.overrides, adapt)
+        return [MirRun(run, run.passes or (_title(run),)) for run in runs]
+
     def _infer_pass(self) -> tuple[str, ...]:
         if next(self.reader().entries(), None) is None:
             raise UsageError(f"{self.path} holds no machine function")
@@ -86,7 +103,7 @@ class Source:
                 return (name,)
         raise UsageError(
             f"{self.path} has no RUN line that names a pass, and its content does not tell; "
-            f"give --pass one of {pass_choices()}"
+            f"give --pass one of {pass_choices()}, or any other machine pass"
         )
 
     def replay_options(self, fn: Function, passes: Sequence[str]) -> list[str]:
@@ -108,10 +125,24 @@ def require_functions(wanted: Sequence[str] | None, seen: Iterable[str]) -> None
         raise UsageError(f"no function is named {', '.join(map(repr, missing))}")
 
 
-def build_options(builds: Builds) -> list[str]:
-    """The options that open the same builds again."""
-    named = {"llvm": builds.llvm, "baseline": builds.baseline}
-    return [f"--{option}={llvm.name}" for option, llvm in named.items() if llvm]
+def _with_passes(run: RunOptions, passes: tuple[str, ...]) -> RunOptions:
+    return RunOptions(run.target, passes, run.opt_level, run.extra, line=run.line)
+
+
+def _passes_of(run: RunOptions) -> list[RunOptions]:
+    """A range that starts at a pass with a Python version also stands for that pass alone."""
+    first = run.start_before
+    if run.passes or (first and first == run.stop_after):
+        return [_with_passes(run, run.passes or (first.partition(",")[0],))]
+    if not (first or run.start_after):
+        return []
+    whole = run if run.stop_before or run.stop_after else replace(run, stop_after=_LAST_PASS)
+    return [_with_passes(run, (first,)), whole] if first in PASSES else [whole]
+
+
+def _title(run: RunOptions) -> str:
+    ends = run.start_before or run.start_after, run.stop_before or run.stop_after
+    return "..".join(end.partition(",")[0] for end in ends)
 
 
 def command_line(command: str, paths: Sequence[str], options: Sequence[str]) -> str:

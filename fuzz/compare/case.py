@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
-from oracle.llvm.bundle import Bundle, Member
-from oracle.llvm.irtext import IrModule
+from oracle.llvm.bundle import Bundle, Member, read_ir_section
+from oracle.llvm.passes import is_limit
 from pylower.mir.documents import read_chunks
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_module
@@ -35,9 +35,14 @@ class TestCase:
         return sum(len(block.instrs) for block in self.function.blocks)
 
     @property
+    def is_range(self) -> bool:
+        """Whether its options say where llc starts and stops. `passes` is then only a title."""
+        return any(map(is_limit, self.options.others))
+
+    @property
     def run_options(self) -> RunOptions:
-        extra = self.options.llc_switches
-        return RunOptions(self.function.target, self.passes, self.options.opt_level, extra)
+        passes, extra = () if self.is_range else self.passes, self.options.llc_switches
+        return RunOptions(self.function.target, passes, self.options.opt_level, extra)
 
     def tidied(self) -> TestCase:
         """With compact numbers, and a plain name if no IR section ties it to its own."""
@@ -49,7 +54,7 @@ class TestCase:
 
     def module_text(self) -> str:
         """The function, after as much IR as llc needs for it."""
-        ir = IrModule(self.ir) if self.ir else None
+        ir = read_ir_section(self.ir) if self.ir else None
         text = Bundle([Member(self.function, 0, ir, first=True)], ir).text.replace("\n  \n", "\n\n")
         weighted = any(block.weights for block in self.function.blocks)
         return text if weighted else _EVEN_WEIGHT.sub(r"\1", text)
@@ -57,6 +62,11 @@ class TestCase:
     def text(self, notes: Iterable[str] = ()) -> str:
         """A file that `check` and llc take as it is. `notes` go under the RUN line."""
         return f"{self.run_options.run_line()}\n{comment(notes)}{self.module_text()}"
+
+
+def ir_file(ir: str, options: RunOptions, notes: Iterable[str]) -> str:
+    """IR under a RUN line that takes it through the whole pipeline."""
+    return f"{options.run_line(';')}\n{comment(notes, ';')}{ir.strip()}\n"
 
 
 def read_cases(text: str, path: str = "<string>") -> list[TestCase]:

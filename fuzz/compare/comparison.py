@@ -10,7 +10,7 @@ from typing import Final
 
 from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER
 from fuzz.compare.case import TestCase
-from fuzz.compare.signature import signature_of
+from fuzz.compare.signature import Signature, signature_of
 from fuzz.known import bugs_called
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
@@ -82,16 +82,19 @@ class Comparison:
             return Change.FIXED if before.verdict.is_wrong and now.verdict is Verdict.OK else None
         if before.verdict is Verdict.INVALID_INPUT:
             return Change.UNCONFIRMED
-        is_shared = before.verdict.is_wrong and not self._plainly_differ(now, before)
+        is_shared = before.verdict.is_wrong and not self._plainly_differ()
         return Change.SHARED if is_shared else Change.REGRESSION
 
-    def _plainly_differ(self, now: Judgement, before: Judgement) -> bool:
+    def signature(self, candidate: str) -> Signature:
+        return signature_of(self.judgements[candidate])
+
+    def _plainly_differ(self) -> bool:
         """Whether two failures do, given that a known bug in this case may account for the new one.
 
         The fix of one bug uncovers another, and a bug that reads stale memory may crash one build
         and make the next miscompile. A new assertion or fatal error is never put down to that.
         """
-        new, old = signature_of(now), signature_of(before)
+        new, old = self.signature(LLVM), self.signature(BASELINE)
         if new == old:
             return False
         bugs = bugs_called(self.workarounds)

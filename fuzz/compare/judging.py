@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
 from fuzz.compare.case import TestCase
 from fuzz.compare.comparison import Comparison
-from fuzz.compare.python import describe_error
+from fuzz.compare.python import describe_error, has_python_version
 from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
@@ -17,16 +18,34 @@ from pylower.mir.canonical import prints_alike
 from pylower.mir.parser import parse_function
 
 if TYPE_CHECKING:
-    from oracle.judge import Reference
+    from oracle.judge import Context, Reference
+
+NOT_JUDGED: Final = "waits, hazards and cache control lie outside the model, and are not judged"
+OUTSIDE_THE_MODEL: Final = frozenset(
+    "si-insert-waitcnts post-RA-hazard-rec amdgpu-wait-sgpr-hazards amdgpu-insert-delay-alu "
+    "si-memory-legalizer".split()
+)
+"""The passes whose whole work that is. They can be found wrong, but not right."""
 
 
 class Judge:
     """One test case's input. It runs once, and so does an output that several candidates give."""
 
-    def __init__(self, case: TestCase, *, thorough: bool = True, generated: bool = False) -> None:
+    def __init__(
+        self,
+        case: TestCase,
+        *,
+        thorough: bool = True,
+        generated: bool = False,
+        context: Callable[[], Context | None] = lambda: None,
+        passes: Sequence[str] | None = None,
+    ) -> None:
         """Without `thorough`, fewer waves run. A case that is `generated` meets the preconditions
-        by construction, so they are checked only before a verdict other than `ok` is given."""
+        by construction, so they are checked only before a verdict other than `ok` is given.
+        `context` tells of the program that the function is a part of, and `passes`
+        are those of a range."""
         self._case, self._thorough, self._generated = case, thorough, generated
+        self._context, self._passes = context, passes or case.passes
         self._judged: dict[str, Judgement] = {}
 
     def compare(self, outputs: Mapping[str, Output]) -> Comparison:
@@ -39,7 +58,8 @@ class Judge:
             detail = f"internal error while judging: {describe_error(error)}"
             unjudged = Judgement(Verdict.INCONCLUSIVE, detail)
             judgements = {name: output.failure or unjudged for name, output in outputs.items()}
-            judgements[PYLOWER] = Judgement(Verdict.CRASH, detail)
+            if PYLOWER in outputs:
+                judgements[PYLOWER] = Judgement(Verdict.CRASH, detail)
         if judgements[LLVM].verdict is Verdict.INVALID_INPUT:
             return Comparison(self._case, judgements)
         texts = {name: output.text for name, output in outputs.items() if output.text}
@@ -48,10 +68,13 @@ class Judge:
 
     @cached_property
     def _reference(self) -> Reference:
-        from oracle.judge import Reference  # A campaign's main process may never need numpy.
+        from oracle.judge import Context, Reference  # A campaign's main process needs no numpy.
 
-        function, passes = self._case.function, self._case.passes
-        return Reference(function, passes, self._thorough, assume_valid=self._generated)
+        function, passes = self._case.function, self._passes
+        context = self._context() or Context()
+        return Reference(
+            function, passes, self._thorough, assume_valid=self._generated, context=context
+        )
 
     def _judge_all(self, outputs: Mapping[str, Output]) -> dict[str, Judgement]:
         def invalid(reason: str) -> dict[str, Judgement]:
@@ -79,12 +102,23 @@ class Judge:
             judged[PYLOWER] = Judgement(Verdict.CRASH, fault)
         return {name: judged[name] for name in outputs}
 
+    def _as_miscompile(self, output: Output) -> Judgement | None:
+        """An output that the verifier rejects may be wrong too, which says more.
+
+        The Python passes' known bugs are listed by what the verifier says.
+        """
+        if not output.text or has_python_version(self._case.passes):
+            return None
+        judgement = self._judge(output._replace(failure=None))
+        return judgement if judgement.verdict is Verdict.MISCOMPILE else None
+
     def _violation(self) -> str | None:
-        return violation(self._case.function, *self._case.passes)
+        function, passes = self._case.function, self._case.passes
+        return violation(function, *passes) if has_python_version(passes) else None
 
     def _judge(self, output: Output) -> Judgement:
         if output.failure:
-            return output.failure
+            return self._as_miscompile(output) or output.failure
         for text, judgement in self._judged.items():
             # Any other verdict names registers and blocks, which must be the candidate's own.
             is_right = judgement.verdict is Verdict.OK
@@ -93,7 +127,10 @@ class Judge:
         function = output.function or parse_function(output.text, self._case.function)
         if left := left_unlowered(function, self._case.passes, output.release):
             return Judgement(Verdict.VERIFIER, left)
-        judgement = self._judged[output.text] = self._reference.judge(function)
+        judgement = self._reference.judge(function)
+        if judgement.verdict is Verdict.OK and OUTSIDE_THE_MODEL.issuperset(self._passes):
+            judgement = replace(judgement, verdict=Verdict.INCONCLUSIVE, detail=NOT_JUDGED)
+        self._judged[output.text] = judgement
         return judgement
 
 

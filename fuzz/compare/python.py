@@ -16,7 +16,9 @@ from fuzz.compare.case import TestCase
 from oracle.llvm import Llvm, batch
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
+from pylower.mir.model import Function
 from pylower.mir.printer import print_function
+from pylower.mir.standalone import standalone
 from pylower.passes import PASSES, run_passes
 from pylower.passes.departures import recording
 from pylower.passes.options import PassError
@@ -43,7 +45,12 @@ def workarounds_of(case: TestCase) -> frozenset[str]:
 
 
 def verified(
-    cases: Sequence[TestCase], outputs: Sequence[Output], llvm: Llvm, own: Sequence[Output] = ()
+    cases: Sequence[TestCase],
+    outputs: Sequence[Output],
+    llvm: Llvm,
+    own: Sequence[Output] = (),
+    *,
+    from_log: bool = False,
 ) -> list[Output]:
     """The outputs, each with its failure if LLVM's verifier rejects it and accepts its input.
 
@@ -58,9 +65,16 @@ def verified(
     }
     if not due or not llvm.reads_mir:
         return results
-    outcomes = dict(zip(due, batch.verify(llvm, [*due.values()], cases[0].ir), strict=True))
+
+    def verify(functions: list[Function]) -> list[batch.Outcome]:
+        if from_log and functions:
+            module = standalone(*functions, release=llvm.major)
+            return batch.verify(llvm, module.functions, module.ir)
+        return batch.verify(llvm, functions, cases[0].ir)
+
+    outcomes = dict(zip(due, verify([*due.values()]), strict=True))
     rejected = [place for place in due if outcomes[place].verdict is not Verdict.OK]
-    inputs = batch.verify(llvm, [cases[place].function for place in rejected], cases[0].ir)
+    inputs = verify([cases[place].function for place in rejected])
     for place, outcome in zip(rejected, inputs, strict=True):
         if outcome.verdict is Verdict.OK:
             failure = Judgement(Verdict.VERIFIER, outcomes[place].message)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Final
 
 from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
@@ -11,6 +12,7 @@ from fuzz.compare.comparison import Comparison
 from fuzz.compare.judging import Judge
 from fuzz.compare.python import has_python_version, run_python, verified
 from oracle.llvm import Llvm, batch
+from oracle.llvm.passes import stops_within
 from oracle.llvm.protocol import UnsupportedError
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.model import Function
@@ -47,9 +49,10 @@ def compare_each(
         newest = max(range(len(llvms)), key=lambda place: llvms[place].major)
         ours = verified(cases, ours, llvms[newest], () if thorough else tested[newest])
     others |= {PYLOWER: ours} if ours else {}
+    within = _passes_within(cases[0], llvms[0]) if cases and cases[0].is_range else None
     results = []
     for place, case in enumerate(cases):
-        judge = Judge(case, thorough=thorough, generated=generated)
+        judge = Judge(case, thorough=thorough, generated=generated, passes=within)
         shared = {name: outputs[place] for name, outputs in others.items()}
         results.append([judge.compare({LLVM: outputs[place], **shared}) for outputs in tested])
     return results
@@ -87,20 +90,31 @@ def compare_case(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Co
     return compare(functions, case.passes, llvm, baseline, ir=case.ir, options=case.options)[0]
 
 
+def _passes_within(case: TestCase, llvm: Llvm) -> list[str]:
+    return [stop.partition(",")[0] for stop in stops_within(llvm, case.run_options.llc_args())]
+
+
 def _run_llc(llvm: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]) -> list[Output]:
     """The cases differ only in their functions."""
     if not cases:
         return []
-    outcomes = batch.run_passes(
+    passes, options = cases[0].passes, cases[0].options
+    run = partial(
+        batch.run_passes,
         llvm,
-        [case.function for case in cases],
-        cases[0].passes,
-        cases[0].ir,
-        cases[0].options.opt_level,
-        extra_args=cases[0].options.llc_switches,
-        suspects=suspects,
+        passes=passes,
+        ir=cases[0].ir,
+        opt_level=options.opt_level,
+        extra_args=options.llc_switches,
     )
-    return [Output.of(outcome, llvm.major) for outcome in outcomes]
+    outcomes = run([case.function for case in cases], suspects=suspects)
+    outputs = [Output.of(outcome, llvm.major) for outcome in outcomes]
+    rejected = [place for place, each in enumerate(outcomes) if each.verdict is Verdict.VERIFIER]
+    if rejected and not has_python_version(passes):
+        again = run([cases[place].function for place in rejected], verify=False)
+        for place, outcome in zip(rejected, again, strict=True):
+            outputs[place] = outputs[place]._replace(text=outcome.text)
+    return outputs
 
 
 def _run_baseline(

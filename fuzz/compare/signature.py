@@ -18,6 +18,8 @@ class Signature(NamedTuple):
     message: str
     """The verifier's rule or the kind of crash. Empty for a miscompile, since one wrong mask
     shows as a missing store, an extra one or a wrong value, by chance."""
+    guilty: str = ""
+    """For a whole pipeline, the pass that is to blame."""
 
 
 def signature_of(judgement: Judgement) -> Signature:

@@ -1,155 +1,227 @@
-"""Edits of one function of LLVM IR, as text, so that it stays in its release's dialect.
+"""Edits that make a function of LLVM IR smaller, and keep it valid.
 
-They know nothing of types. An edit that breaks one is caught by LLVM's parser, cheaply.
+None brings in `undef`, `poison` or a null pointer. An edit finds its place by name, or by the
+`line` that `numbered` gives, so it still applies after others have.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Final
+from typing import Final, TypeVar
 
-_NAME: Final = r'(?:"[^"]*"|[-\w$.]+)'
-_LOCAL: Final = re.compile(rf"%{_NAME}")
-_RESULT: Final = re.compile(rf"(%{_NAME}) = ")
-_LABEL: Final = re.compile(rf"({_NAME}):")
-_TARGET: Final = re.compile(rf"label (%{_NAME})")
-_INCOMING: Final = re.compile(rf"\[ ?((?:[^\[\]]|\[[^\[\]]*\])*?), (%{_NAME}) ?\]")
-_COMMENT: Final = re.compile(r'("[^"]*")|\s*;.*')
-_ATTACHMENT: Final = re.compile(r",? ![\w.]+ !\d+")
-_SWITCH: Final = re.compile(r"^\s*switch [^\]]*\]", re.MULTILINE)
+from pylower.ir.model import Attributes, Block, Function, Instruction
+from pylower.ir.types import FloatType, IntType, PointerType, Type, VectorType
+from pylower.ir.values import Local, Value, integer, zero
 
+T = TypeVar("T")
+IrEdit = Callable[[Function], None]
 
-@dataclass
-class IrFunction:
-    head: str
-    """The `define` line."""
-    blocks: dict[str, list[str]]
-    """Instructions by label, which has its `%`."""
-
-    @classmethod
-    def parse(cls, text: str) -> IrFunction:
-        """Numbered values get names, since deleting one would leave a gap. Metadata is dropped."""
-        text = _ATTACHMENT.sub("", _COMMENT.sub(lambda found: found[1] or "", text))
-        text = _SWITCH.sub(lambda found: " ".join(found[0].split()), text)
-        text = re.sub(r"(?<=%)(?=\d+\b)|^(?=\d+:)", "v", text, flags=re.MULTILINE)
-        opening = re.search(r"\{[ \t]*\n", text) or re.search(r"\{(?!.*\{)", text)
-        end = opening.end() if opening else 0
-        head = " ".join(text[:end].split())
-        label = f"%v{len(re.findall(r'%v[0-9]+', head))}"
-        blocks: dict[str, list[str]] = {}
-        for line in filter(None, map(str.strip, text[end : text.rindex("}")].split("\n"))):
-            if found := _LABEL.fullmatch(line):
-                label = f"%{found[1]}"
-            elif not line.startswith("#dbg_") and "@llvm.dbg." not in line:
-                blocks.setdefault(label, []).append(line)
-        return cls(head, blocks)
-
-    def __str__(self) -> str:
-        blocks = (
-            f"{label[1:]}:\n" + "".join(f"  {line}\n" for line in lines)
-            for label, lines in self.blocks.items()
-        )
-        return f"{self.head}\n" + "\n".join(blocks) + "}\n"
-
-    def lines(self) -> list[str]:
-        return [line for lines in self.blocks.values() for line in lines]
-
-    def size(self) -> tuple[int, int]:
-        return len(self.lines()), len(_LOCAL.findall(str(self)))
-
-    def edited(self, edit: IrEdit) -> IrFunction:
-        copy = IrFunction(self.head, {label: [*lines] for label, lines in self.blocks.items()})
-        edit(copy)
-        _prune_blocks(copy)
-        _drop_unused(copy)
-        return copy
+_OF_THE_CONVENTION: Final = ("inreg", "byval", "byref", "sret", "signext", "zeroext")
+_DIVISIONS: Final = ("udiv", "sdiv", "urem", "srem")
 
 
-IrEdit = Callable[[IrFunction], None]
+def numbered(fn: Function) -> Function:
+    copy = fn.copy()
+    for number, instruction in enumerate(copy.instructions()):
+        instruction.line = number
+    return copy
 
 
-def ir_edits(fn: IrFunction) -> Iterator[IrEdit]:
-    """Those that remove most come first."""
-    yield lambda _: None
-    effects = [line for line in fn.lines() if line.startswith(("store ", "call ", "tail call "))]
-    length = len(effects) // 2
-    while length:
-        for start in range(0, len(effects), length):
-            yield partial(_delete, effects[start : start + length])
+def size(fn: Function) -> tuple[int, int, int]:
+    """Instructions, then uses of values, then all else that an edit can drop."""
+    code = list(fn.instructions())
+    uses = sum(type(value) is Local for each in code for value in each.uses())
+    extras = sum(len(i.metadata) + len(i.records) + len(i.attributes) for i in code)
+    extras += sum(1 + len(parameter.attributes) for parameter in fn.parameters)
+    return len(code), uses, extras + len(fn.attributes) + len(fn.metadata)
+
+
+def edited(fn: Function, edit: IrEdit) -> Function:
+    copy = fn.copy()
+    edit(copy)
+    _prune_blocks(copy)
+    _drop_unused(copy)
+    return copy
+
+
+def ir_edits(fn: Function, is_called: bool) -> Iterator[IrEdit]:
+    """Those that remove most come first. A function that `is_called` keeps its parameters."""
+    yield from (_drop_debug_information, _drop_metadata)
+    effects = [i.line for i in fn.instructions() if not i.result and not _ends_block(fn, i)]
+    yield from (partial(_delete, run) for run in _runs(effects, shortest=1))
+    for block in fn.blocks:
+        if len(targets := dict.fromkeys(block.successors)) > 1:
+            yield from (partial(_jump, block.name, target) for target in targets)
+    yield from (partial(_merge, block.name) for block in reversed(fn.blocks))
+    results = [each for each in fn.instructions() if each.result][::-1]
+    yield from (partial(_cut_off, run) for run in _runs([i.result for i in results], shortest=4))
+    for each in results:
+        operands = [] if each.opcode == "phi" else each.operands
+        alike = [v for v in operands if type(v) is Local and v.type == each.type]
+        for value in dict.fromkeys([*_stand_ins(fn, each), *alike]):
+            yield partial(_substitute, each.result, value)
+    yield from (partial(_drop_attributes, run) for run in _runs([*fn.attributes], shortest=1))
+    yield _drop_value_attributes
+    if not is_called:
+        yield from (partial(_drop_parameter, each.name) for each in reversed(fn.parameters))
+
+
+def _runs(items: Sequence[T], shortest: int) -> Iterator[Sequence[T]]:
+    """All of them, their halves, their quarters and so on."""
+    length = len(items)
+    while length >= shortest:
+        yield from (items[start : start + length] for start in range(0, len(items), length))
         length //= 2
-    yield from (partial(_delete, [line]) for line in effects[:1])
-    for label, lines in fn.blocks.items():
-        if len(targets := dict.fromkeys(_TARGET.findall(lines[-1]))) > 1:
-            yield from (partial(_jump, label, target) for target in targets)
-    yield from (partial(_merge, label) for label in reversed(fn.blocks))
-    for line in reversed(fn.lines()):
-        if result := _RESULT.match(line):
-            operands = [name for name in _LOCAL.findall(line)[1:] if name not in fn.blocks]
-            for other in dict.fromkeys(["zeroinitializer", *operands]):
-                if other != result[1]:
-                    yield partial(_substitute, result[1], other)
 
 
-def _delete(doomed: list[str], fn: IrFunction) -> None:
-    for lines in fn.blocks.values():
-        lines[:] = [line for line in lines if line not in doomed]
+def _ends_block(fn: Function, instruction: Instruction) -> bool:
+    return any(block.instructions[-1] is instruction for block in fn.blocks)
 
 
-def _jump(label: str, target: str, fn: IrFunction) -> None:
-    if label in fn.blocks and target in fn.blocks:
-        fn.blocks[label][-1] = f"br label {target}"
+def _stand_ins(fn: Function, instruction: Instruction) -> list[Value]:
+    """Constants and parameters that can take the place of a result."""
+    type_ = instruction.type
+    is_divisor = any(
+        each.opcode in _DIVISIONS and each.operands[1] == instruction.value
+        for each in fn.instructions()
+    )
+    constants = [zero(type_)] if _is_number(type_) and not is_divisor else []
+    constants += [integer(type_, 1)] if isinstance(type_, IntType) else []
+    parameters = [Local(p.type, p.name) for p in fn.parameters if p.type == type_]
+    return [*constants, *parameters[:2]] if _is_number(type_) or _is_pointer(type_) else []
 
 
-def _rename(name: str, other: str, fn: IrFunction) -> None:
-    for lines in fn.blocks.values():
-        lines[:] = [_LOCAL.sub(lambda m: other if m[0] == name else m[0], line) for line in lines]
+def _is_number(type_: Type) -> bool:
+    element = type_.element if isinstance(type_, VectorType) else type_
+    return isinstance(element, IntType | FloatType)
 
 
-def _substitute(name: str, other: str, fn: IrFunction) -> None:
-    _delete([line for line in fn.lines() if line.startswith(f"{name} = ")], fn)
-    _rename(name, other, fn)
+def _is_pointer(type_: Type) -> bool:
+    return isinstance(type_, PointerType)
 
 
-def _sources(fn: IrFunction, label: str) -> list[str]:
-    return [source for source, lines in fn.blocks.items() if label in _TARGET.findall(lines[-1])]
+def _delete(lines: Collection[int], fn: Function) -> None:
+    for block in fn.blocks:
+        block.instructions = [each for each in block.instructions if each.line not in lines]
 
 
-def _merge(label: str, fn: IrFunction) -> None:
+def _block(fn: Function, name: str) -> Block | None:
+    return next((block for block in fn.blocks if block.name == name), None)
+
+
+def _jump(name: str, target: str, fn: Function) -> None:
+    if (block := _block(fn, name)) and target in block.successors:
+        block.instructions[-1] = Instruction("br", labels=[target], line=-1)
+
+
+def _substitute(name: str, value: Value, fn: Function) -> None:
+    defined = {i.result for i in fn.instructions()} | {p.name for p in fn.parameters}
+    if type(value) is Local and value.name not in defined:
+        return
+    for block in fn.blocks:
+        block.instructions = [each for each in block.instructions if each.result != name]
+        for each in block.instructions:
+            each.replace_uses({name: value})
+
+
+def _cut_off(names: Collection[str], fn: Function) -> None:
+    for each in [each for each in fn.instructions() if each.result in names]:
+        if values := _stand_ins(fn, each):
+            _substitute(each.result, values[-1], fn)
+
+
+def _merge(name: str, fn: Function) -> None:
     """Append a block to its only predecessor."""
-    sources = _sources(fn, label)
-    if len(sources) == 1 and fn.blocks[sources[0]][-1] == f"br label {label}":
-        while " = phi " in (line := fn.blocks[label][0]):
-            _substitute(line.partition(" = ")[0], _INCOMING.findall(line)[0][0], fn)
-        fn.blocks[sources[0]][-1:] = fn.blocks.pop(label)
-        _rename(label, sources[0], fn)
+    block, sources = _block(fn, name), [each for each in fn.blocks if name in each.successors]
+    if block is None or len(sources) != 1 or sources[0].successors != [name]:
+        return
+    while (phi := block.instructions[0]).opcode == "phi":
+        _substitute(phi.result, phi.operands[0], fn)
+    sources[0].instructions[-1:] = block.instructions
+    fn.blocks.remove(block)
+    for each in fn.instructions():
+        each.labels = [sources[0].name if label == name else label for label in each.labels]
 
 
-def _prune_blocks(fn: IrFunction) -> None:
+def _drop_debug_information(fn: Function) -> None:
+    fn.metadata = [(kind, node) for kind, node in fn.metadata if kind != "dbg"]
+    _delete({i.line for i in fn.instructions() if i.callee_name.startswith("llvm.dbg.")}, fn)
+    for each in fn.instructions():
+        each.records = ()
+        for kind in ("dbg", "DIAssignID", "llvm.loop"):
+            each.metadata.pop(kind, None)
+
+
+def _drop_metadata(fn: Function) -> None:
+    _drop_debug_information(fn)
+    fn.metadata = []
+    for each in fn.instructions():
+        each.metadata = {}
+
+
+def _drop_attributes(names: Collection[str], fn: Function) -> None:
+    """`optnone` needs `noinline`, and the GPU stays what it is."""
+    doomed = set(names) - {"target-cpu", "convergent"}
+    doomed |= {"optnone"} if "noinline" in doomed else set()
+    fn.attributes = {name: value for name, value in fn.attributes.items() if name not in doomed}
+
+
+def _drop_value_attributes(fn: Function) -> None:
+    """They change most from one release to the next."""
+
+    def needed(attributes: Attributes) -> Attributes:
+        return {name: value for name, value in attributes.items() if name in _OF_THE_CONVENTION}
+
+    fn.parameters = [replace(each, attributes=needed(each.attributes)) for each in fn.parameters]
+    fn.return_attributes = needed(fn.return_attributes)
+    for call in (each for each in fn.instructions() if each.callee_name):
+        call.attributes, call.return_attributes = {}, needed(call.return_attributes)
+        call.argument_attributes = tuple(map(needed, call.argument_attributes))
+
+
+def _drop_parameter(name: str, fn: Function) -> None:
+    if not any(name in _locals(each) for each in fn.instructions()):
+        fn.parameters = [each for each in fn.parameters if each.name != name]
+
+
+def _locals(instruction: Instruction) -> list[str]:
+    return [value.name for value in instruction.uses() if type(value) is Local]
+
+
+def _prune_blocks(fn: Function) -> None:
     """Drop the blocks that nothing reaches, and the inputs of phis whose edges are gone."""
-    reached = [next(iter(fn.blocks))]
-    for label in reached:
-        targets = dict.fromkeys(_TARGET.findall(fn.blocks[label][-1]))
-        reached += [target for target in targets if target not in reached]
-    fn.blocks = {label: lines for label, lines in fn.blocks.items() if label in reached}
-    for label, lines in fn.blocks.items():
-        for place, line in enumerate(lines):
-            if " = phi " in line and (inputs := list(_INCOMING.finditer(line))):
-                kept = [found[0] for found in inputs if found[2] in _sources(fn, label)]
-                lines[place] = line[: inputs[0].start()] + ", ".join(kept)
+    blocks = {block.name: block for block in fn.blocks}
+    sources: dict[str, list[str]] = {fn.blocks[0].name: []}
+    for name in (reached := [fn.blocks[0].name]):
+        for target in blocks[name].successors:
+            reached += [target] * (target not in sources)
+            sources.setdefault(target, []).append(name)
+    fn.body = [block for block in fn.blocks if block.name in sources]
+    for block in fn.blocks:
+        for phi in (each for each in block.instructions if each.opcode == "phi"):
+            inputs = dict(zip(phi.labels, phi.operands, strict=True))
+            phi.labels = sources[block.name].copy()
+            phi.operands = [inputs[label] for label in phi.labels]
 
 
-def _drop_unused(fn: IrFunction) -> None:
-    """Delete the values that no instruction without a result depends on."""
-    definitions = {found[1]: line for line in fn.lines() if (found := _RESULT.match(line))}
-    pending = [line for line in fn.lines() if not _RESULT.match(line) or "atomic" in line]
+def _drop_unused(fn: Function) -> None:
+    """Delete the values that no instruction without a result depends on. An atomic stays, and so
+    does a call of other than an intrinsic."""
+    definitions = {each.result: each for each in fn.instructions() if each.result}
+    pending = [each for each in fn.instructions() if not each.result or _may_write(each)]
     needed = set(pending)
     while pending:
-        for name in _LOCAL.findall(pending.pop()):
+        for name in _locals(pending.pop()):
             if name in definitions and definitions[name] not in needed:
                 needed.add(definitions[name])
                 pending.append(definitions[name])
-    for lines in fn.blocks.values():
-        lines[:] = [line for line in lines if line in needed]
+    for block in fn.blocks:
+        block.instructions = [each for each in block.instructions if each in needed]
+
+
+def _may_write(instruction: Instruction) -> bool:
+    name = instruction.callee_name
+    is_plain_call = bool(instruction.callee) and (not name.startswith("llvm.") or "atomic" in name)
+    return bool(instruction.ordering) or is_plain_call

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from fuzz.compare import LLVM, PYLOWER, Comparison, TestCase, compare_case
+from fuzz.compare.python import has_python_version
 from fuzz.known import ranges
 from fuzz.triage.respell import spellings
 from oracle.llvm import Llvm
@@ -15,13 +16,13 @@ from oracle.verdict import Judgement, Verdict
 def try_on(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparison:
     """Judge a release on the first spelling that it accepts. If it accepts none, the verdict is
     `invalid-input` with its complaint about the case as written: neither right nor wrong."""
-    refused = []
+    refused, names = [], (LLVM, PYLOWER) if has_python_version(case.passes) else (LLVM,)
     for spelt in spellings(case, llvm.major):
         try:
             attempt = compare_case(spelt, llvm, baseline)
         except UnsupportedError as error:
             unread = Judgement(Verdict.INVALID_INPUT, str(error))
-            return Comparison(spelt, dict.fromkeys((LLVM, PYLOWER), unread))
+            return Comparison(spelt, dict.fromkeys(names, unread))
         if attempt.llvm.verdict is not Verdict.INVALID_INPUT:
             return attempt
         refused.append(attempt)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Final, NamedTuple
 
-from oracle.llvm.bundle import Bundle, Member, name_in
+from oracle.llvm.bundle import Bundle, Member, name_in, read_ir_section
 from oracle.llvm.failures import REFUSED, Failure, read_failure
-from oracle.llvm.irtext import IrModule
 from oracle.llvm.isolate import Aborted, isolate
+from oracle.llvm.passes import is_limit, name_of
 from oracle.llvm.protocol import RELEASES, Llvm, LlvmError, run_with_retry, time_limit
 from oracle.verdict import Verdict
+from pylower.ir.model import Module as IrModule
 from pylower.mir.model import Function
 from pylower.mir.target import Target
 
@@ -21,8 +22,6 @@ MOST_FUNCTIONS: Final = 500
 
 _LIVE_RANGES: Final = ["liveintervals"]
 _RANGE_FAULTS: Final = ("Multiple connected components", "No live subrange at use")
-
-_module = lru_cache(maxsize=2)(IrModule)
 
 
 class Outcome(NamedTuple):
@@ -45,7 +44,7 @@ def run_passes(
     seconds: float | None = None,
     suspects: Sequence[Function] = (),
 ) -> list[Outcome]:
-    """Run a chain of passes on each function.
+    """Run a chain of passes on each function, or else the range that `extra_args` limit.
 
     `ir` is the IR section that the functions came with; without it, one is made up where their
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
@@ -53,16 +52,20 @@ def run_passes(
     with the input. To name the `suspects`, which may well abort llc, only saves time.
     """
     require_mir(llvm)
-    args = [f"-O{opt_level}", f"-run-pass={','.join(passes) or 'none'}", *extra_args]
+    is_range = any(map(is_limit, extra_args))
+    args = [f"-O{opt_level}", *extra_args]
+    args += (
+        [] if is_range else [f"-run-pass={','.join(name_of(llvm, p) for p in passes) or 'none'}"]
+    )
     args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
-    module = _module(ir) if ir else None
+    module = read_ir_section(ir) if ir else None
     results: dict[int, str | Failure] = {}
     numbers = {function: number for number, function in enumerate(functions)}
     risky = [numbers[function] for function in suspects if function in numbers]
     for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
         results |= isolate(list(members), attempt, [n for n in risky if n in members])
-    if passes:
+    if passes or is_range:
         _withdraw_wrong_refusals(llvm, functions, ir, results)
     outcomes = [_outcome(results[number]) for number in range(len(functions))]
     if list(passes) != _LIVE_RANGES:
@@ -125,7 +128,7 @@ def _groups(
     for number, function in enumerate(functions):
         name = name_in(ir, function)
         # Two copies of a function cannot share its debug information.
-        apart = ir is not None and name in ir.defined and "!dbg" in ir.source(name)
+        apart = ir is not None and ir.defines(name) and "dbg" in dict(ir.functions[name].metadata)
         groups[function.target, seen[name] * apart].append((number, apart or not seen[name]))
         seen[name] += 1
     for (target, _), group in groups.items():

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Final
 
-from oracle.llvm import irtext
 from oracle.llvm.failures import Failure
-from oracle.llvm.irtext import IrModule
+from pylower.ir import extract, names
+from pylower.ir.model import Module as IrModule
+from pylower.ir.parser import parse_function, parse_module
+from pylower.ir.printer import print_module
 from pylower.mir import fields
 from pylower.mir.documents import frame_ir
 from pylower.mir.model import Function
@@ -22,6 +25,12 @@ _HEAD: Final = re.compile(r"---\nname:(.*)")
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][\w.$]*", re.ASCII)
 
 
+@lru_cache(maxsize=2)
+def read_ir_section(text: str) -> IrModule:
+    """With names for its anonymous globals."""
+    return parse_module(extract.name_anonymous(text), "<IR section>")
+
+
 class Member:
     """A function as llc gets it: under a name that is its alone, and that llc prints as it is."""
 
@@ -30,10 +39,9 @@ class Member:
         self.ir_name = name_in(ir, function)
         keeps_name = first and _PLAIN_NAME.fullmatch(self.ir_name)
         self.name = self.ir_name if keeps_name else f"{_ALIAS}{number}"
-        self._had_anonymous = ir is not None and ir.had_anonymous
-        self.document = print_function(function)
-        if self._had_anonymous:
-            self.document = irtext.name_anonymous(self.document)
+        document = print_function(function)
+        self.document = extract.name_anonymous(document) if ir and "@" in document else document
+        self._had_anonymous = self.document != document
         if self.name != function.name:
             self.document = _renamed(self.document, self.name)
 
@@ -41,7 +49,7 @@ class Member:
         """llc's output for it, with the names that the user knows."""
         if self.name != self.function.name:
             document = _renamed(document, self.function.name)
-        return irtext.unname_anonymous(document) if self._had_anonymous else document
+        return extract.unname_anonymous(document) if self._had_anonymous else document
 
 
 class Bundle:
@@ -75,9 +83,9 @@ class Bundle:
 
 def name_in(ir: IrModule | None, function: Function) -> str:
     """The name under which an IR section defines a function."""
-    if ir is None or function.name in ir.defined:
+    if ir is None or ir.defines(function.name):
         return function.name
-    return function.ir_name if function.name else irtext.anonymous_name(function.ir_name)
+    return function.ir_name if function.name else extract.UNNAMED + function.ir_name
 
 
 def minimal_ir(functions: Iterable[Function], with_targets: bool = False) -> str:
@@ -90,14 +98,13 @@ def minimal_ir(functions: Iterable[Function], with_targets: bool = False) -> str
 
 def _own_ir(members: Sequence[Member], ir: IrModule, documents: str) -> str:
     """llc runs its passes in the order of the definitions, so they follow the members'."""
-    definitions = "".join(
-        ir.copy(member.ir_name, member.name)
-        if member.ir_name in ir.defined
-        else _definition(member.function, member.name)
+    definitions = [
+        ir.functions[member.ir_name].copy(member.name)
+        if ir.defines(member.ir_name)
+        else parse_function(_definition(member.function, member.name))
         for member in members
-    )
-    given = {member.name for member in members}
-    return ir.declarations(definitions + documents, without=given) + definitions
+    ]
+    return print_module(extract.with_definitions(ir, definitions, documents))
 
 
 def _made_up_ir(members: Sequence[Member]) -> str:
@@ -111,17 +118,21 @@ def _definition(function: Function, name: str, with_target: bool = False) -> str
     if with_target:
         target = {"target-cpu": function.target.cpu, "target-features": function.target.features}
         attributes |= {key: value for key, value in target.items() if value}
-    words = ["define", function.calling_convention, f"void @{irtext.spell(name)}()"]
+    words = ["define", function.calling_convention, f"void @{_spelt(name)}()"]
     words += [_attribute(key, value) for key, value in attributes.items()]
     # The block has the name of the one that llc makes up where there is no IR.
     return " ".join(filter(None, words)) + " { entry: ret void }\n"
+
+
+def _spelt(name: str) -> str:
+    return name if _PLAIN_NAME.fullmatch(name) else names.quote(name)
 
 
 def _attribute(key: str, value: str) -> str:
     """Of LLVM's keyword attributes only `optnone` bears on a pass; the others become strings."""
     if key == "optnone":
         return "noinline optnone"
-    return f"{irtext.quote(key)}={irtext.quote(value)}" if value else irtext.quote(key)
+    return f"{names.quote(key)}={names.quote(value)}" if value else names.quote(key)
 
 
 def _renamed(document: str, name: str) -> str:

@@ -1,69 +1,102 @@
-"""Capture the MIR before and after passes in LLVM's real pipeline.
+"""Compile IR once, and read each function's machine stages from llc's log.
 
-LLVM prints readable MIR only where it stops, so each point costs a run from the start. All the
-points of a function come from one and the same module text: its code can depend on its company.
+The log has no IR, so a second run stops where selection would start, and prints the module.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from oracle.llvm.failures import Failure, read_failure
-from oracle.llvm.irtext import IrModule
 from oracle.llvm.isolate import Aborted, isolate
-from oracle.llvm.protocol import Llvm, Run, run_with_retry
+from oracle.llvm.passes import pass_titled
+from oracle.llvm.protocol import Llvm, Run, compile_ir
+from oracle.verdict import Verdict
+from pylower.ir import extract
+from pylower.ir.model import Module
+from pylower.ir.parser import parse_module
+from pylower.ir.printer import print_module, print_part
 from pylower.mir.documents import split_text
+from pylower.mir.errors import MirError
+from pylower.mir.log import LoggedFunction, Stage, parse_log
+from pylower.mir.runline import RunOptions
+from pylower.mir.target import Target
 
 CHUNK_FUNCTIONS: Final = 128
-"""How many functions are captured, and so held in memory, at a time."""
-_CHUNK_CHARS: Final = 1 << 20
-_BASE_SECONDS: Final = 20
-_CHARS_A_SECOND: Final = 5000
+"""How many functions are compiled, and so have their log in memory, at a time."""
+_CHUNK_CHARS: Final = 1 << 19
+_PRINTS_CHANGES_FROM: Final = 15
+_SELECTION: Final = "Instruction Selection"
+"""The first stage that LLVM verifies. It is the work of several passes."""
+_END_OF_SELECTION: Final = "finalize-isel"
+_IR_DUMP: Final = re.compile(r"^\*\*\* IR Dump .*?(?=^# \*\*\* IR Dump |\Z)", re.M | re.S)
+_VERIFIER_BANNER: Final = re.compile(r"\*\*\* IR Dump After Verify generated machine code .*\n")
+_VERIFIER_REPORT: Final = "\n# After "
 
 
-class Point(NamedTuple):
-    when: str
-    """`before` or `after`."""
-    pass_name: str
+@dataclass(eq=False)
+class Compilation:
+    """One run of llc on one module."""
+
+    llvm: Llvm
+    options: RunOptions
+    source: Module
+    text: str
+    """`source` as llc got it."""
+    functions: dict[str, LoggedFunction]
+
+    def ir_stages(self, name: str) -> list[Stage]:
+        """A function after each IR pass. That takes another run, and a long log."""
+        args = ["-print-after-all", "-print-module-scope", f"-filter-print-funcs={name}"]
+        args = [*_args(self.options), *args, f"-stop-after={_END_OF_SELECTION}"]
+        run = compile_ir(self.llvm, args, self.text.encode())
+        found = _functions(run.stderr, self.options, self.source) if run.status == 0 else {}
+        return [s for s in found[name].stages if not s.is_machine] if name in found else []
 
 
-@dataclass
-class Capture:
+class Capture(NamedTuple):
     """One function's way through the pipeline."""
 
     name: str
-    documents: dict[Point, str] = field(default_factory=dict)
-    """Its MIR at each point that it reached."""
-    ir: str = ""
-    """The IR section that the documents refer to."""
+    compilation: Compilation | None = None
     failure: Failure | None = None
-    """What kept it from the next point."""
+    """What stopped llc. If that was only the verifier, the function has all its stages."""
+    guilty: str = ""
+    """The pass that crashed or hung, or whose output the verifier rejects."""
+    valid_stages: int | None = None
+    """With a failure, how many of the machine stages came before it."""
+
+    @property
+    def function(self) -> LoggedFunction | None:
+        """None if llc got to no machine code of it."""
+        return self.compilation.functions.get(self.name) if self.compilation else None
 
     @property
     def dropped(self) -> bool:
         """Whether LLVM makes no code for it, as when it needs a feature that the CPU lacks."""
-        return not self.documents and self.failure is None
+        return self.function is None and self.failure is None
 
-
-class _AbortError(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.function) and (not self.failure or self.failure.by_verifier)
 
 
 def capture(
-    llvm: Llvm, module: IrModule, names: Sequence[str], points: Sequence[Point], args: Sequence[str]
-) -> Iterator[list[Capture]]:
-    """Capture the named functions, a chunk at a time. `points` are in the pipeline's order."""
-    pipeline = _Pipeline(llvm, module, points, args)
-    if len(list(_chunks(module, module.defined))) == 1:  # Then it is compiled whole, as it is.
-        yield [found for found in pipeline.capture(list(module.defined)) if found.name in names]
+    llvm: Llvm, module: Module, names: Sequence[str], options: RunOptions
+) -> Iterator[Capture]:
+    """Capture the named functions, in order. No global of the module may be anonymous."""
+    compiler, defined = _Compiler(llvm, module, options), module.definitions()
+    if len(list(_chunks(module, defined))) == 1:  # Then it is compiled whole, as it is.
+        yield from compiler.capture(defined, names)
     else:
-        yield from map(pipeline.capture, _chunks(module, names))
+        for chunk in _chunks(module, names):
+            yield from compiler.capture(chunk, chunk)
 
 
-def _chunks(module: IrModule, names: Iterable[str]) -> Iterator[list[str]]:
+def _chunks(module: Module, names: Iterable[str]) -> Iterator[list[str]]:
     chunk: list[str] = []
     size = 0
     for name in names:
@@ -71,111 +104,109 @@ def _chunks(module: IrModule, names: Iterable[str]) -> Iterator[list[str]]:
             yield chunk
             chunk, size = [], 0
         chunk.append(name)
-        size += len(module.source(name))
+        size += len(print_part(name, module.functions.entries[name]))
     if chunk:
         yield chunk
 
 
-class _Pipeline:
-    def __init__(
-        self, llvm: Llvm, module: IrModule, points: Sequence[Point], args: Sequence[str]
-    ) -> None:
-        self._llvm = llvm
-        self._module = module
-        self._points = points
-        self._args = args
+class _Compiler:
+    def __init__(self, llvm: Llvm, module: Module, options: RunOptions) -> None:
+        self._llvm, self._module, self._options = llvm, module, options
         self._at_fault: set[str] = set()
         """Functions that abort LLVM. Their callers get a declaration in their place."""
-        self._got_through = ("", "")
-        """The last module that got through, and its MIR at the last point."""
 
-    def capture(self, names: Sequence[str]) -> list[Capture]:
-        """Find the functions at fault by verified runs to the last point, then capture the rest."""
-        verified = isolate(range(len(names)), lambda group: self._attempt(names, group, False))
-        sound = [n for n, result in sorted(verified.items()) if isinstance(result, Capture)]
-        results = isolate(sound, lambda group: self._attempt(names, group, True))
-        return [
-            found if isinstance(found := results.get(number), Capture) else self._follow(name)
-            for number, name in enumerate(names)
-        ]
+    def capture(self, names: Sequence[str], wanted: Sequence[str]) -> Iterator[Capture]:
+        """Compile `names` together, without those that abort LLVM."""
+        results = isolate(range(len(names)), lambda group: self._attempt(names, group))
+        for name in wanted:
+            found = results[names.index(name)]
+            yield Capture(name, found) if isinstance(found, Compilation) else self._follow(name)
 
     def _attempt(
-        self, names: Sequence[str], group: Sequence[int], every_point: bool
-    ) -> Mapping[int, Capture] | Aborted:
+        self, names: Sequence[str], group: Sequence[int]
+    ) -> Mapping[int, Compilation] | Aborted:
         numbers = {names[number]: number for number in group}
-        captures = [Capture(name) for name in numbers]
-        try:
-            source = self._sound_module(list(numbers), verify=not every_point)
-            if every_point:
-                for point in self._points[:-1]:
-                    _record(captures, point, self._compile(source, point, verify=False))
-                _record(captures, self._points[-1], self._got_through[1])
-        except _AbortError as abort:
-            return Aborted(abort.failure, numbers.get(abort.failure.function or ""))
-        return dict(zip(group, captures, strict=True))
+        source, run = self._with_sound_callees(list(numbers))
+        if run.status == 0:
+            return dict.fromkeys(group, self._compilation(source, run))
+        failure = read_failure(run)
+        return Aborted(failure, numbers.get(failure.function or ""))
 
-    def _sound_module(self, names: Sequence[str], verify: bool) -> str:
-        """A module of these functions that gets to the last point."""
+    def _with_sound_callees(self, names: Sequence[str]) -> tuple[Module, Run]:
         while True:
             callees = self._callees(names)
-            source = self._module.only(set(names), callees)
-            try:
-                if source != self._got_through[0]:
-                    self._got_through = source, self._compile(source, self._points[-1], verify)
-            except _AbortError as abort:
-                if abort.failure.function:
-                    self._at_fault.add(abort.failure.function)
-                if abort.failure.function not in callees:
-                    raise
-            else:
-                return source
+            is_whole = len(names) == len(self._module.definitions())
+            source = self._module if is_whole else extract.extract(self._module, names, callees)
+            run = self._run(source, verify=True)
+            culprit = read_failure(run).function if run.status else None
+            self._at_fault.update(filter(None, [culprit]))
+            if culprit not in callees:
+                return source, run
+
+    def _callees(self, names: Sequence[str]) -> list[str]:
+        """A call runs the callee's code from the same log."""
+        return extract.all_callees(self._module, names, self._at_fault)
 
     def _follow(self, name: str) -> Capture:
         """Take one function as far as it gets, without its callees if they may be at fault."""
-        callees = self._callees([name])
-        found = self._step_through(name, callees)
-        if callees and found.failure and found.failure.function != name:
-            return self._step_through(name, set())
-        return found
+        source, run = self._with_sound_callees([name])
+        if run.status and read_failure(run).function != name and self._callees([name]):
+            source = extract.extract(self._module, [name])
+            run = self._run(source, verify=True)
+        found = Capture(name, self._compilation(source, run))
+        if run.status == 0:
+            return found
+        failure = read_failure(run)
+        stages = found.function.machine_stages if found.function else []
+        if failure.by_verifier and stages:
+            last = max(place for place, stage in enumerate(stages) if stage.changed)
+            found = found._replace(failure=failure, guilty=stages[last].name, valid_stages=last)
+            if failure.stage == _SELECTION:
+                found = found._replace(guilty="", valid_stages=len(stages))
+            if (unverified := self._run(source, verify=False)).status == 0:
+                return found._replace(compilation=self._compilation(source, unverified))
+            return found._replace(failure=failure._replace(by_verifier=False))
+        guilty = pass_titled(self._llvm, _args(self._options), failure.stage)
+        is_selected = any(stage.name == _END_OF_SELECTION for stage in stages)
+        if failure.is_refusal and not (guilty and is_selected):
+            failure = failure._replace(verdict=Verdict.INVALID_INPUT)
+        return found._replace(failure=failure, guilty=guilty, valid_stages=len(stages))
 
-    def _step_through(self, name: str, callees: set[str]) -> Capture:
-        found = Capture(name)
-        source = self._module.only({name}, callees)
-        try:
-            for point in self._points:
-                _record([found], point, self._compile(source, point, verify=True))
-                if found.dropped:
-                    break
-        except _AbortError as abort:
-            found.failure = abort.failure
-        return found
+    def _run(self, source: Module, verify: bool) -> Run:
+        printing = ["-print-changed", "-print-slotindexes=0"]
+        if self._llvm.major < _PRINTS_CHANGES_FROM:
+            printing[0] = "-print-after-all"
+        args = [*_args(self._options), *printing, *["-verify-machineinstrs"] * verify]
+        return compile_ir(self._llvm, args, print_module(source).encode())
 
-    def _callees(self, names: Sequence[str]) -> set[str]:
-        """What they call, directly or not: LLVM may inline it, or use what it knows of it."""
-        reached, pending = set(names), list(names)
-        while pending:
-            new = self._module.callees(pending.pop()) - reached - self._at_fault
-            reached |= new
-            pending += new
-        return reached.difference(names)
+    def _compilation(self, source: Module, run: Run) -> Compilation:
+        log = _VERIFIER_BANNER.sub("", run.stderr.partition(_VERIFIER_REPORT)[0])
+        if self._llvm.major < _PRINTS_CHANGES_FROM:
+            log = _IR_DUMP.sub("", log)
+        text = print_module(source)
+        functions = _functions(log, self._options, self._as_selected(text) or source)
+        return Compilation(self._llvm, self._options, source, text, functions)
 
-    def _compile(self, source: str, point: Point, verify: bool) -> str:
-        args = [*self._args, f"-stop-{point.when}={point.pass_name}"]
-        run = compile_ir(self._llvm, args + ["-verify-machineinstrs"] * verify, source.encode())
-        if run.status != 0:
-            raise _AbortError(read_failure(run))
-        return run.stdout
+    def _as_selected(self, text: str) -> Module | None:
+        selector = "irtranslator" if self._options.switch("global-isel") else "amdgpu-isel"
+        args = [*_args(self._options), f"-stop-before={selector}"]
+        run = compile_ir(self._llvm, args, text.encode())
+        return None if run.status else parse_module(split_text(run.stdout).ir or "", "<llc's IR>")
 
 
-def compile_ir(llvm: Llvm, args: Sequence[str], source: bytes) -> Run:
-    seconds = _BASE_SECONDS + len(source) / _CHARS_A_SECOND
-    return run_with_retry(llvm, [*args, "-o", "-"], source, seconds)
+def _args(options: RunOptions) -> list[str]:
+    return [*(options.target or Target()).llc_args(), f"-O{options.opt_level}", *options.extra]
 
 
-def _record(captures: Sequence[Capture], point: Point, output: str) -> None:
-    ir, documents = split_text(output)
-    by_name = {document.name: document for document in documents}
-    for found in captures:
-        if document := by_name.get(found.name):
-            found.documents[point] = document.framed()
-            found.ir = ir or ""
+def _functions(log: str, options: RunOptions, module: Module) -> dict[str, LoggedFunction]:
+    """By their names in the IR."""
+    if "# Machine code for function" not in log:
+        return {}
+    target = options.target or Target()
+    try:
+        logged = parse_log(log, replace(target, cpu=target.gpu.name), module, "<llc's log>")
+    except MirError as error:
+        if "no machine code" not in error.cause:
+            raise
+        return {}
+    return {each.header.name if each.header else each.name: each for each in logged}

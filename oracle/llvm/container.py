@@ -24,6 +24,7 @@ from oracle.llvm.identity import DIGITS
 from oracle.llvm.protocol import (
     ENVIRONMENT,
     MEMORY_BYTES,
+    MOST_OUTPUT_BYTES,
     Llvm,
     LlvmError,
     Run,
@@ -136,6 +137,9 @@ class DockerLlc(Llvm):
         while any(stream[-ending:-_STATUS_BYTES] != mark for stream in streams):
             number, size = _FRAME_HEADER.unpack(self._receive(_FRAME_HEADER.size))
             streams[number != 1].extend(self._receive(size))
+            if len(err) > MOST_OUTPUT_BYTES:
+                self._remove()
+                return Run(-signal.SIGXFSZ, "", "")
         status = from_shell(int(out[-_STATUS_BYTES:]))
         return Run(status, decode(out[:-ending]), decode(err[:-ending]))
 

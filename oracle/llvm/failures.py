@@ -6,11 +6,15 @@ import re
 import signal
 from typing import Final, NamedTuple
 
-from oracle.llvm.protocol import Run
+from oracle.llvm.protocol import MOST_OUTPUT_BYTES, Run
 from oracle.verdict import Verdict
 
 REFUSED: Final = "llc refuses it: "
 
+_LOG: Final = re.compile(
+    r"^(?:# )?\*\*\* IR Dump .*\n(?:# Machine code .*\n(?:(?!# End machine).*\n)*+.*\n+)?", re.M
+)
+"""What `-print-changed` wrote. Other messages may stand between its dumps."""
 _RUNNING: Final = re.compile(r"Running pass '([^'\n]*)' on function '@(.*)'$", re.MULTILINE)
 _BAD_CODE: Final = re.compile(
     r"\*\*\* Bad machine code: (.*?) \*\*\*\n- function: +(.*)\n((?:- .*\n)*)"
@@ -34,10 +38,16 @@ class Failure(NamedTuple):
     stage: str = ""
     """LLVM's title of the pass at fault; empty if no pass was running."""
     by_verifier: bool = False
+    is_refusal: bool = False
+    """Whether LLVM chose to stop, as it does for code that it cannot select."""
 
 
 def read_failure(run: Run) -> Failure:
     """What ended a run. An orderly failure outside any pass is the input's."""
+    if run.overflowed:
+        limit = MOST_OUTPUT_BYTES >> 20
+        return Failure(Verdict.INCONCLUSIVE, f"llc's log is past the limit of {limit} MiB")
+    run = run._replace(stderr=_LOG.sub("", run.stderr))
     running = _RUNNING.findall(run.stderr)
     stage, function = running[-1] if running else ("", None)
     function = function and function.strip('"')
@@ -58,7 +68,8 @@ def read_failure(run: Run) -> Failure:
     cause = re.sub(r" ?0x[0-9a-f]{8,}:?", "", cause)
     if not stage and run.status > 0 and not _FATAL.search(run.stderr):
         return Failure(Verdict.INVALID_INPUT, f"{REFUSED}{cause}", function)
-    return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage)
+    is_refusal = bool(error and error[1])
+    return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage, False, is_refusal)
 
 
 def _verifier_failure(bad: re.Match[str], stderr: str) -> Failure:

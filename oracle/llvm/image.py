@@ -15,7 +15,7 @@ from docker import DockerClient
 from oracle.llvm import release
 from oracle.llvm.cache import announce, exclusively
 from oracle.llvm.engine import connect, has_image, reported
-from oracle.llvm.protocol import RELEASES, LlvmError
+from oracle.llvm.protocol import LlvmError
 
 _REPOSITORY: Final = "pylower-llvm"
 _SUITE: Final = "bookworm"
@@ -33,7 +33,8 @@ def built() -> list[int]:
     with closing(connect()) as client, reported("list its images"):
         images = client.api.images(_REPOSITORY)
     tags = {tag for image in images for tag in image["RepoTags"] or ()}
-    return [major for major in RELEASES if image_name(major) in tags]
+    majors = {int(number) for tag in tags if (number := tag.rpartition(":")[2]).isdecimal()}
+    return sorted(major for major in majors if image_name(major) in tags)
 
 
 def ensure_image(major: int, base: str | None = None) -> str:

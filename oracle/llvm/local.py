@@ -18,6 +18,7 @@ from typing import Final
 from oracle.llvm.identity import digest_of, files_of
 from oracle.llvm.protocol import (
     ENVIRONMENT,
+    MOST_OUTPUT_BYTES,
     RELEASES,
     Llvm,
     LlvmError,
@@ -77,19 +78,25 @@ class LocalLlc(Llvm):
             finally:
                 if llc.poll() is None:
                     _kill_with_descendants(llc.pid)
+        if len(err) > MOST_OUTPUT_BYTES:
+            return Run(-signal.SIGXFSZ, "", "")
         return Run(from_shell(llc.returncode), decode(out), decode(err))
 
 
 @contextmanager
 def _collecting(into: bytearray) -> Iterator[int]:
-    """A pipe that is read in gulps, since llc writes a failure in thousands of pieces."""
+    """A pipe that is read in gulps, since llc writes a failure in thousands of pieces.
+
+    It is closed at the limit, which ends the writer.
+    """
     reading, writing = os.pipe()
 
     def collect() -> None:
         with open(reading, "rb", buffering=0) as pipe:
-            while gulp := pipe.read(_GULP_BYTES):
+            while len(into) <= MOST_OUTPUT_BYTES and (gulp := pipe.read(_GULP_BYTES)):
                 into.extend(gulp)
-                time.sleep(_GULP_SECONDS)
+                if len(gulp) < _GULP_BYTES // 2:
+                    time.sleep(_GULP_SECONDS)
 
     reader = threading.Thread(target=collect, daemon=True)
     reader.start()

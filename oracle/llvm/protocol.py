@@ -10,8 +10,11 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple, Self
 
 RELEASES: Final = range(14, 23)
+"""Those that pylower is tested with. Later ones are taken too."""
 MEMORY_BYTES: Final = 4 << 30
 """What one run of LLVM may use."""
+MOST_OUTPUT_BYTES: Final = 512 << 20
+"""What one run may write to standard error, where its log goes."""
 
 HUGE_PAGES: Final = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}
 """The environment in which a process's heap grows in huge pages."""
@@ -29,7 +32,12 @@ ENVIRONMENT: Final = {
 _PROBE_SECONDS: Final = 30
 _BASE_SECONDS: Final = 5
 _BYTES_A_SECOND: Final = 100_000
+_IR_BASE_SECONDS: Final = 20
+_IR_BYTES_A_SECOND: Final = 2000
 _RETRIES: Final = 2
+_OPAQUE_POINTERS_FROM: Final = 15
+_OPAQUE_POINTER: Final = re.compile(rb"[ (<]ptr(?: [%@a-z]|[,)>])")
+_REFUSAL_CHARS: Final = 1 << 14
 _REFUSAL: Final = re.compile(
     r"Unknown command line argument '.*?'|for the --?[\w-]+ option: .*|"
     r"'.*' is not a recognized processor|run-pass \S+ is not registered|"
@@ -54,6 +62,11 @@ class Run(NamedTuple):
     @property
     def timed_out(self) -> bool:
         return self.status == -signal.SIGXCPU
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether it wrote more than `MOST_OUTPUT_BYTES`."""
+        return self.status == -signal.SIGXFSZ
 
     @property
     def interrupted(self) -> bool:
@@ -106,16 +119,23 @@ def run_with_retry(
 ) -> Run:
     """Run it, again if it was killed from outside. Raise if the fault is in the arguments."""
     seconds = seconds or time_limit(len(source))
+    if llvm.major < _OPAQUE_POINTERS_FROM and _OPAQUE_POINTER.search(source):
+        args = ["-opaque-pointers", *(arg for arg in args if "-opaque-pointers" not in arg)]
     run = llvm.run(args, source, seconds)
     for _ in range(_RETRIES):
         if run.interrupted:
             run = llvm.run(args, source, seconds)
-    if refusal := _REFUSAL.search(run.stderr):
+    if refusal := _REFUSAL.search(run.stderr, 0, _REFUSAL_CHARS):
         raise UnsupportedError(
             f"{llvm} refuses its options: {refusal[0].strip()}; change them, or choose another "
             "release with --llvm"
         )
     return run
+
+
+def compile_ir(llvm: Llvm, args: Sequence[str], source: bytes) -> Run:
+    seconds = _IR_BASE_SECONDS + len(source) / _IR_BYTES_A_SECOND
+    return run_with_retry(llvm, [*args, "-o", "-"], source, seconds)
 
 
 def probe_version(llvm: Llvm) -> str:
@@ -126,7 +146,7 @@ def probe_version(llvm: Llvm) -> str:
     if version is None or "Registered Targets" not in run.stdout:
         said = run.stderr.strip().partition("\n")[0]
         raise LlvmError(f"'{llvm.name}' is not a working llc{said and f' ({said})'}; {remedy}")
-    if not re.search(r"^\s*amdgcn\s", run.stdout, re.MULTILINE):
+    if not re.search(r"^\s*amdg(?:cn|pu)\s", run.stdout, re.MULTILINE):
         raise LlvmError(
             f"'{llvm.name}' was built without amdgcn; add AMDGPU to LLVM_TARGETS_TO_BUILD, "
             f"or {remedy}"

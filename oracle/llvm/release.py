@@ -24,14 +24,15 @@ def open_release(major: int) -> LocalLlc:
 
 
 def downloaded() -> list[int]:
-    return [major for major in RELEASES if (_prefix(major, None) / _COMPLETE).exists()]
+    names = (path.parent.name for path in cache_folder().glob(f"*/{_COMPLETE}"))
+    return sorted(int(name) for name in names if name.isdecimal())
 
 
 def check_release(major: int) -> None:
-    if major not in RELEASES:
+    if major < RELEASES[0]:
         raise LlvmError(
-            f"there is no release {major} to download; choose from {RELEASES[0]} to "
-            f"{RELEASES[-1]}, or give --llvm the path of your own llc"
+            f"there is no release {major} to download; choose {RELEASES[0]} or a later one, "
+            "or give --llvm the path of your own llc"
         )
 
 
@@ -59,7 +60,8 @@ def _install(major: int, platform: str | None, prefix: Path) -> None:
     except Exception as error:  # rattler's errors share no other base
         cause = str(error).strip().partition("\n")[0]
         raise LlvmError(
-            f"cannot download LLVM {major}: {cause}; check the network, set "
+            f"cannot download LLVM {major}: {cause}; check that conda-forge has it, and the "
+            "network; set "
             "PYLOWER_CONDA_CHANNEL to a mirror of conda-forge, or give --llvm the path of an llc"
         ) from error
 

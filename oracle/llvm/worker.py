@@ -21,7 +21,7 @@ from typing import IO, Final, NoReturn
 
 import llvmlite.binding as llvm
 
-from oracle.llvm.protocol import MEMORY_BYTES, Run, decode, is_bitcode, patience
+from oracle.llvm.protocol import MEMORY_BYTES, MOST_OUTPUT_BYTES, Run, decode, is_bitcode, patience
 from pylower.mir.target import DEFAULT_TRIPLE
 
 _TARGET_OPTION: Final = re.compile(r"-(mtriple|mcpu|mattr|O)=?(.*)")
@@ -45,10 +45,11 @@ def serve() -> None:
 
 def _run(args: Sequence[str], source: bytes, seconds: float) -> Run:
     run = _run_forked(args, source, seconds)
-    if run.status >= 0 or "Bad machine code" in run.stderr:
+    if run.status >= 0 or run.overflowed or "Bad machine code" in run.stderr:
         return run
     # llvmlite prints no stack dump, so a second run has to show where LLVM was.
-    traced = _run_forked([*args, "-debug-pass=Executions"], source, seconds)
+    quiet = [arg for arg in args if not arg.startswith("-print-")]
+    traced = _run_forked([*quiet, "-debug-pass=Executions"], source, seconds)
     executed = _EXECUTING.findall("\n".join(_TRACE.findall(traced.stderr)[-1:]))
     dump = "".join(
         f"Running pass '{name}' on function '@{function}'\n"
@@ -85,6 +86,8 @@ def _be_llc(
         _limit(resource.RLIMIT_CORE, 0)
         _limit(resource.RLIMIT_CPU, math.ceil(seconds))
         _limit(resource.RLIMIT_AS, MEMORY_BYTES)
+        _limit(resource.RLIMIT_FSIZE, MOST_OUTPUT_BYTES)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # Python ignores it.
         out.write(_compile(args, source).encode())
         out.flush()
         status = 0

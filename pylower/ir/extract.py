@@ -6,7 +6,7 @@ Nothing here parses a body, so it is quick, and works on instructions that pylow
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Final
 
@@ -28,6 +28,16 @@ def callees(module: Module, name: str) -> set[str]:
     return _functions_reached(module, _symbols(module.functions, name))
 
 
+def all_callees(module: Module, names: Collection[str], without: Collection[str] = ()) -> list[str]:
+    """The other functions that these reach by calls, but not through one of `without`."""
+    reached, pending = set(names), list(names)
+    while pending:
+        new = callees(module, pending.pop()).difference(reached, without)
+        reached |= new
+        pending += new
+    return sorted(reached.difference(names))
+
+
 def extract(module: Module, names: Collection[str], callees: Collection[str] = ()) -> Module:
     """A module with these definitions and all that they mention; other functions are declared.
 
@@ -39,6 +49,22 @@ def extract(module: Module, names: Collection[str], callees: Collection[str] = (
         if defined[name].linkage in ("private", "internal"):
             defined[name].linkage = ""
     return _with_needs(module, defined, "")
+
+
+def with_callees(module: Module, name: str) -> Module:
+    """One function, with all that it calls, directly or not."""
+    return extract(module, [name], all_callees(module, [name]))
+
+
+def with_definitions(module: Module, functions: Sequence[Function], user: str = "") -> Module:
+    """These definitions, last and in order, after all that they and some MIR need of the module.
+
+    One with the name of a function of the module takes its place.
+    """
+    cut = _with_needs(module, {fn.name: fn for fn in functions}, user)
+    for fn in functions:
+        cut.functions.entries[fn.name] = cut.functions.entries.pop(fn.name)
+    return cut
 
 
 def declarations(module: Module, user: str, without: Collection[str] = ()) -> Module:
@@ -79,6 +105,15 @@ def unresolved(fn: Function, module: Module | None = None) -> set[str]:
 def name_anonymous(text: str) -> str:
     """Turn `@3` into `@__unnamed_3`, in IR or MIR: llc cannot read back MIR that has no name."""
     return _ANONYMOUS.sub(lambda found: f"@{UNNAMED}{found[1]}" if found[1] else found[0], text)
+
+
+def unname_anonymous(text: str) -> str:
+    return text.replace(f"@{UNNAMED}", "@")
+
+
+def shown_name(name: str) -> str:
+    """`@3` for what was anonymous."""
+    return re.sub(rf"\A{UNNAMED}(\d+)\Z", r"@\1", name)
 
 
 def _opaque_types(part: Any) -> Iterable[OpaqueType]:
@@ -128,7 +163,7 @@ def _with_needs(module: Module, defined: Mapping[str, Function], user: str) -> M
     cut.types.entries = those_kept("%", module.types)
     cut.attribute_groups.entries = those_kept("#", module.attribute_groups)
     cut.metadata.entries = those_kept("!", module.metadata)
-    for name, entry in those_kept("@", [*module.globals, *module.functions]).items():
+    for name, entry in those_kept("@", [*module.globals, *module.functions, *defined]).items():
         (cut.functions if isinstance(entry, Function) else cut.globals).entries[name] = entry
     cut.comdats = {n: c for n, c in module.comdats.items() if ("@", n) in kept or ("$", n) in kept}
     if any(name.isdecimal() for name in (*cut.globals, *cut.functions)):
@@ -138,7 +173,7 @@ def _with_needs(module: Module, defined: Mapping[str, Function], user: str) -> M
 
 def _needed(module: Module, defined: Mapping[str, Function], sigil: str, name: str) -> object:
     """What stands for a part of the module in the cut one; None if it has no such part."""
-    if sigil == "@" and name in module.functions:
+    if sigil == "@" and (name in defined or name in module.functions):
         return defined.get(name) or declaration(module.functions[name])
     if sigil == "@":
         entry = module.globals.entries.get(name)

@@ -23,6 +23,12 @@ _TAKES_VALUE: Final = frozenset(
     {"mtriple", "march", "mcpu", "mattr", "run-pass", "passes", "pass", "o", "x", "O", "filetype"}
 ).union(_LIMITS)
 _NO_EFFECT: Final = frozenset({"verify-machineinstrs", "o", "x", "filetype"})
+_NOT_ABOUT_CODE: Final = re.compile(
+    r"(?:load|print|debug|stats|time|pass-remarks|view|dot|filter|show|asm|verify|help|version)\b.*"
+    r"|.*(?:file|output|dir|path|dump|print|dotgraph|new-pm|opaque-pointers)s?\b.*|simplify-mir"
+)
+"""Options that say what llc prints, or that would let a RUN line read, write or load a file."""
+_PLAIN_OPTION: Final = re.compile(r"--?([\w-]+)(=[\w+,.-]*)?")
 _OLD_PASS_NAMES: Final = {"si-lower-i1-copies": "si-i1-copies"}
 _ANALYSES: Final = frozenset(
     {"none", "liveintervals", "livevars", "slotindexes", "machinedomtree", "machinepostdomtree"}
@@ -59,6 +65,14 @@ class RunOptions:
         """llc's options for the range of passes; empty for the whole pipeline."""
         values = self.start_before, self.start_after, self.stop_before, self.stop_after
         return [f"-{name}={value}" for name, value in zip(_LIMITS, values, strict=True) if value]
+
+    def code_options(self) -> tuple[str, ...]:
+        """Those of `extra` that may change what code is made, each in one spelling."""
+        found = filter(None, map(_PLAIN_OPTION.fullmatch, self.extra))
+        kept = {each[1]: each[2] or "" for each in found if not _NOT_ABOUT_CODE.fullmatch(each[1])}
+        if kept.pop("global-isel", None) is not None and self.switch("global-isel"):
+            kept["global-isel"] = ""
+        return tuple(f"-{name}{value}" for name, value in kept.items())
 
     def switch(self, name: str) -> bool | None:
         """The last value that `extra` gives to a boolean option; None if it gives none."""

@@ -43,8 +43,13 @@ _SCRATCH_USES: Final = [
 _LANE_WRITE: Final = re.compile(r"(\$vgpr\d+) = (?:\S+ )?(?:SI_SPILL_S32_TO_VGPR|V_WRITELANE_B32)")
 
 
-def standalone(logged: Function, release: int = 22) -> Module:
-    """`release` is that of the llc that is to read it."""
+def standalone(*logged: Function, release: int = 22) -> Module:
+    """Functions of one compilation. `release` is that of the llc that is to read them."""
+    functions = [_readable(fn, release) for fn in logged]
+    return Module(functions, print_module(_ir_section(functions)))
+
+
+def _readable(logged: Function, release: int) -> Function:
     fn = logged.copy()
     fn.name = fn.name or extract.UNNAMED + fn.ir_name
     mask = _callee_saved(fn, release)
@@ -59,7 +64,7 @@ def standalone(logged: Function, release: int = 22) -> Module:
     if any(opcode(name).is_call for name in fn.opcodes()):
         fn.fields["frameInfo"] = "\n  adjustsStack: true\n  hasCalls: true"
     fn.fields["machineFunctionInfo"] = _machine_function_info(fn, code, release)
-    return Module([fn], print_module(_ir_section(fn, code)))
+    return fn
 
 
 def _callee_saved(fn: Function, release: int) -> str:
@@ -123,19 +128,29 @@ def _is_reserved(name: str, code: str) -> bool:
     return bool(name) and not re.search(rf"renamable \S*{first}(?!\d)", code)
 
 
-def _ir_section(fn: Function, code: str) -> ir.Module:
+def _ir_section(functions: list[Function]) -> ir.Module:
     """A symbol that the log does not declare becomes an external variable."""
-    code = re.sub(r"intrinsic\(.*?\)", "", code)
-    module = extract.declarations(fn.ir or ir.Module(), code.replace(f"@{extract.UNNAMED}", "@"))
-    module.triple = fn.target.triple
-    module.functions[fn.name] = ir.Function(
+    operands = (op.text for fn in functions for op in fn.operands() if type(op) is Opaque)
+    code = re.sub(r"intrinsic\(.*?\)", "", "\n".join(operands))
+    code += "".join(
+        f"\n{instr.memory}" for fn in functions for instr in fn.instrs() if "@" in instr.memory
+    )
+    mentioned = f"{code}\n{extract.unname_anonymous(code)}"
+    module = extract.declarations(functions[0].ir or ir.Module(), mentioned)
+    module.triple = functions[0].target.triple
+    for fn in functions:
+        module.functions[fn.name] = _definition(fn)
+    for sigil, name in names.mentions(code):
+        if sigil == "@" and not (name in module.globals or name in module.functions):
+            module.globals[name] = ir.Variable(name, I8)
+    return module
+
+
+def _definition(fn: Function) -> ir.Function:
+    return ir.Function(
         fn.name,
         body=[ir.Block("entry", [ir.Instruction("unreachable")])],
         calling_convention=fn.calling_convention
         or "amdgpu_kernel" * function_info(fn).is_entry_function,
         attributes={key: value for key, value in fn.attributes.items() if "-" in key},
     )
-    for sigil, name in names.mentions(code):
-        if sigil == "@" and not (name in module.globals or name in module.functions):
-            module.globals[name] = ir.Variable(name, I8)
-    return module

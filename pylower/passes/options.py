@@ -15,15 +15,18 @@ class Options:
     """llc's `-O`."""
     remove_redundant_endcf: bool = True
     """llc's `-amdgpu-remove-redundant-endcf`."""
+    others: tuple[str, ...] = ()
+    """Those that only llc heeds, such as `-stress-regalloc=4` or `-start-before=greedy`."""
 
     @classmethod
     def of(cls, run: RunOptions) -> Options:
-        return cls(run.opt_level, run.switch(REMOVE_ENDCF) is not False)
+        others = [option for option in run.code_options() if REMOVE_ENDCF not in option]
+        return cls(run.opt_level, run.switch(REMOVE_ENDCF) is not False, (*others, *run.limits()))
 
     @property
     def llc_switches(self) -> tuple[str, ...]:
         """What llc needs besides `-O` to do the same."""
-        return () if self.remove_redundant_endcf else (f"-{REMOVE_ENDCF}=0",)
+        return self.others + (() if self.remove_redundant_endcf else (f"-{REMOVE_ENDCF}=0",))
 
 
 class PassError(ValueError):

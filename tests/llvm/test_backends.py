@@ -8,9 +8,9 @@ import pytest
 
 from oracle.llvm import LlvmError, open_llvm
 from oracle.llvm.batch import run_passes, verify
-from oracle.llvm.capture import compile_ir
 from oracle.llvm.container import OWNER_LABEL
 from oracle.llvm.engine import connect
+from oracle.llvm.protocol import compile_ir
 
 EMPTY_KERNEL = b"define amdgpu_kernel void @k() { ret void }"
 GFX900 = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900"]

@@ -1,11 +1,14 @@
+import shutil
+
 import pytest
 
-from oracle.llvm import open_llvm
-from oracle.llvm.capture import CHUNK_FUNCTIONS, Point, capture
-from oracle.llvm.irtext import IrModule
+from oracle.llvm import local, open_llvm
+from oracle.llvm.capture import CHUNK_FUNCTIONS, capture
+from pylower.ir.parser import parse_module
+from pylower.mir.runline import RunOptions
+from pylower.mir.target import Target
 
-ARGS = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx1200", "-O2"]
-POINTS = [Point("before", "si-lower-control-flow"), Point("after", "si-lower-control-flow")]
+OPTIONS = RunOptions(Target("gfx1200"))
 
 BRANCH = """
 define void @branch(i32 %x, ptr addrspace(1) %p) {
@@ -35,48 +38,53 @@ def llvm(request):
         yield llvm
 
 
-def captured(llvm, text, names=None):
-    module = IrModule(text)
-    chunks = capture(llvm, module, names or list(module.defined), POINTS, ARGS)
-    return {found.name: found for chunk in chunks for found in chunk}
+def captured(llvm, text, names=None, options=OPTIONS):
+    module = parse_module(text)
+    return {c.name: c for c in capture(llvm, module, names or module.definitions(), options)}
+
+
+def around(found, pass_name):
+    place = [stage.name for stage in found.function.stages].index(pass_name)
+    return [stage.text for stage in found.function.stages[place - 1 : place + 1]]
 
 
 def test_functions_that_abort_llvm_are_set_apart(llvm):
     found = captured(llvm, TROUBLE + BRANCH)
     assert "Cannot select" in found["unselectable"].failure.message
+    assert found["unselectable"].failure.verdict == "invalid-input"
     assert "no libcall" in found["libcall"].failure.message
     assert [name for name in found if found[name].dropped] == ["foreign"]
-    assert len(found["caller"].documents) == 2
-    assert ["SI_IF" in found["branch"].documents[point] for point in POINTS] == [True, False]
+    assert [name for name in found if found[name].is_complete] == ["caller", "branch"]
+    assert ["SI_IF" in text for text in around(found["branch"], "si-lower-control-flow")] == [1, 0]
 
 
-def test_a_local_function_is_compiled_though_its_caller_is_in_another_chunk(llvm):
+@pytest.mark.parametrize("spec", ["llc-14", "llc-16", "llc-22", "embedded", "docker:22"])
+@pytest.mark.parametrize(("level", "extra"), [(0, ()), (2, ("-global-isel",))])
+def test_every_back_end_gives_the_stages_and_the_ir(spec, level, extra, request, missing_tool):
+    if spec.startswith("docker"):
+        request.getfixturevalue("docker22")
+    elif spec != "embedded" and not shutil.which(spec):
+        missing_tool(f"{spec} is not on PATH")
+    with open_llvm(spec) as llvm:
+        found = captured(llvm, BRANCH, options=RunOptions(Target("gfx900"), (), level, extra))
+        function = found["branch"].function
+        in_ir = found["branch"].compilation.ir_stages("branch")
+    names = [stage.name for stage in function.stages]
+    assert names[0] == ("irtranslator" if extra else "amdgpu-isel")
+    assert ("regallocfast" if level == 0 else "greedy") in names
+    assert "NoVRegs" in function.stages[-1].properties
+    assert "llvm.amdgcn.if.i64" in {each.callee_name for each in function.header.instructions()}
+    assert next(s.name for s in in_ir if "amdgcn.if" in s.text) == "si-annotate-control-flow"
+
+
+def test_a_callee_is_in_its_callers_log_though_it_lies_in_another_chunk(llvm):
     filler = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(CHUNK_FUNCTIONS))
-    text = f"define internal void @0() {{ ret void }}\n{filler}define void @g() {{ call void @0() ret void }}"
-    assert len(captured(llvm, text, ["__unnamed_0"])["__unnamed_0"].documents) == 2
+    text = f"define internal void @c() {{ ret void }}\n{filler}define void @g() {{ call void @c() ret void }}"
+    assert captured(llvm, text, ["c"])["c"].is_complete
+    assert set(captured(llvm, text, ["g"])["g"].compilation.functions) == {"c", "g"}
 
 
-def test_a_module_is_cut_down_to_what_a_function_needs(llc):
-    module = IrModule(
-        """
-$c = comdat any
-@text = constant [5 x i8] c"@0 {(", align 1
-@unused = global i32 0
-@"an alias" = weak alias { i32 } (i32), ptr @"odd {name"
-define linkonce_odr { i32 } @"odd {name"(i32 %x) unnamed_addr #0 section "s" comdat($c) {
-  ret { i32 } zeroinitializer ; } @unused
-}
-define ptr @f() {
-  call { i32 } @"odd {name"(i32 0)
-  call { i32 } @"an alias"(i32 0)
-  ret ptr @text
-}
-attributes #0 = { nounwind }
-"""
-    )
-    assert list(module.defined) == ["odd {name", "f"]
-    text = module.only({"f"})
-    assert (text.count("define"), text.count("declare")) == (1, 2)
-    assert 'c"@0 {("' in text
-    assert "@unused" not in text
-    assert llc.run([*ARGS, "-o", "-"], text.encode(), 20).stderr == ""
+def test_a_log_past_the_limit_ends_llc(llc, monkeypatch):
+    monkeypatch.setattr(local, "MOST_OUTPUT_BYTES", 20_000)
+    failure = captured(llc, BRANCH)["branch"].failure
+    assert (failure.verdict, "past the limit" in failure.message) == ("inconclusive", True)

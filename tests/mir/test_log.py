@@ -98,7 +98,7 @@ def test_llc_reads_a_stage_back(log, run_llc, release, path):
         stages = [s for s in logged.stages if s.name in ("si-wqm", "prologepilog")]
         assert len(stages) == 2
         for stage in stages:
-            module = standalone(stage.machine_function(), release)
+            module = standalone(stage.machine_function(), release=release)
             options = *logged.target.llc_args(), "-x", "mir", "-run-pass=none"
             again = parse_module(run_llc(release, *options, text=print_module(module)).stdout)
             assert again.functions[0].opcodes() == module.functions[0].opcodes()

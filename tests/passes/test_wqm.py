@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from fuzz import known
-from fuzz.compare import compare
+from fuzz.compare import Builds, compare
+from fuzz.compare.ir_source import read_ir
 from fuzz.compare.pipeline import check_ir
 from fuzz.generate import cases
 from oracle.llvm import batch, open_llvm
@@ -20,7 +21,7 @@ from oracle.verdict import Verdict
 from pylower.mir.model import OperandError
 from pylower.mir.parser import parse_module, read_module
 from pylower.mir.printer import print_instr
-from pylower.mir.runline import read_run_options
+from pylower.mir.runline import RunOptions, read_run_options
 from pylower.mir.target import Target
 from pylower.passes import PassError, run_passes
 from pylower.passes.departures import recording
@@ -213,7 +214,7 @@ def test_a_range_of_vcc_that_only_the_pipeline_holds_gets_its_name(llvm):
     path = Path(__file__).with_name("wqm") / "vcc-range-from-an-earlier-pass.ll"
     target = Target("gfx1100", triple="amdgcn-amd-amdpal")
     with recording() as departures:
-        (checked,) = check_ir(path, llvm, target, passes=PASSES)
+        (checked,) = check_ir(read_ir(path, llvm, RunOptions(target)), Builds(llvm), PASSES)
     result = checked.comparison
     assert (result.llvm.verdict, result.pylower.verdict) == (Verdict.VERIFIER, Verdict.OK)
     assert departures == {"wqm-kill-f32-stale-vcc"}

@@ -3,10 +3,12 @@ from functools import partial
 
 import pytest
 
+from fuzz.compare import Builds, pipeline
 from fuzz.compare.ir_source import IrError, read_ir
-from fuzz.compare.pipeline import Dropped, check_ir
+from fuzz.compare.pipeline import Dropped
 from fuzz.known import CORPUS
 from oracle.llvm import open_llvm
+from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 from pylower.passes import PASSES
 
@@ -54,6 +56,11 @@ def pylower(pylower, tmp_path):
     return partial(pylower, cwd=tmp_path)
 
 
+def check_ir(ir, llvm, target=None, opt_level=2, passes=PASSES):
+    source = read_ir(ir, llvm, RunOptions(target, (), opt_level))
+    return [*pipeline.check_ir(source, Builds(llvm), passes)]
+
+
 def verdicts(results):
     return [(r.pass_name, r.comparison.llvm.verdict, r.comparison.pylower.verdict) for r in results]
 
@@ -65,7 +72,7 @@ def test_a_sound_function_is_ok_at_every_pass(llvm):
 
 
 def test_at_o0_there_is_no_exec_mask_optimisation(llvm):
-    results = check_ir(LOOP, llvm, Target("gfx900"), opt_level=0)
+    results = check_ir(LOOP, llvm, Target("gfx900"), opt_level=0, passes=[*PASSES][:3])
     assert verdicts(results) == [(name, "ok", "ok") for name in list(PASSES)[:3]]
 
 
@@ -77,7 +84,7 @@ def test_mattr_adds_to_a_functions_own_features(llvm):
 
 def test_the_rest_of_a_module_is_judged_when_llvm_aborts(llvm):
     results = list(check_ir(TROUBLE + LOOP, llvm, Target("gfx1200"), passes=["si-wqm"]))
-    assert results.pop(1) == Dropped("foreign")
+    assert results.pop() == Dropped("foreign")
     assert [r.comparison.llvm.verdict for r in results] == ["invalid-input", "ok", "ok"]
     assert "Instruction Selection" in results[0].comparison.llvm.detail
 
@@ -121,16 +128,17 @@ def test_bitcode_gives_its_triple_and_cpu(llvm, tmp_path):
 def test_bad_ir_is_refused_with_its_place(llvm, tmp_path, content, message):
     (tmp_path / "k.ll").write_bytes(content)
     with pytest.raises(IrError, match=message):
-        read_ir(tmp_path / "k.ll", llvm)
+        read_ir(tmp_path / "k.ll", llvm, RunOptions())
 
 
 def test_the_pass_at_fault_is_blamed_and_its_finding_replays(llvm, llc22, pylower):
     run = pylower("check", KILL_BUG, "--llvm", llvm.name, "--json")
     assert run.returncode == 1, run.stderr
     rows = json.loads(run.stdout)["results"]
-    assert {row["pylower"] for row in rows} <= {"ok", "invalid-input"}
-    (wrong,) = [row for row in rows if row["llvm"] == "miscompile"]
+    assert {row["pylower"] for row in rows} <= {"ok", "invalid-input", None}
+    wrong, final = [row for row in rows if row["llvm"] == "miscompile"]
     assert (wrong["function"], wrong["pass"], wrong["latent"]) == ("f", "si-wqm", False)
+    assert (final["pass"], final["guilty"], final["pylower"]) == ("pipeline", "si-wqm", None)
     assert wrong["counterexamples"][0]["lane"] is not None
 
     replay = pylower("check", wrong["finding"], "--llvm", llc22, "--json")
@@ -142,7 +150,7 @@ def test_functions_are_chosen_by_name_and_dropped_ones_are_listed(pylower, tmp_p
     (tmp_path / "k.ll").write_text(TROUBLE + LOOP)
     options = ["check", "k.ll", "--llvm=embedded", "--mcpu=gfx1200", "--json"]
     answer = json.loads(pylower(*options, "--function=@0", "--function=foreign").stdout)
-    assert [row["function"] for row in answer["results"]] == ["@0"] * 4
+    assert [row["function"] for row in answer["results"]] == ["@0"] * 5
     assert [row["function"] for row in answer["dropped"]] == ["foreign"]
 
     run = pylower(*options, "--function=absent")

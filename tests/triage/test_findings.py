@@ -3,11 +3,11 @@ import shutil
 import subprocess
 import time
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
 from fuzz.compare import LLVM, Builds
+from fuzz.compare.ir_source import read_ir
 from fuzz.compare.pipeline import check_ir
 from fuzz.triage.findings.cause import Cause
 from fuzz.triage.findings.failing import Origin, failing_cases
@@ -17,6 +17,7 @@ from fuzz.triage.findings.store import FindingStore
 from oracle.llvm import open_llvm
 from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
+from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 WAVE32 = {
@@ -210,10 +211,8 @@ def test_a_finding_from_ir_keeps_its_ir(spec, known_bugs, release, tmp_path):
     source = (known_bugs / "wqm-kill-f32-scc.ll").read_text()
     with open_llvm(spec) as llvm:
         target = Target("gfx900", triple="amdgcn-amd-amdpal")
-        (checked,) = check_ir(source, llvm, target, passes=["si-wqm"])
-        seen = failing_cases(
-            replace(checked.comparison, case=checked.case), Builds(llvm), Origin(1, source=source)
-        )
+        (checked,) = check_ir(read_ir(source, llvm, RunOptions(target)), Builds(llvm), ["si-wqm"])
+        seen = failing_cases(checked.for_llc(), Builds(llvm), Origin(1, source=source))
         (finding,) = FindingStore(tmp_path, [Builds(llvm)]).add(0, seen)
     assert (finding.id, finding.from_ir) == ("wqm-kill-f32-scc-miscompile", True)
     folder = (tmp_path / finding.file).parent

@@ -22,7 +22,6 @@ from functools import cache
 from typing import Final, NamedTuple
 
 from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
-from fuzz.compare.signature import signature_of
 from oracle.verdict import Verdict
 from pylower.mir.canonical import canonical_body
 from pylower.mir.printer import print_function
@@ -103,7 +102,7 @@ def describe(comparison: Comparison, candidate: str) -> Cause:
     passes take their workarounds on many cases that LLVM gets right.
     """
     judgement = comparison.judgements[candidate]
-    verdict, message = signature_of(judgement)
+    verdict, message, _ = comparison.signature(candidate)
     is_new = candidate == LLVM and comparison.change in (Change.REGRESSION, Change.UNCONFIRMED)
     change = comparison.change if is_new else None
     traits = {f"message:{message}"} if message else set()

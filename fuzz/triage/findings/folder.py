@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import shlex
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzz.compare import BASELINE, LLVM, PYLOWER, Comparison, TestCase
-from fuzz.compare.case import read_cases
+from fuzz.compare import BASELINE, LLVM, PYLOWER, Builds, Comparison, TestCase
+from fuzz.compare.case import ir_file, read_cases
+from fuzz.compare.ir_source import IrSource, read_ir
 from fuzz.files import write_file
 from fuzz.triage.findings.cause import Cause, describe
 from fuzz.triage.findings.failing import FailingCase, baseline_of, provenance
@@ -18,13 +20,14 @@ from fuzz.triage.findings.issue import write_issue
 from fuzz.triage.findings.layout import REDUCED
 from fuzz.triage.findings.lit import lit_test
 from fuzz.triage.findings.repro import repro_script
-from fuzz.triage.reduce.ir import IrReduction, ir_file, reduce_ir
+from fuzz.triage.reduce.ir import IrReduction, reduce_ir
 from fuzz.triage.reduce.search import NothingToReduceError, reduce
 from oracle.explain import explain
 from oracle.llvm import Llvm, batch
-from oracle.llvm.irtext import IrModule
 from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
+from pylower.ir.extract import with_callees
+from pylower.ir.printer import print_module
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,19 @@ class Investigation:
         except NothingToReduceError:
             if origin.source is None:
                 raise
-        name, options = original.function.name, original.run_options
-        in_ir = reduce_ir(origin.source, name, options, candidate, *builds, deadline=self.deadline)
-        return in_ir.mir, in_ir
+        in_ir = self._reduce_ir(original)
+        return in_ir.checked.for_llc(), in_ir
+
+    def _source(self, original: TestCase) -> IrSource:
+        options = replace(original.run_options, passes=())
+        return read_ir(self.failing.origin.source or "", self.llvm, options)
+
+    def _reduce_ir(
+        self, original: TestCase, keeps: Callable[[Comparison], bool] = lambda _: True
+    ) -> IrReduction:
+        what = original.function.name, original.passes[0], self.failing.cause.candidate
+        builds = Builds(self.llvm, self.baseline)
+        return reduce_ir(self._source(original), *what, builds, keeps=keeps, deadline=self.deadline)
 
     def _finding_of(self, reduced: Comparison) -> Finding:
         cause = describe(reduced, self.failing.cause.candidate).minimal()
@@ -93,25 +106,17 @@ class Investigation:
             return cause.traits & self.failing.cause.traits <= traits
 
         try:
-            return reduce_ir(
-                self.failing.origin.source or "",
-                original.function.name,
-                original.run_options,
-                cause.candidate,
-                self.llvm,
-                self.baseline,
-                keeps=has_cause,
-                deadline=self.deadline,
-            )
+            return self._reduce_ir(original, has_cause)
         except NothingToReduceError:
             return None
 
     def _write_ir(self, finding: Finding, original: TestCase, reduced: IrReduction | None) -> None:
         origin = self.failing.origin
         notes = [provenance(self.failing.version, origin), f"The fault is in {finding.passes[0]}."]
-        whole = IrModule(origin.source or "").only({original.function.name})
+        source = self._source(original)
+        whole = print_module(with_callees(source.module, original.function.name))
         folder = (self.out / finding.file).parent
-        write_file(folder / "original.ll", ir_file(whole, original.run_options, notes))
+        write_file(folder / "original.ll", ir_file(whole, source.options, notes))
         if reduced:
             write_file(folder / "reduced.ll", reduced.text(notes))
 

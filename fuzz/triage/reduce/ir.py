@@ -1,154 +1,142 @@
-"""Reduce a function of LLVM IR while the real pipeline still goes wrong on it at the same pass."""
+"""Reduce a function of LLVM IR while the real pipeline still goes wrong on it in the same way."""
 
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Final, NamedTuple
 
-from llvmlite import binding
-
-from fuzz.compare import Comparison
-from fuzz.compare.case import comment
-from fuzz.compare.pipeline import Checked, check_ir
-from fuzz.edit.ir import IrEdit, IrFunction, ir_edits
+from fuzz.compare import Builds, Comparison
+from fuzz.compare.case import ir_file
+from fuzz.compare.final import PipelineComparison
+from fuzz.compare.ir_source import IrError, IrSource, read_ir
+from fuzz.compare.pipeline import check_ir
+from fuzz.compare.stages import Checked
+from fuzz.edit.ir import edited, ir_edits, numbered, size
+from fuzz.progress import show_progress
 from fuzz.triage.reduce.probe import fails_alike
 from fuzz.triage.reduce.search import NothingToReduceError
 from oracle.judge import Reference
-from oracle.llvm import Llvm
-from oracle.llvm.irtext import IrModule
-from pylower.mir.runline import RunOptions
+from pylower.ir import extract
+from pylower.ir.model import Function, Module
+from pylower.ir.printer import print_module
 
-_BATCH: Final = 12
-_TRIALS: Final = 600
-_METADATA: Final = re.compile(r"^!.*\n", re.MULTILINE)
+_TRIALS: Final = 1500
 
 
 class IrReduction(NamedTuple):
     ir: str
-    """A module with the one function."""
+    """A module with the function and what it calls."""
     length: int
-    mir: Comparison
-    """Of what the pipeline gives the pass."""
-    options: RunOptions
+    checked: Checked
 
     def text(self, notes: Sequence[str] = ()) -> str:
-        return ir_file(self.ir, self.options, notes)
-
-
-def ir_file(ir: str, options: RunOptions, notes: Sequence[str]) -> str:
-    """IR under a RUN line that takes it through the whole pipeline."""
-    run = replace(options, passes=())
-    return f"{run.run_line(';')}\n{comment(notes, ';')}{ir.strip()}\n"
+        return ir_file(self.ir, self.checked.options, notes)
 
 
 def reduce_ir(
-    source: str,
+    source: IrSource,
     name: str,
-    options: RunOptions,
+    pass_name: str,
     candidate: str,
-    llvm: Llvm,
-    baseline: Llvm | None = None,
+    builds: Builds,
     *,
     keeps: Callable[[Comparison], bool] = lambda _: True,
     deadline: float = math.inf,
 ) -> IrReduction:
-    """Shrink function `name`, which fails at the one pass of `options`. `keeps` may ask more of
-    a variant than the same signature."""
-    search = _Search(IrModule(source), name, options, candidate, llvm, baseline, keeps)
-    before = None
-    while before != (before := search.function.size()):
-        edits = ir_edits(search.function)
-        while search.trials > 0 and time.monotonic() < deadline:
-            batch = list(islice(filter(search.is_worth_trying, edits), _BATCH))
-            if not batch:
-                break
-            search.try_edits(batch)
+    """Shrink function `name`, which fails at a pass or at `PIPELINE`, and then its callees.
+
+    `keeps` may ask more of a variant than the same signature.
+    """
+    search = _Search(source, name, pass_name, candidate, builds, keeps, deadline)
+    while sum(map(search.sweep, search.module.definitions()[::-1])):
+        pass
     return search.result()
 
 
 class _Search:
     def __init__(
         self,
-        module: IrModule,
+        source: IrSource,
         name: str,
-        options: RunOptions,
+        pass_name: str,
         candidate: str,
-        llvm: Llvm,
-        baseline: Llvm | None,
+        builds: Builds,
         keeps: Callable[[Comparison], bool],
+        deadline: float,
     ) -> None:
-        self._module, self._name, self._run = module, name, options
-        self._candidate, self._keeps = candidate, keeps
-        self._llvm, self._baseline = llvm, baseline
-        self._tried: set[str] = set()
-        self._text = module.source(name)
-        self.trials = _TRIALS
-        self.function = IrFunction.parse(self._text)
-        (first,) = self._check([self._text])
-        if first is None or candidate not in first.comparison.wrong():
-            raise NothingToReduceError(f"{name} does not fail at {options.passes[0]}")
+        self._source, self._name, self._pass = source, name, pass_name
+        self._candidate, self._builds, self._keeps = candidate, builds, keeps
+        self._deadline = deadline
+        self._tried: set[int] = set()
+        alone = extract.with_callees(source.module, name)
+        # The first waves are enough, unless the failure takes a later one; and the function fails
+        # alone, unless its code depends on its callers.
+        for self.module, self._thorough in ((alone, False), (alone, True), (source.module, True)):
+            first = self._check(self._as_source(self.module), self._thorough)
+            if first and candidate in first.comparison.wrong():
+                break
+        else:
+            raise NothingToReduceError(f"{name} does not fail at {pass_name}")
         self._best = first
         self._well_defined = _is_well_defined(first.comparison)
 
-    def is_worth_trying(self, edit: IrEdit) -> bool:
-        variant = self.function.edited(edit)
-        text = str(variant)
-        if variant.size() >= self.function.size() or text in self._tried:
+    def sweep(self, name: str) -> bool:
+        """Try each edit of one function once. Says whether any worked."""
+        if not self.module.defines(name):
             return False
-        self._tried.add(text)
-        return _is_valid(self._with_declarations(text))
-
-    def try_edits(self, edits: Sequence[IrEdit]) -> None:
-        """Try each alone; then the good ones piled up, and keep the largest pile that works."""
-        good = self._keep_best([self.function.edited(edit) for edit in edits])
-        piles = [self.function]
-        for place in good:
-            pile = piles[-1].edited(edits[place])
-            if pile.size() < piles[-1].size() and _is_valid(self._with_declarations(str(pile))):
-                piles.append(pile)
-        self._keep_best(piles[1:])
+        start = current = numbered(self.module.functions[name])
+        others = self.module.definitions()
+        is_called = any(name in extract.callees(self.module, other) for other in others)
+        for edit in ir_edits(start, is_called):
+            if len(self._tried) >= _TRIALS or time.monotonic() > self._deadline:
+                return False
+            variant = edited(current, edit)
+            if size(variant) < size(current) and self._offer(variant):
+                current = variant
+        return current is not start
 
     def result(self) -> IrReduction:
-        checked = self._check([self._text])[0] or self._best
-        ir = self._with_declarations(self._text)
-        if not re.search(r"!\d", _METADATA.sub("", ir)):
-            ir = _METADATA.sub("", ir)
-        mir = replace(checked.comparison, case=checked.case)
-        return IrReduction(ir, self.function.size()[0], mir, self._run)
+        """Without what ties the module to one release, if it then still fails."""
+        for text in map(print_module, (_portable(self.module), self.module)):
+            try:
+                source = read_ir(text, self._builds.llvm, self._source.options)
+            except IrError:
+                continue
+            if (checked := self._check(source, thorough=True)) and self._is_same(checked):
+                return IrReduction(text, self._length(), checked)
+        return IrReduction(print_module(self.module), self._length(), self._best)
 
-    def _keep_best(self, variants: Sequence[IrFunction]) -> list[int]:
-        """Accept the smallest variant that still fails, and return the places of all that do."""
-        self.trials -= len(variants)
-        results = enumerate(self._check([str(variant) for variant in variants]))
-        good = {n: checked for n, checked in results if checked and self._is_same(checked)}
-        if good:
-            place = min(good, key=lambda n: variants[n].size())
-            self.function, self._best = variants[place], good[place]
-            self._text = str(self.function)
-        return list(good)
+    def _length(self) -> int:
+        return sum(size(self.module.functions[name])[0] for name in self.module.definitions())
 
-    def _with_declarations(self, definitions: str) -> str:
-        return self._module.declarations(definitions, without={self._name}) + definitions
-
-    def _check(self, definitions: Sequence[str]) -> list[Checked | None]:
-        """Compile them as one module, in which only the first keeps the function's name."""
-        if not definitions:
-            return []
-        names = [self._name, *(f"variant.{n}" for n in range(1, len(definitions)))]
-        pairs = zip(definitions, names, strict=True)
-        copies = "".join(IrModule(text).copy(self._name, name) for text, name in pairs)
-        run, source = self._run, self._with_declarations(copies)
-        options = run.target, run.opt_level, run.passes
-        results = check_ir(
-            source, self._llvm, *options, baseline=self._baseline, extra_args=run.extra
+    def _offer(self, variant: Function) -> bool:
+        functions = {name: self.module.functions[name] for name in self.module.definitions()}
+        module = extract.with_definitions(
+            self.module, [*(functions | {variant.name: variant}).values()]
         )
-        by_name = {result.name: result for result in results if isinstance(result, Checked)}
-        return [by_name.get(name) for name in names]
+        if len(functions) > 1:
+            module = _without_uncalled(module, self.module, self._name)
+        source = self._as_source(module)
+        if hash(source.data) in self._tried:
+            return False
+        self._tried.add(hash(source.data))
+        show_progress(f"reducing IR: {self._length()} instructions, {len(self._tried)} tries")
+        checked = self._check(source, self._thorough)
+        if checked is None or not self._is_same(checked):
+            return False
+        self.module, self._best = module, checked
+        return True
+
+    def _as_source(self, module: Module) -> IrSource:
+        return replace(self._source, module=module, data=print_module(module).encode())
+
+    def _check(self, source: IrSource, thorough: bool) -> Checked | None:
+        results = check_ir(source, self._builds, [self._pass], [self._name], thorough=thorough)
+        found = (each for each in results if isinstance(each, Checked))
+        return next((each for each in found if each.pass_name == self._pass), None)
 
     def _is_same(self, checked: Checked) -> bool:
         old, new = self._best.comparison, checked.comparison
@@ -161,14 +149,28 @@ class _Search:
         )
 
 
+def _without_uncalled(module: Module, earlier: Module, name: str) -> Module:
+    """Without the functions that `name` called in the `earlier` module, and calls no longer."""
+    was, now = (extract.with_callees(each, name).definitions() for each in (earlier, module))
+    kept = [n for n in module.definitions() if n in now or n not in was]
+    return extract.with_definitions(module, [module.functions[n] for n in kept])
+
+
 def _is_well_defined(comparison: Comparison) -> bool:
+    """The judge finds a fault against the IR only on a wave whose behaviour the IR defines."""
+    if isinstance(comparison, PipelineComparison):
+        return comparison.final.reference == "ir"
     return Reference(comparison.function, comparison.passes).well_defined
 
 
-def _is_valid(ir: str) -> bool:
-    """One bad function would make llc refuse a whole batch without naming it."""
-    try:
-        binding.parse_assembly(ir, binding.create_context()).verify()
-    except RuntimeError:
-        return False
-    return True
+def _portable(module: Module) -> Module:
+    """LLVM gives a module its layout, and an intrinsic its attributes."""
+    bare = replace(module, source_filename="", data_layout="", metadata=type(module.metadata)())
+    bare = extract.with_definitions(bare, [module.functions[n] for n in module.definitions()])
+    for name in [name for name in bare.functions if name.startswith("llvm.")]:
+        fn = bare.functions[name]
+        parameters = [replace(each, attributes={}) for each in fn.parameters]
+        bare.functions[name] = replace(
+            fn, parameters=parameters, attributes={}, return_attributes={}
+        )
+    return bare

@@ -11,8 +11,8 @@ from typing import Final
 from fuzz.compare import BASELINE, PYLOWER, Comparison, compare
 from fuzz.compare.case import TestCase
 from fuzz.compare.python import workarounds_of
-from fuzz.compare.signature import signature_of
 from fuzz.edit.repair import dead_ends, unbound
+from fuzz.progress import show_progress
 from oracle.judge import Reference
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
@@ -62,7 +62,14 @@ class Probe(ABC):
     def _still_fail(self, like: TestCase, functions: Sequence[Function]) -> list[bool]: ...
 
     def _sift(self, like: TestCase, functions: Sequence[Function]) -> list[bool]:
-        context = (like.passes, like.ir, self._thorough, str(like.function.attributes))
+        show_progress(f"reducing MIR: {self.best.length} instructions")
+        context = (
+            like.passes,
+            like.options,
+            like.ir,
+            self._thorough,
+            str(like.function.attributes),
+        )
         keys = [hash((context, fn.calling_convention, print_function(fn))) for fn in functions]
         untried = {k: fn for k, fn in zip(keys, functions, strict=True) if k not in self._rejected}
         self._trials -= len(untried)
@@ -175,7 +182,7 @@ def fails_alike(old: Comparison, new: Comparison, candidate: str) -> bool:
     The second keeps a reduction from drifting into input that no pass can get right, or into a
     bug that the baseline has too.
     """
-    if signature_of(new.judgements[candidate]) != signature_of(old.judgements[candidate]):
+    if new.signature(candidate) != old.signature(candidate):
         return False
     if candidate != PYLOWER and new.change is not old.change:
         return False

@@ -9,6 +9,8 @@ from dataclasses import replace
 
 from fuzz.compare import LLVM, Comparison, compare_case
 from fuzz.compare.case import TestCase
+from fuzz.compare.chain import guilty_case
+from fuzz.compare.python import has_python_version
 from fuzz.edit import blocks, instructions, operands
 from fuzz.edit.base import Edit, size, tag
 from fuzz.edit.repair import repair
@@ -41,6 +43,7 @@ def reduce(
     if candidate not in first.wrong():
         judgement = first.judgements[candidate]
         raise NothingToReduceError(f"{judgement.verdict}: {judgement.detail}".rstrip(": "))
+    first = _at_guilty_pass(first, llvm, baseline)
     for strict in (False, True):
         probe = LlvmProbe(first, candidate, llvm, baseline, deadline, strict)
         _search(probe, generated, deadline)
@@ -50,12 +53,22 @@ def reduce(
     return first
 
 
+def _at_guilty_pass(first: Comparison, llvm: Llvm, baseline: Llvm | None) -> Comparison:
+    """Of several passes that have no Python version, the one at fault, if it fails alone."""
+    case = first.case
+    if has_python_version(case.passes) or (len(case.passes) == 1 and not case.is_range):
+        return first
+    alone = compare_case(guilty_case(first, llvm), llvm, baseline)
+    return alone if fails_alike(first, alone, LLVM) else first
+
+
 def _search(probe: LlvmProbe, generated: Case | None, deadline: float) -> None:
     if generated is not None:
         from fuzz.triage.reduce.shrink import shrink_choices
 
         shrink_choices(probe, generated)
     _narrow_chain(probe)
+    _drop_options(probe)
     if probe.aborts and probe.workarounds:
         guess = WorkaroundProbe(probe.best, deadline)
         _shrink(guess)
@@ -78,13 +91,20 @@ def _follow(probe: Probe, trail: Sequence[TestCase]) -> None:
 def _narrow_chain(probe: Probe) -> None:
     """Blame one pass of a chain, on the input that pylower's earlier passes give it."""
     best = probe.best
-    for place, name in enumerate(best.passes if len(best.passes) > 1 else ()):
+    is_chain = len(best.passes) > 1 and has_python_version(best.passes)
+    for place, name in enumerate(best.passes if is_chain else ()):
         try:
             function = run_passes(best.function, best.passes[:place], best.options)
         except Exception:
             return  # The fault being reduced may be this very one.
         if probe.offer(replace(best, function=function, passes=(name,))):
             return
+
+
+def _drop_options(probe: Probe) -> None:
+    for option in probe.best.options.others if not probe.best.is_range else ():
+        others = tuple(each for each in probe.best.options.others if each != option)
+        probe.offer(replace(probe.best, options=replace(probe.best.options, others=others)))
 
 
 def _detach(probe: Probe) -> bool:
