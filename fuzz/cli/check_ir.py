@@ -89,7 +89,7 @@ class IrFile:
                 absent[result.pass_name] = None
             else:
                 place = Place(self.path, shown_name(result.name), llvm, unusual_options(run))
-                record(results, place, result, options, out, source)
+                record(results, place, result, options, out)
         for name in absent:
             given = " ".join([f"-O{run.opt_level}", *run.extra])
             results.add_gap(f"{self.path}: LLVM does not run {name} with these options ({given})")

@@ -13,16 +13,12 @@ from fuzz.cli.errors import note
 from fuzz.cli.results import Place, Results
 from fuzz.cli.source import command_line
 from fuzz.compare import LLVM, compare_case
-from fuzz.compare.case import ir_file
 from fuzz.compare.diff import guilty_diff
 from fuzz.compare.final import FinalCode, PipelineComparison
-from fuzz.compare.ir_source import IrSource
 from fuzz.compare.stages import Checked
 from fuzz.files import write_file
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
-from pylower.ir.extract import with_callees
-from pylower.ir.printer import print_module
 
 _FATE: Final = {
     True: "latent: the final code does not have this fault",
@@ -37,9 +33,8 @@ def record(
     checked: Checked,
     options: Sequence[str],
     out: Path,
-    source: IrSource | None = None,
 ) -> None:
-    """`options` make the same run again. `source` is None for a log."""
+    """`options` make the same run again."""
     comparison = checked.comparison
     is_wrong = LLVM in comparison.wrong()
     fields: dict[str, object] = {}
@@ -55,7 +50,7 @@ def record(
     elif comparison.llvm.verdict.is_wrong:
         fields["latent"] = checked.latent
         remarks = [_FATE[checked.latent]] if is_wrong and LLVM in comparison.outputs else []
-    if comparison.wrong() and (finding := _finding(checked, place.llvm, source)):
+    if comparison.wrong() and (finding := _finding(checked, place.llvm)):
         try:
             fields["finding"] = str(_save(checked, *finding, out))
             remarks.append(f"saved as {fields['finding']}")
@@ -77,9 +72,7 @@ def _blame(final: FinalCode, verbose: bool) -> list[str]:
     return [f"{blame}:\n{textwrap.indent(diff, '  ')}" if diff else blame]
 
 
-def _finding(
-    checked: Checked, llvm: Llvm | None, source: IrSource | None
-) -> tuple[str, str] | None:
+def _finding(checked: Checked, llvm: Llvm | None) -> tuple[str, str] | None:
     """A file's text and suffix: the pass's input, unless the fault needs the whole pipeline."""
     case = checked.case
     is_whole = isinstance(checked.comparison, PipelineComparison)
@@ -88,10 +81,7 @@ def _finding(
     if case:
         notes = [f"The input of {case.passes[0]} for the IR function {checked.name!r}."]
         return case.text(notes), ".mir"
-    if source is None:
-        return None
-    module = with_callees(source.module, checked.name)
-    return ir_file(print_module(module), source.options, []), ".ll"
+    return (checked.ir, ".ll") if checked.ir else None
 
 
 def _save(checked: Checked, text: str, suffix: str, out: Path) -> Path:

@@ -7,7 +7,7 @@ import sys
 import time
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -28,20 +28,28 @@ from fuzz.cli.options import (
 )
 from fuzz.cli.oracles import opened_with_baseline
 from fuzz.files import write_file
-from fuzz.progress import enable_progress
+from fuzz.progress import enable_progress, show_progress
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from fuzz.cli.runs import Overrides
     from fuzz.compare import Builds, Comparison
+    from fuzz.compare.ir_source import IrSource
+    from fuzz.compare.stages import Checked
 
 
 def reduce(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A .mir, .ll or .bc file.")],
     output: Annotated[
-        str, typer.Option("-o", "--output", metavar="OUT", help="Where to write the result.")
-    ] = "-",
+        str | None, typer.Option("-o", "--output", metavar="OUT", help="Where to write the result.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write a finding there, with a lit test and a draft report."
+        ),
+    ] = None,
     llvm: LlvmOption = None,
     baseline: BaselineOption = None,
     passes: AnyPassOption = None,
@@ -61,79 +69,118 @@ def reduce(
 ) -> None:
     """Shrink the first function that fails, while it stays valid and fails in the same way.
 
-    Exit status 0 means that OUT was written, and 3 that nothing in FILE fails.
+    Exit status 0 means that the result was written, and 3 that nothing in FILE fails.
     """
+    from fuzz.campaign.folder import Folder
     from fuzz.cli.runs import Overrides
 
     enable_progress()
-    if output != "-" and (Path(output).is_dir() or not Path(output).parent.is_dir()):
+    output = output or (None if out else "-")
+    if output and output != "-" and (Path(output).is_dir() or not Path(output).parent.is_dir()):
         raise UsageError(f"cannot write {output}; give -o a file in a folder that exists")
+    if out and Folder(out).read():
+        raise UsageError(f"{out} holds a campaign; give --out another folder")
     overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions, global_isel, llc_args)
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     with opened_with_baseline([llvm], baseline, mattr) as (builds,):
         note(f"using {builds}")
-        reducer = _reduce_ir if is_ir(file) else _reduce_mir
-        text = reducer(file, overrides, builds, deadline)
+        results = (_in_ir if is_ir(file) else _in_mir)(file, overrides, builds)
+        failure, candidate = _first_failure(results, file)
+        if out:
+            text = _file_finding(failure, candidate, file, builds, out, deadline)
+        else:
+            text = _reduced(failure, candidate, builds, deadline)
+    show_progress()
     if output == "-":
         sys.stdout.write(text)
-    else:
+    elif output:
         write_file(output, text)
 
 
-def _reduce_mir(file: str, overrides: Overrides, builds: Builds, deadline: float) -> str:
+class _Result(NamedTuple):
+    comparison: Comparison
+    checked: Checked | None = None
+    source: IrSource | None = None
+    """Both only for IR."""
+
+
+def _in_mir(file: str, overrides: Overrides, builds: Builds) -> Iterator[_Result]:
     from fuzz.cli.source import Source
     from fuzz.compare import compare
-    from fuzz.triage.reduce.search import reduce as reduce_case
     from pylower.passes import Options
 
     source = Source(file, overrides)
-
-    def comparisons() -> Iterator[Comparison]:
-        for run, chain in source.runs():
-            require_passes(builds.llvm, run.passes)
-            functions = [*source.functions(run.target)]
-            yield from compare(functions, chain, *builds, ir=source.ir, options=Options.of(run))
-
-    failing, candidate = _first_failure(comparisons(), file)
-    reduced = reduce_case(failing.case, *builds, candidate, deadline=deadline)
-    note(f"reduced from {failing.case.length} to {reduced.case.length} instructions")
-    return reduced.case.text(_notes(reduced, candidate, builds))
+    for run, chain in source.runs():
+        require_passes(builds.llvm, run.passes)
+        functions, options = [*source.functions(run.target)], Options.of(run)
+        yield from map(_Result, compare(functions, chain, *builds, ir=source.ir, options=options))
 
 
-def _reduce_ir(file: str, overrides: Overrides, builds: Builds, deadline: float) -> str:
+def _in_ir(file: str, overrides: Overrides, builds: Builds) -> Iterator[_Result]:
+    """Of a function's faults, one that is known to reach the final code comes first."""
     from fuzz.cli.check_ir import IrFile
+    from fuzz.compare.final import PIPELINE
     from fuzz.compare.stages import Checked
-    from fuzz.triage.reduce.ir import reduce_ir
 
-    module, sources = IrFile(file, overrides), []
+    module = IrFile(file, overrides)
     module.require_passes(builds.llvm)
-
-    def comparisons() -> Iterator[Comparison]:
-        """A function's faults that reach the final code come before its latent ones."""
-        for run in module.runs:
-            sources.append(module.read(builds.llvm, run))
-            results = (r for r in module.results(sources[-1], builds) if isinstance(r, Checked))
-            for _, own in groupby(results, lambda each: each.name):
-                yield from (each.comparison for each in sorted(own, key=lambda r: bool(r.latent)))
-
-    failing, candidate = _first_failure(comparisons(), file)
-    name, (pass_name,) = failing.function.name, failing.passes
-    reduced = reduce_ir(sources[-1], name, pass_name, candidate, builds, deadline=deadline)
-    note(f"reduced to {reduced.length} instructions of IR")
-    return reduced.text(_notes(reduced.checked.comparison, candidate, builds))
+    for run in module.runs:
+        source = module.read(builds.llvm, run)
+        results = (each for each in module.results(source, builds) if isinstance(each, Checked))
+        for _, own in groupby(results, lambda each: each.name):
+            for each in sorted(
+                own, key=lambda r: r.latent is not False and r.pass_name != PIPELINE
+            ):
+                yield _Result(each.comparison, each, source)
 
 
-def _first_failure(comparisons: Iterable[Comparison], file: str) -> tuple[Comparison, str]:
+def _first_failure(results: Iterable[_Result], file: str) -> tuple[_Result, str]:
     reason = "it has no such function"
-    for comparison in comparisons:
+    for result in results:
+        comparison = result.comparison
         name, judgement = comparison.function.label, comparison.llvm
         for candidate in comparison.wrong():
             note(f"reducing {name}: {candidate}: {comparison.judgements[candidate].verdict}")
-            return comparison, candidate
+            return result, candidate
         why = "so is the baseline" if judgement.verdict.is_wrong else judgement.detail
         reason = f"{name} is {judgement.verdict}: {why}".rstrip(": ")
     note(f"nothing in {file} fails, so there is nothing to reduce ({reason})")
     raise typer.Exit(Status.UNJUDGED)
+
+
+def _reduced(failure: _Result, candidate: str, builds: Builds, deadline: float) -> str:
+    from fuzz.triage.reduce.ir import reduce_ir
+    from fuzz.triage.reduce.search import reduce as reduce_case
+
+    case = failure.comparison.case
+    if failure.source is None:
+        reduced = reduce_case(case, *builds, candidate, deadline=deadline)
+        note(f"reduced from {case.length} to {reduced.case.length} instructions")
+        return reduced.case.text(_notes(reduced, candidate, builds))
+    what = case.function.name, case.passes[0], candidate
+    in_ir = reduce_ir(failure.source, *what, builds, deadline=deadline)
+    note(f"reduced to {in_ir.length} instructions of IR")
+    return in_ir.text(_notes(in_ir.checked.comparison, candidate, builds))
+
+
+def _file_finding(
+    failure: _Result, candidate: str, file: str, builds: Builds, out: Path, deadline: float
+) -> str:
+    """Enter the failure among a folder's findings, and return its reproducer."""
+    from fuzz.triage.findings.failing import Origin, failing_cases, failing_from_ir
+    from fuzz.triage.findings.store import FindingStore
+    from pylower.ir.printer import print_module
+
+    if failure.checked and failure.source:
+        origin = Origin(source=print_module(failure.source.module), file=Path(file).name)
+        found = failing_from_ir(failure.checked, builds, origin)
+    else:
+        found = failing_cases(failure.comparison, builds, Origin(file=Path(file).name))
+    failing = next(each for each in found if each.cause.candidate == candidate)
+    finding = FindingStore(out, [builds]).add_one(failing, deadline)
+    state = "reduced to" if finding.reduced else "not reduced; it has"
+    note(f"{finding.id}: {state} {finding.length} instructions, in {(out / finding.file).parent}")
+    return (out / finding.file).read_text(encoding="utf-8")
 
 
 def _notes(comparison: Comparison, candidate: str, builds: Builds) -> list[str]:

@@ -74,6 +74,8 @@ class Source:
 
     def runs(self) -> list[MirRun]:
         """For each RUN line, its passes or those of `--pass`."""
+        from fuzz.compare.case import passes_of
+
         reader, chain = self.reader(), self.overrides.pass_names
         if "pipeline" in chain:
             raise UsageError(
@@ -89,7 +91,7 @@ class Source:
         if not runs:
             chain = self._infer_pass()
             runs = runs_of(reader.head, self.path, self.overrides, adapt)
-        return [MirRun(run, run.passes or (_title(run),)) for run in runs]
+        return [MirRun(run, passes_of(run)) for run in runs]
 
     def _infer_pass(self) -> tuple[str, ...]:
         if next(self.reader().entries(), None) is None:
@@ -138,11 +140,6 @@ def _passes_of(run: RunOptions) -> list[RunOptions]:
         return []
     whole = run if run.stop_before or run.stop_after else replace(run, stop_after=_LAST_PASS)
     return [_with_passes(run, (first,)), whole] if first in PASSES else [whole]
-
-
-def _title(run: RunOptions) -> str:
-    ends = run.start_before or run.start_after, run.stop_before or run.stop_after
-    return "..".join(end.partition(",")[0] for end in ends)
 
 
 def command_line(command: str, paths: Sequence[str], options: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from pylower.mir.documents import read_chunks
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_module
 from pylower.mir.renumber import renumber
-from pylower.mir.runline import RunOptions, read_run_options
+from pylower.mir.runline import RunOptions, read_run_lines
 from pylower.passes.options import Options
 
 _EVEN_WEIGHT: Final = re.compile(r"(%bb\.\d+)\(0x[0-9a-f]{8}\)")
@@ -69,12 +69,18 @@ def ir_file(ir: str, options: RunOptions, notes: Iterable[str]) -> str:
     return f"{options.run_line(';')}\n{comment(notes, ';')}{ir.strip()}\n"
 
 
+def passes_of(run: RunOptions) -> tuple[str, ...]:
+    """A `TestCase`'s `passes`. A range has a title, such as `greedy..virtregrewriter`."""
+    ends = run.start_before or run.start_after, run.stop_before or run.stop_after
+    return ("..".join(end.partition(",")[0] for end in ends),) if run.limits() else run.passes
+
+
 def read_cases(text: str, path: str = "<string>") -> list[TestCase]:
     """The functions of a file whose RUN line gives its options."""
-    run = read_run_options(text, path)
+    run = next(iter(read_run_lines(text, path)), RunOptions())
     module = parse_module(text, path=path)
     options = Options.of(run)
-    return [TestCase(function, run.passes, options, module.ir) for function in module.functions]
+    return [TestCase(function, passes_of(run), options, module.ir) for function in module.functions]
 
 
 def read_case_file(path: Path) -> list[TestCase]:

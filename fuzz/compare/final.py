@@ -11,6 +11,8 @@ from fuzz.compare.candidates import BASELINE, LLVM
 from fuzz.compare.comparison import Comparison
 from fuzz.compare.signature import Signature, signature_of
 from oracle.verdict import Judgement
+from pylower.ir.extract import with_callees
+from pylower.ir.model import Module
 from pylower.mir.log import Stage
 
 PIPELINE: Final = "pipeline"
@@ -36,6 +38,13 @@ class PipelineComparison(Comparison):
 
     finals: Mapping[str, FinalCode] = field(default_factory=dict)
     """By the candidate's name."""
+    source: Module | None = None
+    """The IR that the build was given; None for a log."""
+
+    @cached_property
+    def alone(self) -> Module | None:
+        """The function's IR, with what it calls."""
+        return with_callees(self.source, self.function.name) if self.source else None
 
     @property
     def final(self) -> FinalCode:

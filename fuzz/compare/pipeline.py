@@ -65,7 +65,7 @@ def check_ir(
             else:
                 dropped.append(Dropped(pair[0].name))
 
-    yield from StageJudge(options, thorough, llvm, baseline).check(pairs(), chosen)
+    yield from StageJudge(options, thorough, llvm, baseline, source.module).check(pairs(), chosen)
     yield from dropped
     absent = [name for name in passes if name in PASSES and name not in present]
     yield from (NotRun(name, pass_name) for name in names for pass_name in absent)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
-from fuzz.compare.case import TestCase
+from fuzz.compare.case import TestCase, ir_file
 from fuzz.compare.comparison import Comparison
 from fuzz.compare.compiled import Compiled, PassRun, unjudged_for
 from fuzz.compare.final import PIPELINE, PipelineComparison
@@ -17,6 +17,8 @@ from fuzz.compare.python import has_python_version, run_python, verified
 from oracle.llvm import Llvm, batch
 from oracle.llvm.protocol import RELEASES
 from oracle.verdict import Judgement, Verdict
+from pylower.ir.model import Module
+from pylower.ir.printer import print_module
 from pylower.mir.errors import MirError
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
@@ -76,6 +78,12 @@ class Checked:
         module = standalone(function, release=self.release)
         return TestCase(module.functions[0], (name,), Options.of(self.options), module.ir)
 
+    @cached_property
+    def ir(self) -> str | None:
+        """For `PIPELINE`: a file with the function, what it calls, and a RUN line."""
+        module = self.comparison.alone if isinstance(self.comparison, PipelineComparison) else None
+        return ir_file(print_module(module), self.options, []) if module else None
+
     def for_llc(self) -> Comparison:
         """The comparison at a pass, with its input and outputs in the form that llc reads."""
         logged, outputs = self.comparison.function, {}
@@ -98,6 +106,7 @@ class StageJudge:
     llvm: Llvm | None = None
     """The build under test; None for a log."""
     baseline: Llvm | None = None
+    source: Module | None = None
 
     def check(self, pairs: Iterable[Pair], passes: Sequence[str]) -> Iterator[Checked | NotRun]:
         """Function by function, in the order of `passes`, but with `PIPELINE` last."""
@@ -182,7 +191,7 @@ class StageJudge:
             finals[BASELINE] = new.final if old.is_like(new) else old.final
         case = TestCase(Function(new.name, new.target), (PIPELINE,))
         judgements = {name: final.judgement for name, final in finals.items()}
-        comparison = PipelineComparison(case, judgements, finals=finals)
+        comparison = PipelineComparison(case, judgements, finals=finals, source=self.source)
         return Checked(comparison, self.options, _release(self.llvm))
 
 

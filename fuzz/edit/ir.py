@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final, TypeVar
 
-from pylower.ir.model import Attributes, Block, Function, Instruction
+from pylower.ir.model import Attributes, Block, Function, Instruction, Module
 from pylower.ir.types import FloatType, IntType, PointerType, Type, VectorType
 from pylower.ir.values import Local, Value, integer, zero
 
@@ -36,6 +36,10 @@ def size(fn: Function) -> tuple[int, int, int]:
     extras = sum(len(i.metadata) + len(i.records) + len(i.attributes) for i in code)
     extras += sum(1 + len(parameter.attributes) for parameter in fn.parameters)
     return len(code), uses, extras + len(fn.attributes) + len(fn.metadata)
+
+
+def length_of(module: Module) -> int:
+    return sum(size(module.functions[name])[0] for name in module.definitions())
 
 
 def edited(fn: Function, edit: IrEdit) -> Function:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from fuzz.compare import LLVM, PYLOWER, Comparison, TestCase, compare_case
+from fuzz.compare import LLVM, PYLOWER, Builds, Comparison, TestCase, compare_case
+from fuzz.compare.ir_source import IrError
+from fuzz.compare.pipeline import compare_pipelines
 from fuzz.compare.python import has_python_version
 from fuzz.known import ranges
 from fuzz.triage.respell import spellings
 from oracle.llvm import Llvm
 from oracle.llvm.protocol import UnsupportedError
 from oracle.verdict import Judgement, Verdict
+from pylower.mir.runline import read_run_lines
 
 
 def try_on(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparison:
@@ -27,6 +30,16 @@ def try_on(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparis
             return attempt
         refused.append(attempt)
     return refused[0]
+
+
+def try_ir_on(text: str, llvm: Llvm) -> Verdict:
+    """What a release's pipeline makes of IR under a RUN line: a wrong verdict, else an unjudged."""
+    try:
+        results = compare_pipelines(text, read_run_lines(text)[0], Builds(llvm))
+        verdicts = [each.comparison.llvm.verdict for each in results]
+    except (IrError, UnsupportedError):
+        verdicts = []
+    return min(verdicts, key=lambda v: (not v.is_wrong, v.is_judged), default=Verdict.INVALID_INPUT)
 
 
 def major_of(version: str) -> int:

@@ -6,7 +6,8 @@ A failure has *traits*, short strings that say nothing of registers, names or wa
 - `message:TEXT` and `at:OPCODE`: the verifier's rule and where it is broken, or the kind of crash;
 - `llvm:OPCODE`, `pylower:OPCODE`, `baseline:OPCODE`: only that output has this instruction there;
 - `operands:OPCODE`: the outputs have the same opcodes, and differ in this one's operands;
-- `input:OPCODE`: an input that crashes or hangs has this opcode.
+- `input:OPCODE`: an input that crashes or hangs has this opcode;
+- `ir:OPERATION`: the IR of a case that only a whole pipeline gets wrong has this operation.
 
 A big case has many traits by accident. Those that are left once it is reduced are its *cause*.
 Stored findings and known lists hold these strings, and ids are made from them.
@@ -16,17 +17,22 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import filterfalse
 from typing import Final, NamedTuple
 
 from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
+from fuzz.compare.final import PIPELINE, PipelineComparison
+from fuzz.compare.python import has_python_version
 from oracle.verdict import Verdict
+from pylower.ir.model import Module
 from pylower.mir.canonical import canonical_body
 from pylower.mir.printer import print_function
 
 _WORKAROUND: Final = "departure:"
+_UNSAFE: Final = re.compile(r"[^\w+.-]")
 _MOST_NAMES: Final = 3
 """In an id."""
 _OPCODE: Final = re.compile(r"^ *+(?:[^=\n]*+(?<= )= )?(?:[a-z-]++ )*+([A-Z]\w+)", re.MULTILINE)
@@ -39,6 +45,11 @@ _FAMILIES: Final = (
     (re.compile(r"S_MOV_B\d+.*"), "COPY"),
     (re.compile(r"V_(?!SET_INACTIVE|CNDMASK).*"), "VALU"),
     (re.compile(r"(.*?)(?:_B32|_B64)?(?:_e32|_e64)?(?:_term)?"), r"\1"),
+)
+_ENCODING: Final = re.compile("_dpp|_sdwa")
+_TYPES: Final = re.compile(r"(?:\.(?:v\d+)?(?:[ifp]|bf)\d+)+$")
+_PLUMBING: Final = re.compile(
+    r"br|ret|load|store|getelementptr|bitcast|llvm\.amdgcn\.(?:mbcnt|work(?:item|group)\.id)\..*"
 )
 _LOGICAL: Final = re.compile(r"S_(?:N?AND|X?N?OR)N?2?")
 _PSEUDO: Final = ("SI_", "STRICT_", "WQM", "SOFT_WQM", "V_SET_INACTIVE")
@@ -65,7 +76,7 @@ class Cause(NamedTuple):
             return "+".join(self.workarounds).removesuffix(suffix) + suffix + change
         digest = hashlib.sha256("\n".join(sorted(self.traits)).encode()).hexdigest()[:8]
         owner = "pylower-" if self.candidate == PYLOWER else ""
-        return f"{owner}{'+'.join(self.passes)}-{self.verdict}-{digest}{change}"
+        return f"{owner}{_UNSAFE.sub('_', '+'.join(self.passes))}-{self.verdict}-{digest}{change}"
 
     @property
     def bug(self) -> str:
@@ -102,10 +113,13 @@ def describe(comparison: Comparison, candidate: str) -> Cause:
     passes take their workarounds on many cases that LLVM gets right.
     """
     judgement = comparison.judgements[candidate]
-    verdict, message, _ = comparison.signature(candidate)
+    verdict, message, guilty = comparison.signature(candidate)
     is_new = candidate == LLVM and comparison.change in (Change.REGRESSION, Change.UNCONFIRMED)
     change = comparison.change if is_new else None
     traits = {f"message:{message}"} if message else set()
+    if isinstance(comparison, PipelineComparison):
+        traits = traits or _ir_traits(comparison.alone)
+        return Cause((guilty or PIPELINE,), candidate, verdict, frozenset(traits), change)
     if candidate != PYLOWER and change is not Change.REGRESSION:
         traits.update(_WORKAROUND + name for name in comparison.workarounds)
     opcodes = comparison.function.opcodes()
@@ -126,8 +140,25 @@ def _family(opcode: str) -> str:
     return next(found.expand(name) for found, name in matches if found)
 
 
-def _families(text: str) -> list[str]:
-    return [_family(opcode) for opcode in _OPCODE.findall(text) if opcode not in _INCIDENTAL]
+def _operation(opcode: str) -> str:
+    """Finer than `_family`, for passes that rewrite arithmetic."""
+    if found := _ENCODING.search(opcode):
+        return f"VALU{found[0]}"
+    return "_".join(opcode.split("_")[:2]) if _family(opcode) == "VALU" else _family(opcode)
+
+
+def _ir_traits(module: Module | None) -> set[str]:
+    functions = [module.functions[name] for name in module.definitions()] if module else []
+    names = {
+        _TYPES.sub("", each.callee_name) if each.callee_name.startswith("llvm.") else each.opcode
+        for fn in functions
+        for each in fn.instructions()
+    }
+    return {f"ir:{name}" for name in set(filterfalse(_PLUMBING.fullmatch, names)) or names}
+
+
+def _families(text: str, family: Callable[[str], str] = _family) -> list[str]:
+    return [family(opcode) for opcode in _OPCODE.findall(text) if opcode not in _INCIDENTAL]
 
 
 def _differences(comparison: Comparison, candidate: str) -> set[str]:
@@ -136,21 +167,23 @@ def _differences(comparison: Comparison, candidate: str) -> set[str]:
     others = (BASELINE, PYLOWER) if comparison.change is Change.REGRESSION else (PYLOWER,)
     other = next(n for n in (*others, LLVM, "input") if n in texts and n != candidate)
     left, right = sorted((candidate, other))
-    by_opcode = set(_opcode_differences({name: texts[name] for name in (left, right)}))
-    return by_opcode or set(_operand_differences(texts[left], texts[right]))
+    family = _family if has_python_version(comparison.passes) else _operation
+    by_opcode = set(_opcode_differences({name: texts[name] for name in (left, right)}, family))
+    return by_opcode or set(_operand_differences((texts[left], texts[right]), family))
 
 
-def _opcode_differences(texts: dict[str, str]) -> Iterator[str]:
-    (left, a), (right, b) = ((n, _families(t.partition("\nbody:")[2])) for n, t in texts.items())
+def _opcode_differences(texts: dict[str, str], family: Callable[[str], str]) -> Iterator[str]:
+    bodies = {name: text.partition("\nbody:")[2] for name, text in texts.items()}
+    (left, a), (right, b) = ((name, _families(body, family)) for name, body in bodies.items())
     for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         if change != "equal":
             yield from (f"{left}:{opcode}" for opcode in a[i:j])
             yield from (f"{right}:{opcode}" for opcode in b[k:m])
 
 
-def _operand_differences(*texts: str) -> Iterator[str]:
+def _operand_differences(texts: Sequence[str], family: Callable[[str], str]) -> Iterator[str]:
     a, b = (canonical_body(text).splitlines() for text in texts)
     for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         if change != "equal":
             opcodes = _OPCODE.findall("\n".join([*a[i:j], *b[k:m]]))
-            yield from (f"operands:{_family(opcode)}" for opcode in opcodes)
+            yield from (f"operands:{family(opcode)}" for opcode in opcodes)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fuzz.compare import LLVM
 from fuzz.compare.case import read_case_file
-from fuzz.triage.bisect import try_on
-from fuzz.triage.findings.finding import load_index
+from fuzz.triage.bisect import try_ir_on, try_on
+from fuzz.triage.findings.finding import Finding, load_index
 from fuzz.triage.findings.issue import write_issue
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
@@ -19,9 +19,14 @@ def date_findings(out: Path, llvm: Llvm) -> None:
     verdicts = {}
     for finding in load_index(out).sorted():
         if finding.candidate == LLVM:
-            case = read_case_file(out / finding.file)[0]
-            verdicts[finding.id] = {llvm.version: try_on(case, llvm).llvm.verdict}
+            verdicts[finding.id] = {llvm.version: _verdict(out / finding.file, finding, llvm)}
     record_releases(out, verdicts)
+
+
+def _verdict(path: Path, finding: Finding, llvm: Llvm) -> Verdict:
+    if finding.is_ir:
+        return try_ir_on(path.read_text(encoding="utf-8"), llvm)
+    return try_on(read_case_file(path)[0], llvm).llvm.verdict
 
 
 def record_releases(out: Path, verdicts: Mapping[str, Mapping[str, Verdict]]) -> None:

@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 
-from fuzz.compare import BASELINE, Builds, Comparison
+from fuzz.compare import BASELINE, LLVM, Builds, Comparison, compare_case
+from fuzz.compare.case import ir_file
+from fuzz.compare.final import PipelineComparison
+from fuzz.compare.stages import Checked
+from fuzz.edit.ir import length_of
 from fuzz.generate import Case
 from fuzz.triage.findings.cause import Cause, describe
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
+from pylower.ir.printer import print_module
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class FailingCase:
     origin: Origin
     baseline: tuple[str, Verdict] | None = None
     """The baseline's version and verdict, if it did not fail in the same way."""
+    ir_function: str | None = None
+    """If `text` is IR, the function whose final code is wrong."""
 
     @property
     def is_minimal(self) -> bool:
@@ -58,7 +65,8 @@ class FailingCase:
     @property
     def file_name(self) -> str:
         """From the content, so that folders merge without a clash."""
-        return f"{hashlib.sha256(self.text.encode()).hexdigest()[:12]}.mir"
+        suffix = ".mir" if self.ir_function is None else ".ll"
+        return f"{hashlib.sha256(self.text.encode()).hexdigest()[:12]}{suffix}"
 
 
 def failing_cases(
@@ -75,6 +83,31 @@ def failing_cases(
             FailingCase(cause, detail, text, length, llvm.name, llvm.version, origin, against)
         )
     return found
+
+
+def failing_from_ir(
+    checked: Checked, builds: Builds, origin: Origin, *, shared: bool = False
+) -> list[FailingCase]:
+    """As `failing_cases`, for a result of the real pipeline. `origin` has the IR as its `source`.
+
+    Wrong final code is kept as the guilty pass's input if llc gets that wrong too, else as IR.
+    """
+    comparison, (llvm, baseline) = checked.comparison, builds
+    if not comparison.wrong(shared=shared):
+        return []
+    if not isinstance(comparison, PipelineComparison):
+        return failing_cases(checked.for_llc(), builds, origin, shared=shared)
+    if checked.case and all(each.reads_mir for each in builds if each):
+        alone = compare_case(checked.case, llvm, baseline)
+        if LLVM in alone.wrong(shared=shared):
+            return failing_cases(alone, builds, origin, shared=shared)
+    assert comparison.alone
+    cause, detail = describe(comparison, LLVM), comparison.llvm.detail
+    notes = [provenance(llvm.version, origin), f"{LLVM}: {cause.verdict}: {detail}"]
+    text = ir_file(print_module(comparison.alone), checked.options, notes)
+    where = length_of(comparison.alone), llvm.name, llvm.version, origin
+    against = baseline_of(cause, comparison, baseline)
+    return [FailingCase(cause, detail, text, *where, against, checked.name)]
 
 
 def baseline_of(

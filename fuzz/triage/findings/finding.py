@@ -19,7 +19,7 @@ from oracle.verdict import Verdict
 FORMAT: Final = 1
 
 _ID: Final = re.compile(r"\w[\w+.-]*")
-_FILE: Final = re.compile(rf"(?:findings|cases)/{_ID.pattern}/\w+\.mir")
+_FILE: Final = re.compile(rf"(?:findings|cases)/{_ID.pattern}/\w+\.(?:mir|ll)")
 
 
 class StoreError(Exception):
@@ -63,6 +63,11 @@ class Finding:
     @property
     def verdict(self) -> Verdict:
         return self.cause.verdict
+
+    @property
+    def is_ir(self) -> bool:
+        """Whether only IR shows it."""
+        return self.file.endswith(".ll")
 
     @property
     def count(self) -> int:

@@ -11,13 +11,15 @@ from pathlib import Path
 
 from fuzz.compare import BASELINE, LLVM, PYLOWER, Builds, Comparison, TestCase
 from fuzz.compare.case import ir_file, read_cases
+from fuzz.compare.final import PIPELINE
 from fuzz.compare.ir_source import IrSource, read_ir
 from fuzz.files import write_file
 from fuzz.triage.findings.cause import Cause, describe
 from fuzz.triage.findings.failing import FailingCase, baseline_of, provenance
 from fuzz.triage.findings.finding import Finding
+from fuzz.triage.findings.in_ir import files_of
 from fuzz.triage.findings.issue import write_issue
-from fuzz.triage.findings.layout import REDUCED
+from fuzz.triage.findings.layout import REDUCED, REDUCED_IR
 from fuzz.triage.findings.lit import lit_test
 from fuzz.triage.findings.repro import repro_script
 from fuzz.triage.reduce.ir import IrReduction, reduce_ir
@@ -28,6 +30,7 @@ from oracle.llvm.local import LocalLlc
 from oracle.verdict import Verdict
 from pylower.ir.extract import with_callees
 from pylower.ir.printer import print_module
+from pylower.mir.runline import read_run_lines
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Investigation:
         None if it does not fail again, or is not small by the deadline: the traits of a
         half-reduced case are no cause.
         """
+        if self.failing.ir_function is not None:
+            return self._finding_in_ir(self.failing.ir_function, findings)
         (original,) = read_cases(self.failing.text)
         try:
             reduced, in_ir = self._reduce(original)
@@ -53,15 +58,30 @@ class Investigation:
             return None
         if time.monotonic() > self.deadline:
             return None
-        fresh = self._finding_of(reduced)
-        finding = findings.setdefault(fresh.id, fresh)
-        if finding is fresh or not finding.reduced or fresh.length < finding.length:
-            fresh.counts, fresh.from_ir = finding.counts, finding.from_ir
-            finding = findings[fresh.id] = fresh
+        fresh = self._finding_of(reduced, REDUCED, reduced.case.length)
+        if (finding := _enter(findings, fresh)) is fresh:
             self._write_folder(finding, reduced)
         if self.failing.origin.source is not None and not finding.from_ir:
             finding.from_ir = True
             self._write_ir(finding, original, in_ir or self._try_ir(original, finding.cause))
+        write_issue(self.out, finding)
+        return finding
+
+    def _finding_in_ir(self, name: str, findings: dict[str, Finding]) -> Finding | None:
+        text, builds = self.failing.text, Builds(self.llvm, self.baseline)
+        source = read_ir(text, self.llvm, read_run_lines(text)[0])
+        try:
+            reduced = reduce_ir(source, name, PIPELINE, LLVM, builds, deadline=self.deadline)
+        except NothingToReduceError:
+            return None
+        if time.monotonic() > self.deadline:
+            return None
+        comparison = reduced.checked.comparison
+        fresh = self._finding_of(comparison, REDUCED_IR, reduced.length)
+        if (finding := _enter(findings, fresh)) is fresh:
+            finding.from_ir = True
+            files = files_of(reduced, self.llvm, self._notes(finding)) | {"original.ll": text}
+            self._write(finding, comparison, files)
         write_issue(self.out, finding)
         return finding
 
@@ -93,10 +113,10 @@ class Investigation:
         builds = Builds(self.llvm, self.baseline)
         return reduce_ir(self._source(original), *what, builds, keeps=keeps, deadline=self.deadline)
 
-    def _finding_of(self, reduced: Comparison) -> Finding:
+    def _finding_of(self, reduced: Comparison, name: str, length: int) -> Finding:
         cause = describe(reduced, self.failing.cause.candidate).minimal()
-        file, detail = f"findings/{cause.id}/{REDUCED}", reduced.judgements[cause.candidate].detail
-        finding = Finding(cause, file, reduced.case.length, detail, self.llvm.version, True)
+        file, detail = f"findings/{cause.id}/{name}", reduced.judgements[cause.candidate].detail
+        finding = Finding(cause, file, length, detail, self.llvm.version, True)
         finding.baseline = baseline_of(cause, reduced, self.baseline)
         return finding
 
@@ -118,25 +138,32 @@ class Investigation:
         folder = (self.out / finding.file).parent
         write_file(folder / "original.ll", ir_file(whole, source.options, notes))
         if reduced:
-            write_file(folder / "reduced.ll", reduced.text(notes))
+            write_file(folder / REDUCED_IR, reduced.text(notes))
 
-    def _write_folder(self, finding: Finding, reduced: Comparison) -> None:
-        notes = [
+    def _notes(self, finding: Finding) -> list[str]:
+        return [
             provenance(self.llvm.version, self.failing.origin),
             f"{finding.candidate}: {finding.verdict}: {finding.detail}",
         ]
+
+    def _write_folder(self, finding: Finding, reduced: Comparison) -> None:
+        notes = self._notes(finding)
         files = {
             "original.mir": self.failing.text,
             REDUCED: reduced.case.text(notes),
             f"{LLVM}.mir": reduced.outputs.get(LLVM) or _unverified_output(reduced, self.llvm),
             f"{BASELINE}.mir": reduced.outputs.get(BASELINE),
             f"{PYLOWER}.mir": reduced.outputs.get(PYLOWER),
-            "counterexample.txt": self._counterexample(reduced),
         }
         if finding.candidate == LLVM:
             right = _right_output(reduced)
-            files["test.mir"] = lit_test(reduced.case, right, [finding.title])
+            wrong = reduced.outputs[LLVM] if finding.verdict is Verdict.MISCOMPILE else None
+            files["test.mir"] = lit_test(reduced.case, right, [finding.title], wrong)
             files["repro.sh"] = repro_script(reduced, right, notes)
+        self._write(finding, reduced, files)
+
+    def _write(self, finding: Finding, reduced: Comparison, files: dict[str, str | None]) -> None:
+        files["counterexample.txt"] = self._counterexample(reduced, Path(finding.file).name)
         folder = (self.out / finding.file).parent
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
@@ -147,15 +174,23 @@ class Investigation:
         if finding.candidate == LLVM:
             (folder / "repro.sh").chmod(0o755)
 
-    def _counterexample(self, reduced: Comparison) -> str:
+    def _counterexample(self, reduced: Comparison, file: str) -> str:
         judgement = reduced.judgements[self.failing.cause.candidate]
         if judgement.counterexample:
             story = explain(judgement.counterexample, verbose=True)
         else:
             story = f"{judgement.verdict}: {judgement.detail}"
-        replay = ["pylower", "check", REDUCED, "--llvm", _from_anywhere(self.llvm)]
+        replay = ["pylower", "check", file, "--llvm", _from_anywhere(self.llvm)]
         replay += ["--baseline", _from_anywhere(self.baseline)] if self.baseline else []
         return f"{story}\n\nreplay: {shlex.join(replay)}\n"
+
+
+def _enter(findings: dict[str, Finding], fresh: Finding) -> Finding:
+    """The one that stands for its id from now on: `fresh`, unless a smaller one is known."""
+    known = findings.setdefault(fresh.id, fresh)
+    if not known.reduced or fresh.length < known.length:
+        fresh.counts, fresh.from_ir, findings[fresh.id] = known.counts, known.from_ir, fresh
+    return findings[fresh.id]
 
 
 def _right_output(comparison: Comparison) -> str | None:

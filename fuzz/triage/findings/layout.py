@@ -11,21 +11,24 @@ from oracle.verdict import Verdict
 
 INDEX: Final = "findings.json"
 REDUCED: Final = "reduced.mir"
+REDUCED_IR: Final = "reduced.ll"
+DIFF: Final = "guilty.diff"
 FOLDERS: Final = ("findings", "cases")
 
 _OF_A_FINDING: Final = (
-    *("original.mir", REDUCED, "original.ll", "reduced.ll"),
+    *("original.mir", REDUCED, "original.ll", REDUCED_IR, DIFF),
     *("llvm.mir", "baseline.mir", "pylower.mir"),
-    *("counterexample.txt", "test.mir", "repro.sh", "issue.md"),
+    *("counterexample.txt", "test.mir", "test.ll", "repro.sh", "issue.md"),
 )
-_CASE: Final = "[0-9a-f]" * 12 + ".mir"
+_CASES: Final = ["[0-9a-f]" * 12 + suffix for suffix in (".mir", ".ll")]
 _ID: Final = re.compile(rf".+-(?:{'|'.join(v for v in Verdict if v.is_wrong)})(?:-[\w-]+)?")
 
 
 def remove_finding(out: Path, finding_id: str) -> None:
     """Its files and its cases. A folder goes only if that leaves it empty."""
     finding, cases = (out / name / finding_id for name in FOLDERS)
-    for path in (*(finding / name for name in _OF_A_FINDING), *cases.glob(_CASE)):
+    saved = [path for pattern in _CASES for path in cases.glob(pattern)]
+    for path in (*(finding / name for name in _OF_A_FINDING), *saved):
         path.unlink(missing_ok=True)
     remove_if_empty(finding, cases)
 

@@ -13,6 +13,8 @@ from fuzz.compare import LLVM, Comparison
 from fuzz.compare.case import comment
 from fuzz.triage.findings.render import render
 from oracle.verdict import Verdict
+from pylower.mir.runline import RunOptions
+from pylower.mir.target import Target
 
 
 def repro_script(comparison: Comparison, right: str | None, notes: Iterable[str]) -> str:
@@ -20,11 +22,26 @@ def repro_script(comparison: Comparison, right: str | None, notes: Iterable[str]
     return render(
         "repro.sh.jinja",
         notes=comment(notes),
+        kind="mir",
         input=case.module_text(),
         target=case.function.target.llc_args(),
         arguments=case.run_options.llc_args(),
         wrong=_body(comparison.outputs[LLVM]) if miscompile else None,
         right=_body(right),
+    )
+
+
+def ir_repro_script(ir: str, options: RunOptions, wrong: str | None, notes: Iterable[str]) -> str:
+    """`wrong` is the MIR that llc prints with `options`."""
+    return render(
+        "repro.sh.jinja",
+        notes=comment(notes),
+        kind="ir",
+        input=ir,
+        target=(options.target or Target()).llc_args(),
+        arguments=options.llc_args(),
+        wrong=_body(wrong),
+        right=None,
     )
 
 

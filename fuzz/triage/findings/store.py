@@ -50,13 +50,23 @@ class FindingStore:
         # Cases with few traits go first: their causes are the likeliest to explain the others.
         for failing in sorted(failures, key=lambda s: (len(s.cause.workarounds), s.length)):
             finding = self._place(failing, time.monotonic() > deadline, cutoff)
-            finding.counts[failing.version] += 1
-            path = self._out / _case_file(finding.cause, failing)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_file(path, failing.text)
+            self._count(failing, finding)
         self._index.next_unit = unit + 1
         fold_and_save(self._index, self._out)
         return [finding for finding in self.findings() if finding.id not in known]
+
+    def add_one(self, failing: FailingCase, cutoff: float = math.inf) -> Finding:
+        """Reduce and store a case that comes from no campaign."""
+        finding = self._investigate(failing, cutoff) or self._unreduced(failing)
+        self._count(failing, finding)
+        self._index.save(self._out)
+        return finding
+
+    def _count(self, failing: FailingCase, finding: Finding) -> None:
+        finding.counts[failing.version] += 1
+        path = self._out / _case_file(finding.cause, failing)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, failing.text)
 
     def _place(self, failing: FailingCase, hurried: bool, cutoff: float) -> Finding:
         if failing.oracle not in self._builds:

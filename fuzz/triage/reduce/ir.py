@@ -14,7 +14,7 @@ from fuzz.compare.final import PipelineComparison
 from fuzz.compare.ir_source import IrError, IrSource, read_ir
 from fuzz.compare.pipeline import check_ir
 from fuzz.compare.stages import Checked
-from fuzz.edit.ir import edited, ir_edits, numbered, size
+from fuzz.edit.ir import edited, ir_edits, length_of, numbered, size
 from fuzz.progress import show_progress
 from fuzz.triage.reduce.probe import fails_alike
 from fuzz.triage.reduce.search import NothingToReduceError
@@ -106,11 +106,8 @@ class _Search:
             except IrError:
                 continue
             if (checked := self._check(source, thorough=True)) and self._is_same(checked):
-                return IrReduction(text, self._length(), checked)
-        return IrReduction(print_module(self.module), self._length(), self._best)
-
-    def _length(self) -> int:
-        return sum(size(self.module.functions[name])[0] for name in self.module.definitions())
+                return IrReduction(text, length_of(self.module), checked)
+        return IrReduction(print_module(self.module), length_of(self.module), self._best)
 
     def _offer(self, variant: Function) -> bool:
         functions = {name: self.module.functions[name] for name in self.module.definitions()}
@@ -123,7 +120,9 @@ class _Search:
         if hash(source.data) in self._tried:
             return False
         self._tried.add(hash(source.data))
-        show_progress(f"reducing IR: {self._length()} instructions, {len(self._tried)} tries")
+        show_progress(
+            f"reducing IR: {length_of(self.module)} instructions, {len(self._tried)} tries"
+        )
         checked = self._check(source, self._thorough)
         if checked is None or not self._is_same(checked):
             return False

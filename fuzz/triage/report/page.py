@@ -12,13 +12,15 @@ from fuzz.compare import LLVM
 from fuzz.compare.case import TestCase, read_cases
 from fuzz.triage.bisect import describe_releases
 from fuzz.triage.findings.finding import Finding, load_index
-from fuzz.triage.findings.issue import counterpart, read_optional
+from fuzz.triage.findings.issue import counterpart, counterpart_text, read_optional
+from fuzz.triage.findings.layout import DIFF, REDUCED_IR
 from fuzz.triage.report.columns import Pair, side_by_side
 from fuzz.triage.report.graph import Graph, draw_graph
 from fuzz.triage.report.lanes import Picture, draw_lanes
 from oracle.judge import judge, trace
 from oracle.verdict import Counterexample, Verdict
 from pylower.mir.parser import parse_function
+from pylower.mir.runline import read_run_options
 
 PAGE: Final = "report.html"
 
@@ -37,6 +39,17 @@ class Section(NamedTuple):
     ir: str | None
 
 
+class IrSection(NamedTuple):
+    """For a finding that only IR shows."""
+
+    finding: Finding
+    text: str
+    target: str
+    releases: str
+    diff: str | None
+    story: str | None
+
+
 def render_page(out: Path, statuses: Mapping[str, str] | None = None) -> str:
     """`statuses` adds a column, by finding id, such as the nightly job's `new`."""
     findings = load_index(out).sorted()
@@ -49,10 +62,18 @@ def render_page(out: Path, statuses: Mapping[str, str] | None = None) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template("report.html.jinja").render(
-        sections=[_section(out, finding) for finding in findings],
+        sections=[(_ir_section if f.is_ir else _section)(out, f) for f in findings],
         versions=sorted(versions, key=lambda version: [*map(int, version.split("."))]),
         statuses=statuses or {},
     )
+
+
+def _ir_section(out: Path, finding: Finding) -> IrSection:
+    path = out / finding.file
+    text = path.read_text(encoding="utf-8")
+    target, releases = read_run_options(text).target, describe_releases(finding.releases)
+    beside = (read_optional(path.with_name(name)) for name in (DIFF, "counterexample.txt"))
+    return IrSection(finding, text, str(target), releases, *beside)
 
 
 def _section(out: Path, finding: Finding) -> Section:
@@ -60,7 +81,10 @@ def _section(out: Path, finding: Finding) -> Section:
     text = path.read_text(encoding="utf-8")
     case = read_cases(text, str(path))[0]
     other = counterpart(finding)
-    theirs, ours = (read_optional(path.with_name(f"{n}.mir")) for n in (LLVM, other))
+    theirs, ours = (
+        read_optional(path.with_name(f"{LLVM}.mir")),
+        counterpart_text(path.parent, finding),
+    )
     wrong = theirs if finding.candidate == LLVM else ours
     example = _counterexample(case, wrong) if finding.verdict is Verdict.MISCOMPILE else None
     if example:
@@ -85,7 +109,7 @@ def _section(out: Path, finding: Finding) -> Section:
         side_by_side(theirs or "", ours or ""),
         example,
         pictures,
-        read_optional(path.with_name("reduced.ll")),
+        read_optional(path.with_name(REDUCED_IR)),
     )
 
 
