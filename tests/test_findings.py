@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from fuzz.cli.check_ir import IrFile
-from fuzz.cli.source import Overrides
+from fuzz.cli.runs import Overrides
+from fuzz.compare import Builds
 from fuzz.known import CORPUS, Reach, all_bugs
 from oracle.llvm import open_llvm
 from tools.findings import generated
@@ -50,7 +51,8 @@ def test_the_ir_reaches_its_bug(path, llc22):
     bug = FROM_IR[path]
     module = IrFile(str(path), Overrides(passes=[bug.pass_name]))
     with open_llvm("embedded" if bug.name in NEEDS_ASSERTIONS else llc22) as llvm:
-        comparisons = [result.comparison for result in module.results(module.read(llvm), llvm)]
+        results = module.results(module.read(llvm, *module.runs), Builds(llvm))
+        comparisons = [result.comparison for result in results]
     assert comparisons
     for comparison in comparisons:
         assert comparison.wrong() == ["llvm"]

@@ -60,6 +60,11 @@ def _each_chain_apart(chains: Sequence[Chain]) -> tuple[Chain, ...]:
     return tuple(dict.fromkeys(chains))
 
 
+def _any_chains(chains: Sequence[Chain]) -> tuple[Chain, ...]:
+    _each_chain_apart([chain for chain in chains if set(chain) <= set(PASSES)])
+    return tuple(dict.fromkeys(chains))
+
+
 def _run_mir(unit: Unit, builds: Builds) -> list[Trial]:
     batch = mir_cases(unit.batch, builds.llvm.major, target_of(unit.batch, builds.oldest_release))
     origins = [Origin(unit.batch.seed, unit.number, case) for case in batch]
@@ -136,5 +141,5 @@ def _write_ir(batches: Sequence[Batch], release: int) -> str:
 SOURCES: Final = {
     "mir": Source(_each_chain_apart, _run_mir, _write_mir),
     "ir": Source(_all_passes_at_once, _run_ir, _write_ir),
-    "corpus": Source(_each_chain_apart, _run_corpus, _write_corpus),
+    "corpus": Source(_any_chains, _run_corpus, _write_corpus),
 }

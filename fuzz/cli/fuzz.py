@@ -18,6 +18,7 @@ from fuzz.cli.cases import (
     CorpusOption,
     SeedOption,
     SourceOption,
+    chosen_chains,
     chosen_corpus,
     chosen_source,
     chosen_target,
@@ -32,7 +33,6 @@ from fuzz.cli.options import (
     MattrOption,
     McpuOption,
     MtripleOption,
-    parse_passes,
 )
 from fuzz.cli.oracles import opened_with_baseline
 from fuzz.cli.outcome import FailOn, FailOnOption, conclude
@@ -100,16 +100,16 @@ def fuzz(
 
     _check_limits(cases, seconds, jobs, scheduler)
     share, target = Shard.parse(shard), chosen_target(mcpu, mattr, mtriple)
-    asked = [parse_passes(text) for text in passes or ()]
+    asked = chosen_chains(passes, corpus_folder)
     folder = Folder(out or _new_folder())
     if seed is None:
         seed = _seed_for(folder, sharded=share.total > 1)
     with opened_with_baseline(llvm, baseline, mattr) as builds:
         llvms = [each for pair in builds for each in pair if each]
         source = chosen_source(source, llvms, corpus_folder)
-        corpus = chosen_corpus(corpus_folder, target)
+        corpus = chosen_corpus(corpus_folder, target, asked)
         plan = Plan(
-            chains=shared_out(asked, source, corpus),
+            chains=shared_out(asked, source, corpus, llvms),
             seed=seed,
             oracles=tuple(Oracle.of(*each) for each in builds),
             cases=None if seconds else cases or DEFAULT_CASES,

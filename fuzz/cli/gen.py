@@ -13,6 +13,7 @@ from fuzz.cli.cases import (
     CorpusOption,
     SeedOption,
     SourceOption,
+    chosen_chains,
     chosen_corpus,
     chosen_source,
     chosen_target,
@@ -20,7 +21,7 @@ from fuzz.cli.cases import (
     shared_out,
 )
 from fuzz.cli.errors import UsageError, note
-from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption, parse_passes
+from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption
 from fuzz.files import write_file
 
 
@@ -49,8 +50,9 @@ def gen(
 
     target = chosen_target(mcpu, mattr, mtriple)
     source, release = _source_and_release(source, llvm, corpus_folder)
-    corpus = chosen_corpus(corpus_folder, target)
-    chains = shared_out([parse_passes(text) for text in passes or ()], source, corpus)
+    asked = chosen_chains(passes, corpus_folder)
+    corpus = chosen_corpus(corpus_folder, target, asked)
+    chains = shared_out(asked, source, corpus)
     if len(chains) > 1:
         raise UsageError("one file holds the input of one pass; give --pass once")
     if seed is None:

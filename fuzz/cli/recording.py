@@ -21,9 +21,9 @@ from oracle.llvm import Llvm
 from oracle.verdict import Verdict
 
 _FATE: Final = {
-    True: "latent: the final code does not have this fault",
+    True: "latent: the final code does not show it",
     False: "still there in the final code",
-    None: "not known whether the final code has this fault",
+    None: "not known whether the final code shows it",
 }
 
 

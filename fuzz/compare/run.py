@@ -12,8 +12,9 @@ from fuzz.compare.comparison import Comparison
 from fuzz.compare.judging import Judge
 from fuzz.compare.python import has_python_version, run_python, verified
 from oracle.llvm import Llvm, batch
-from oracle.llvm.passes import stops_within
+from oracle.llvm.passes import name_of, pipeline_of, stops_within
 from oracle.llvm.protocol import UnsupportedError
+from oracle.preconditions.placement import misplaced
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.model import Function
 from pylower.passes.options import Options
@@ -54,7 +55,8 @@ def compare_each(
     for place, case in enumerate(cases):
         judge = Judge(case, thorough=thorough, generated=generated, passes=within)
         shared = {name: outputs[place] for name, outputs in others.items()}
-        results.append([judge.compare({LLVM: outputs[place], **shared}) for outputs in tested])
+        row = [judge.compare({LLVM: outputs[place], **shared}) for outputs in tested]
+        results.append(row if ours else [*map(_excused, row, llvms)])
     return results
 
 
@@ -88,6 +90,21 @@ def compare(
 def compare_case(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparison:
     functions = [case.function]
     return compare(functions, case.passes, llvm, baseline, ir=case.ir, options=case.options)[0]
+
+
+def _excused(comparison: Comparison, llvm: Llvm) -> Comparison:
+    """A pass owes nothing to input from another stage. The Python passes have finer rules."""
+    fn, verdict = comparison.function, comparison.llvm.verdict
+    if not verdict.is_wrong:
+        return comparison
+    first = name_of(llvm, comparison.passes[0].partition("..")[0])
+    pipeline = [each.name for each in pipeline_of(llvm, fn.target.llc_args())]
+    is_after = any(option.startswith("-start-after") for option in comparison.case.options.others)
+    reason = misplaced(fn, first, pipeline, needs_allocation=verdict is not Verdict.MISCOMPILE)
+    if reason is None or is_after:
+        return comparison
+    invalid = Judgement(Verdict.INVALID_INPUT, reason)
+    return Comparison(comparison.case, dict.fromkeys(comparison.judgements, invalid))
 
 
 def _passes_within(case: TestCase, llvm: Llvm) -> list[str]:

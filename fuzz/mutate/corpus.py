@@ -16,7 +16,7 @@ from pylower.mir.errors import MirError
 from pylower.mir.model import Function, OperandError
 from pylower.mir.parser import ModuleReader
 from pylower.mir.printer import print_function
-from pylower.mir.runline import read_run_options
+from pylower.mir.runline import read_run_lines, read_run_options
 from pylower.mir.target import Target
 from pylower.passes import PASSES
 
@@ -57,10 +57,13 @@ class Corpus:
         return tuple(alike[:_PARENTS_A_BATCH])
 
 
-def read_corpus(folder: Path, target: Target | None, report: Report) -> Corpus:
+def read_corpus(
+    folder: Path, target: Target | None, report: Report, passes: Sequence[str] = ()
+) -> Corpus:
     """Every .mir file under `folder`. `report` is told of each thing that is left out, and why.
 
-    What `target` states overrides the files' own targets.
+    What `target` states overrides the files' own targets. `passes` are those that were asked for.
+    One without a Python version takes the files whose RUN lines name it, or else all.
     """
     if not folder.is_dir():
         raise CorpusError(f"{folder} is not a folder; give --corpus a folder of .mir files")
@@ -72,9 +75,24 @@ def read_corpus(folder: Path, target: Target | None, report: Report) -> Corpus:
             report(f"skipped {error}")
         except OSError as error:
             report(f"skipped {path}: {error.strerror}")
+    parents = _taken_by(parents, passes)
     if not parents:
         raise CorpusError(f"no .mir file under {folder} holds input for any of the passes")
     return Corpus(_digest(parents), tuple(parents))
+
+
+def _taken_by(parents: Sequence[Parent], passes: Sequence[str]) -> list[Parent]:
+    named = {name for parent in parents for name in parent.takers}
+    others = {name for name in passes or named if name not in PASSES}
+    return [
+        parent._replace(takers=takers)
+        for parent in parents
+        if (
+            takers := parent.takers
+            if parent.takers & PASSES.keys()
+            else (parent.takers & others) | (others - named)
+        )
+    ]
 
 
 def _read_file(path: Path, name: str, asked: Target | None, report: Report) -> Iterator[Parent]:
@@ -83,7 +101,10 @@ def _read_file(path: Path, name: str, asked: Target | None, report: Report) -> I
         return
     reader = ModuleReader(read_chunks(path), str(path))
     run = read_run_options(reader.head, str(path))
-    stated = run.passes[0] if run.passes and run.passes[0] in PASSES else None
+    runs = read_run_lines(reader.head, str(path))
+    named = [first for each in runs for first in (*each.passes, each.start_before)[:1] if first]
+    stated = [name for name in dict.fromkeys(named) if name in PASSES]
+    others = frozenset(named).difference(PASSES)
     too_long = 0
     for function in reader.functions(reader.default_target(run)):
         if sum(len(block.instrs) for block in function.blocks) > MOST_INSTRUCTIONS:
@@ -91,10 +112,14 @@ def _read_file(path: Path, name: str, asked: Target | None, report: Report) -> I
             continue
         function.target = _overridden(function.target, asked or Target())
         try:
+            whole = function.copy()
+            prepare(whole, keep_frame=True)
+            yield Parent(f"{name}:{function.label}", whole, others)
             takers = _takers(function, stated)
             prepare(function)
         except (CorpusError, OperandError) as error:
-            report(f"skipped {function.label} in {path}: {error}")
+            if not others:
+                report(f"skipped {function.label} in {path}: {error}")
         else:
             yield Parent(f"{name}:{function.label}", function, takers)
     if too_long:
@@ -107,9 +132,9 @@ def _overridden(own: Target, asked: Target) -> Target:
     return replace(asked, cpu=asked.cpu or own.cpu, features=features)
 
 
-def _takers(function: Function, stated: str | None) -> frozenset[str]:
-    """The pass of the RUN line, or else each one that the function is ready for."""
-    due = [stated] if stated else sorted(passes_due(function))
+def _takers(function: Function, stated: Sequence[str]) -> frozenset[str]:
+    """The Python passes of the RUN lines, or else each one that the function is ready for."""
+    due = stated or sorted(passes_due(function))
     reasons = {name: violation(function, name) for name in due}
     if takers := frozenset(name for name, reason in reasons.items() if reason is None):
         return takers

@@ -11,7 +11,7 @@ from fuzz.edit.repair import repair, unbound
 from fuzz.mutate.corpus import Parent
 from fuzz.mutate.mutators import MUTATORS, Mutation, NoSiteError
 from fuzz.mutate.sites import Sites, skeleton
-from oracle.preconditions import violation
+from oracle.preconditions import CONTRACTS, violation
 from pylower.mir.model import Function
 
 _MOST_EDITS: Final = 8
@@ -51,6 +51,7 @@ def _sound_mutant(
                 edit(Mutation(Sites(function), donors, rng))
         repair(function)
         kept = unbound(function) <= unset and skeleton(function) == frame
-        if kept and violation(function, *passes) is None:
+        has_rules = CONTRACTS.keys() >= set(passes)
+        if kept and not (has_rules and violation(function, *passes)):
             return function
     return parent.copy()

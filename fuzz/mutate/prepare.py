@@ -23,8 +23,12 @@ _SLOT_NAME: Final = re.compile(r"^(%stack\.\d+)\..*")
 _GLOBAL: Final = re.compile(r"(?:target-flags\([^)]*\) )?@.*")
 
 
-def prepare(fn: Function) -> None:
+def prepare(fn: Function, keep_frame: bool = False) -> None:
+    """With `keep_frame`, it keeps its reserved registers, which late passes need."""
+    info = fn.fields.get("machineFunctionInfo")
     _detach_from_ir(fn)
+    if keep_frame and info:
+        fn.fields["machineFunctionInfo"] = info
     _define_undefined(fn)
     repair(fn)
 

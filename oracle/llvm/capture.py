@@ -33,7 +33,8 @@ _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It is the work of several passes."""
 _END_OF_SELECTION: Final = "finalize-isel"
 _IR_DUMP: Final = re.compile(r"^\*\*\* IR Dump .*?(?=^# \*\*\* IR Dump |\Z)", re.M | re.S)
-_VERIFIER_BANNER: Final = re.compile(r"\*\*\* IR Dump After Verify generated machine code .*\n")
+_VERIFIER: Final = "Verify generated machine code"
+_VERIFIER_BANNER: Final = re.compile(rf"\*\*\* IR Dump After {_VERIFIER} .*\n")
 _VERIFIER_REPORT: Final = "\n# After "
 
 
@@ -158,7 +159,8 @@ class _Compiler:
             return found
         failure = read_failure(run)
         stages = found.function.machine_stages if found.function else []
-        if failure.by_verifier and stages:
+        if (failure.by_verifier or failure.stage == _VERIFIER) and stages:
+            failure = failure._replace(by_verifier=True)
             last = max(place for place, stage in enumerate(stages) if stage.changed)
             found = found._replace(failure=failure, guilty=stages[last].name, valid_stages=last)
             if failure.stage == _SELECTION:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.gate import FAULTS, LCF, OEM, WQM, asserting, unable_to_read, with_fault, wrapper
+from benchmarks.gate import FAULTS, LCF, OEM, WQM, asserting, unable_to_read, with_fault
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.sources import mir_cases
 from fuzz.compare import BASELINE, LLVM, Change, Comparison, compare
@@ -70,12 +70,13 @@ def test_a_case_that_only_one_build_reads_does_not_pass(check, llc22, tmp_path):
 
 def test_ir_is_held_against_the_baselines_own_pipeline(check, llc22, tmp_path):
     status, results = check(OLD_BUG.with_suffix(".ll"), "embedded", llc22)
-    assert (status, [r["change"] for r in results]) == (0, [None, None, "shared", None])
+    assert (status, [r["change"] for r in results]) == (0, [None, None, "shared", None, "shared"])
     assert not (tmp_path / "pylower-findings").exists()
 
     broken = tmp_path / "llc"
-    wrapper(broken, llc22, WQM, f'{llc22} "$@" | sed s/S_AND_B64_term/S_ANDN2_B64_term/')
-    broken.write_text(broken.read_text().replace("-run-pass=", "-stop-after="))
+    log = "sed s/S_AND_B64_term/S_ANDN2_B64_term/ >&2"
+    broken.write_text(f'#!/bin/sh\n{{ {llc22} "$@" 2>&1 >&3 | {log}; }} 3>&1\n')
+    broken.chmod(0o755)
     (tmp_path / "k.ll").write_text(
         "define amdgpu_ps float @f(float %a, i32 %n) {\n"
         "  %k = icmp ult i32 %n, 9\n  call void @llvm.amdgcn.kill(i1 %k)\n  ret float %a\n}\n"

@@ -47,7 +47,7 @@ def is_running(pid):
     [
         ("no-such-llc", "no program 'no-such-llc'.*docker:22"),
         ("true", "not a working llc.*pylower llvm install 22"),
-        ("9", "choose from 14 to 22"),
+        ("9", "choose 14 or a later one"),
         ("docker:", "needs a release or an image"),
         ("docker:22", "cannot reach the Docker engine; start it"),
     ],

@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import pytest
 
@@ -49,11 +48,6 @@ def llvm(request):
     spec = request.getfixturevalue("llc22") if request.param == "llc" else "embedded"
     with open_llvm(spec) as llvm:
         yield llvm
-
-
-@pytest.fixture
-def pylower(pylower, tmp_path):
-    return partial(pylower, cwd=tmp_path)
 
 
 def check_ir(ir, llvm, target=None, opt_level=2, passes=PASSES):

@@ -1,0 +1,84 @@
+"""Passes that have no Python version, on MIR. benchmarks/bug_cases.py tries every release."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fuzz.compare import compare_case
+from fuzz.compare.case import read_case_file
+from oracle.llvm import open_llvm
+
+BUGS = Path(__file__).with_name("bugs")
+CASES = [c for c in json.loads((BUGS / "cases.json").read_text()) if c["file"].endswith(".mir")]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
+def test_a_reported_bug_is_found_on_a_bad_release_only(case, llc):
+    (given,) = read_case_file(BUGS / case["file"])
+    for kind, verdict in (("bad", "miscompile"), ("good", "ok")):
+        for release in [n for n in case[kind] if n in (14, 16, 19, 22)][-1:]:
+            with open_llvm(llc(release)) as llvm:
+                comparison = compare_case(given, llvm)
+            assert (comparison.passes, comparison.llvm.verdict) == ((case["pass"],), verdict)
+
+
+def with_run_lines(tmp_path, name, *options):
+    first, _, rest = (BUGS / name).read_text().partition("\n")
+    start = first.partition(" -run-pass")[0]
+    (tmp_path / "f.mir").write_text("".join(f"{start} {each} %s\n" for each in options) + rest)
+    return "f.mir"
+
+
+def test_lists_and_ranges_name_their_guilty_pass(check, pylower, llc22, tmp_path):
+    file = with_run_lines(
+        tmp_path,
+        "fold-or-ones.mir",
+        "-passes=machine-cse",
+        "-run-pass=machine-cse,si-fold-operands,dead-mi-elimination",
+        "-start-after=machine-sink -stop-before=si-shrink-instructions",
+    )
+    status, answer = check(file, "--llvm", llc22)
+    rows = [(r["pass"][:14], r["llvm"], r["pylower"], r.get("guilty")) for r in answer["results"]]
+    assert (status, rows) == (
+        1,
+        [
+            ("machine-cse", "ok", None, None),
+            ("machine-cse,si", "miscompile", None, "si-fold-operands"),
+            ("machine-sink..", "miscompile", None, "si-fold-operands"),
+        ],
+    )
+    assert "-run-pass=si-fold-operands -" in pylower("reduce", file, "--llvm", llc22).stdout
+
+
+def test_a_pass_that_llc_lacks_is_refused(pylower, llc22):
+    done = pylower("check", BUGS / "fold-or-ones.mir", "--pass=si-fold-operand", "--llvm", llc22)
+    assert done.returncode == 2
+    assert "unknown pass 'si-fold-operand' (did you mean si-fold-operands?)" in done.stderr
+
+
+def test_a_pass_outside_the_model_is_not_called_right(check, llc22):
+    status, answer = check(
+        BUGS / "pep-and-live-scc.mir", "--pass=si-insert-waitcnts", "--llvm", llc22
+    )
+    assert (status, "outside the model" in answer["results"][0]["detail"]) == (3, True)
+
+
+def test_a_pass_is_not_blamed_for_input_from_another_stage(check, llc22):
+    status, answer = check(BUGS / "sink-temporal.mir", "--pass=greedy", "--llvm", llc22)
+    assert (status, answer["results"][0]["detail"][:11]) == (3, "wrong stage")
+
+
+def test_bisect_takes_any_pass(pylower, llc):
+    done = pylower("bisect", BUGS / "cse-sdwa-sub.mir", "--llvm", llc(19), "--llvm", llc(22))
+    assert done.stdout.endswith("machine-cse: wrong in 19; right in 22\n")
+
+
+def test_a_corpus_is_mutated_for_the_pass_of_its_run_line(pylower, llc22, tmp_path):
+    (tmp_path / "mine").mkdir()
+    with_run_lines(tmp_path / "mine", "fold-or-ones.mir", "-run-pass=si-fold-operands")
+    options = "--corpus=mine", "--cases=12", "--seed=1", "--jobs=1", "--no-reduce", "--json"
+    done = pylower("fuzz", *options, "--pass=si-fold-operands", "--llvm", llc22, "--out=run")
+    answer = json.loads(done.stdout)
+    assert {finding["pass"] for finding in answer["findings"]} == {"si-fold-operands"}
+    assert answer["llvm"]["miscompile"] + answer["llvm"]["ok"] >= 10

@@ -1,0 +1,49 @@
+"""From wrong final code to a finding."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUGS = Path(__file__).with_name("bugs")
+
+
+@pytest.fixture
+def fails_with(missing_tool):
+    """Whether a lit test fails with an llc."""
+    filecheck = shutil.which("FileCheck-22") or missing_tool("FileCheck-22 is not on PATH")
+
+    def run(test, llc):
+        command = test.read_text().partition("\n")[0].partition("RUN: llc")[2]
+        command = llc + command.replace("%s", str(test)).replace("FileCheck", filecheck)
+        return subprocess.run(["bash", "-o", "pipefail", "-c", command]).returncode != 0
+
+    return run
+
+
+def filed(pylower, tmp_path, name, llc):
+    assert pylower("reduce", BUGS / name, "--llvm", llc, "--out=found").returncode == 0
+    (finding,) = json.loads((tmp_path / "found" / "findings.json").read_text())["findings"]
+    page = Path(tmp_path, pylower("report", "found").stdout.strip()).read_text()
+    assert finding["id"] in page
+    return finding, (tmp_path / "found" / finding["file"]).parent
+
+
+def test_a_machine_passs_fault_is_filed_as_mir_and_ir(pylower, check, llc, fails_with, tmp_path):
+    bad, good = llc(19), llc(22)
+    finding, folder = filed(pylower, tmp_path, "ll-sink-permlane.ll", bad)
+    assert (finding["pass"], finding["reduced"], finding["from_ir"]) == ("machine-sink", True, True)
+    assert [fails_with(folder / "test.mir", each) for each in (bad, good)] == [True, False]
+    assert [subprocess.run([folder / "repro.sh", each]).returncode for each in (bad, good)] == [
+        1,
+        0,
+    ]
+    assert "What the pass changed" in (folder / "issue.md").read_text()
+    (row,) = check(folder / "reduced.ll", "--pass=pipeline", "--llvm", bad)[1]["results"]
+    assert row["guilty"] == "machine-sink"
+    lengths = [
+        (folder / f"{name}.ll").read_text().count("\n  ") for name in ("reduced", "original")
+    ]
+    assert lengths[0] < lengths[1]
