@@ -88,8 +88,8 @@ def test_every_run_line_counts(check, llc22, tmp_path):
 
 
 def test_a_function_that_globalisel_cannot_select_costs_only_itself(llc22):
-    text = "define i128 @odd(fp128 %x) { %y = fptosi fp128 %x to i128 ret i128 %y }" + STORE
-    options = RunOptions(Target("gfx900"), extra=("-global-isel",))
+    text = "define i64 @odd() { %y = call i64 @llvm.amdgcn.s.memtime() ret i64 %y }" + STORE
+    options = RunOptions(Target("gfx1200"), extra=("-global-isel",))
     with open_llvm(llc22) as llvm:
         results = [each.comparison for each in compare_pipelines(text, options, Builds(llvm))]
     assert [each.llvm.verdict for each in results] == ["invalid-input", "ok"]

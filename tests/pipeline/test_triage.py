@@ -32,8 +32,8 @@ def filed(pylower, tmp_path, name, llc):
 
 
 def test_a_machine_passs_fault_is_filed_as_mir_and_ir(pylower, check, llc, fails_with, tmp_path):
-    bad, good = llc(19), llc(22)
-    finding, folder = filed(pylower, tmp_path, "ll-sink-permlane.ll", bad)
+    bad, good = llc(16), llc(19)
+    finding, folder = filed(pylower, tmp_path, "ll-sink-temporal.ll", bad)
     assert (finding["pass"], finding["reduced"], finding["from_ir"]) == ("machine-sink", True, True)
     assert [fails_with(folder / "test.mir", each) for each in (bad, good)] == [True, False]
     assert [subprocess.run([folder / "repro.sh", each]).returncode for each in (bad, good)] == [

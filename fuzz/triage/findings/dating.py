@@ -9,7 +9,8 @@ from fuzz.compare import LLVM
 from fuzz.compare.case import read_case_file
 from fuzz.triage.bisect import try_ir_on, try_on
 from fuzz.triage.findings.finding import Finding, load_index
-from fuzz.triage.findings.issue import write_issue
+from fuzz.triage.findings.issue import read_optional, write_issue
+from fuzz.triage.findings.layout import REDUCED_IR
 from oracle.llvm import Llvm
 from oracle.verdict import Verdict
 
@@ -24,9 +25,12 @@ def date_findings(out: Path, llvm: Llvm) -> None:
 
 
 def _verdict(path: Path, finding: Finding, llvm: Llvm) -> Verdict:
-    if finding.is_ir:
-        return try_ir_on(path.read_text(encoding="utf-8"), llvm)
-    return try_on(read_case_file(path)[0], llvm).llvm.verdict
+    """IR outlasts MIR, whose opcodes and register classes change between releases."""
+    verdict = Verdict.INVALID_INPUT
+    if not finding.is_ir:
+        verdict = try_on(read_case_file(path)[0], llvm).llvm.verdict
+    ir = read_optional(path if finding.is_ir else path.with_name(REDUCED_IR))
+    return try_ir_on(ir, llvm) if ir and verdict is Verdict.INVALID_INPUT else verdict
 
 
 def record_releases(out: Path, verdicts: Mapping[str, Mapping[str, Verdict]]) -> None:
