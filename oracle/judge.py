@@ -22,7 +22,8 @@ from oracle.stages.entry import Entry, constants_of, entry_for
 from oracle.stages.frames import Layout, layout_of
 from oracle.stages.program import Program, load
 from oracle.stages.symbols import Module
-from oracle.verdict import Judgement, Step, Verdict
+from oracle.symbolic import guide_for
+from oracle.verdict import Judgement, Step, Verdict, Wave
 from pylower.mir.frame import FieldError, frame_objects
 from pylower.mir.model import Function, OperandError
 
@@ -57,12 +58,14 @@ class Reference:
         thorough: bool = True,
         *,
         assume_valid: bool = False,
+        prove: bool = False,
         context: Context = _ALONE,
     ) -> None:
         """`ok` takes that every changed block ran. Unless `thorough`, the first waves are enough if
         they run some of the change, and a counterexample may lack its paths. With `assume_valid`,
-        the preconditions are the caller's to check."""
+        the preconditions are the caller's to check. With `prove`, `ok` may come with a proof."""
         self._before, self._passes, self._context = before, passes, context
+        self._prove = prove
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
         self._effort = Effort.PATHS if only_masks else Effort.VALUES
         if not thorough:
@@ -106,7 +109,7 @@ class Reference:
             self._alone.add_waves(count)
 
     def judge(
-        self, after: Function, passes: Sequence[str] | None = None, *, wave: int | None = None
+        self, after: Function, passes: Sequence[str] | None = None, *, wave: Wave | None = None
     ) -> Judgement:
         """`passes` made this candidate, if not the reference's own. With `wave`, only the batch of
         waves that holds that one is run, and `ok` says nothing of coverage."""
@@ -140,7 +143,7 @@ class Reference:
         return result if is_shared else None
 
     def _against(
-        self, samples: Samples, after: Function, passes: Sequence[str], wave: int | None
+        self, samples: Samples, after: Function, passes: Sequence[str], wave: Wave | None
     ) -> Judgement:
         reference = samples.program
         try:
@@ -149,7 +152,9 @@ class Reference:
             if means_the_same and _is_unchanged(self._before, after):
                 return samples.explore() or samples.result(Verdict.OK)
             candidate = load(after, how, reference.frame.layout, reference.module)
-            return samples.judge(candidate) if wave is None else samples.judge_at(candidate, wave)
+            if wave is not None:
+                return samples.judge_at(candidate, wave)
+            return samples.judge(candidate, guide_for(samples, candidate, self._prove))
         except UnsupportedError as error:
             return samples.result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except (OperandError, FieldError) as error:

@@ -16,7 +16,7 @@ from oracle.judge import Context, Reference
 from oracle.semantics.state import UnsupportedError
 from oracle.stages.convention import convention_of, entry_from_ir, variables_of
 from oracle.stages.symbols import Module, through_got
-from oracle.verdict import Judgement, Verdict
+from oracle.verdict import Judgement, Verdict, Wave
 from pylower.mir.log import LoggedFunction, Stage
 from pylower.mir.model import Function
 
@@ -98,7 +98,7 @@ class Pipeline:
     def _passes(self, start: int, end: int) -> list[str]:
         return [name for s in self._stages[start + 1 : end + 1] for name in (*s.unseen, s.name)]
 
-    def _judge(self, end: int, wave: int | None = None) -> Judgement:
+    def _judge(self, end: int, wave: Wave | None = None) -> Judgement:
         fn = self._stages[end].machine_function()
         return self._reference.judge(fn, self._passes(0, end), wave=wave)
 
@@ -114,7 +114,7 @@ class Pipeline:
             return Result(replace(judgement, verdict=Verdict.INCONCLUSIVE))
         return self._search(end, judgement) if judgement.counterexample else Result(judgement)
 
-    def between(self, start: Stage | None, end: Stage, wave: int | None = None) -> Judgement:
+    def between(self, start: Stage | None, end: Stage, wave: Wave | None = None) -> Judgement:
         """Judge one machine stage against an earlier one, by default the first."""
         if end not in self._stages or start not in (None, *self._stages):
             return Judgement(Verdict.INCONCLUSIVE, "it is generic code")
@@ -132,7 +132,7 @@ class Pipeline:
         changes = [n for n in range(1, end + 1) if _may_be_guilty(self._stages[n])]
         guilty, wrong, right = changes[-1] if changes else end, final, 0
         for place in reversed(changes[:-1]):
-            judgement = self._judge(place, final.counterexample.wave)
+            judgement = self._judge(place, final.counterexample.data)
             if judgement.verdict is Verdict.OK:
                 right = place
                 break

@@ -101,6 +101,14 @@ class Unreached(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Proof:
+    """That no wave shows a difference."""
+
+    bound: int | None = None
+    """If it is only of the waves that run no loop more often than this in a row."""
+
+
+@dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
     detail: str = ""
@@ -111,6 +119,9 @@ class Judgement:
     counterexample: Counterexample | None = None
     unreached: tuple[Unreached, ...] = ()
     """What makes the verdict `inconclusive`, if that is a lack of coverage."""
+    blocks_unreachable: int = 0
+    """How many of the input's blocks a solver showed that no live lane reaches."""
+    proof: Proof | None = None
 
     @property
     def coverage(self) -> float:

@@ -53,7 +53,7 @@ class Results:
         self._changes: Counter[Change] = Counter()
         self._verdicts: set[Verdict] = set()
         self._gaps: list[str] = []
-        self._total = self._blocks = self._reached = 0
+        self._total = self._blocks = self._reached = self._unreachable = 0
         self._changed: int | None = None
         self._has_pipeline = False
 
@@ -130,6 +130,7 @@ class Results:
         self._total += 1
         self._blocks += best.blocks
         self._reached += best.blocks_reached
+        self._unreachable += best.blocks_unreachable
         for name, judgement in judgements.items():
             self._counts[name][judgement.verdict] += 1
         if self._rows is not None:
@@ -154,8 +155,14 @@ class Results:
         if BASELINE in self._counts:
             parts.append(", ".join(f"{self._changes[c]} {c}" for c in Change))
         if self._blocks:
-            parts.append(f"{self._reached} of {self._blocks} blocks reached")
+            parts.append(_coverage(self._reached, self._unreachable, self._blocks))
         return "; ".join(parts)
+
+
+def _coverage(reached: int, unreachable: int, blocks: int) -> str:
+    return f"{reached} of {blocks} blocks reached" + f", {unreachable} unreachable" * bool(
+        unreachable
+    )
 
 
 def _named(name: str, text: str) -> str:
@@ -182,7 +189,8 @@ def _in_words(
     verbose: bool,
 ) -> str:
     verdicts = ", ".join(_named(name, judgement.verdict) for name, judgement in judgements.items())
-    reached = f" ({best.blocks_reached} of {best.blocks} blocks reached)" if best.blocks else ""
+    coverage = _coverage(best.blocks_reached, best.blocks_unreachable, best.blocks)
+    reached = f" ({coverage})" if best.blocks else ""
     paragraphs = []
     for name, judgement in judgements.items():
         if judgement.counterexample:
@@ -202,6 +210,7 @@ def _as_fields(judgements: Mapping[str, Judgement], best: Judgement, replay: str
     fields: dict[str, Any] = {name: judgement.verdict for name, judgement in judgements.items()}
     fields |= {"detail": _detail(judgements), "coverage": round(best.coverage, 4)}
     fields |= {"blocks": best.blocks, "blocks_reached": best.blocks_reached}
+    fields["blocks_unreachable"] = best.blocks_unreachable
     for name, judgement in judgements.items():
         if example := judgement.counterexample:
             facts = {k: v for k, v in asdict(example).items() if not k.endswith(("_path", "_step"))}

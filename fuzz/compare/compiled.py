@@ -141,7 +141,7 @@ class Compiled:
         if self.final.after is run.after or fault.counterexample is None:
             return False if self.final.after is run.after else is_right or None
         follows_a_fault, self._has_fault = self._has_fault, True
-        lasting = self.pipeline.between(run.before, self.stages[-1], fault.counterexample.wave)
+        lasting = self.pipeline.between(run.before, self.stages[-1], fault.counterexample.data)
         if not lasting.counterexample:
             return lasting.verdict is Verdict.OK or None
         if follows_a_fault or self.pipeline.between(None, run.before).counterexample:

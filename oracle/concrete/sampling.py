@@ -10,13 +10,14 @@ import numpy as np
 from oracle.concrete import waves
 from oracle.concrete.arrays import Array
 from oracle.concrete.differential import Batch, Outcome
+from oracle.concrete.guide import Found, Guide
 from oracle.concrete.simulation import OUT_OF_STEPS, UNDEFINED_BRANCH, Simulation, Start
 from oracle.coverage import Coverage, Ran, inconclusive
 from oracle.explain import summary
 from oracle.semantics.value import Value
 from oracle.stages.entry import Entry, constants_of
 from oracle.stages.program import Program
-from oracle.verdict import Counterexample, Judgement, Verdict
+from oracle.verdict import Counterexample, Judgement, Proof, Verdict, Wave
 
 MOST_WAVES: Final = 4096
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
@@ -44,31 +45,43 @@ class Effort(Enum):
 
 class Samples:
     def __init__(self, program: Program, entry: Entry, effort: Effort) -> None:
-        self.program, self._entry, self._effort = program, entry, effort
+        self.program, self.entry, self._effort = program, entry, effort
         self._batches: list[Batch] = []
         self._count = 0
         self._cost = 0.0
         self._least, self._affordable, _ = effort.value
         self._reached: set[int] = set()
-        self._is_thorough = effort in (Effort.PATHS, Effort.VALUES)
+        self.is_thorough = effort in (Effort.PATHS, Effort.VALUES)
 
     @cached_property
-    def _constants(self) -> tuple[int, ...]:
+    def constants(self) -> tuple[int, ...]:
         return constants_of(self.program.fn)
 
-    def _add_batch(self) -> None:
+    def _budget(self) -> int:
         """Long loops get their full budget until one proves too long for it."""
-        start, program = self._count, self.program
-        count = min(max(waves.FIRST_WAVES, 3 * start), waves.MOST_WAVES, MOST_WAVES - start)
-        budget, runs = self._effort.budget(program), [batch.run for batch in self._batches]
+        budget, runs = self._effort.budget(self.program), [batch.run for batch in self._batches]
         if any(OUT_OF_STEPS in run.dropped for run in runs) or len(runs) > 1:
             longest = max(int((run.steps * run.ended).max()) for run in runs)
-            budget = min(budget, 2 * longest + 2 * program.size + 1000)
-        constants = self._constants if start else ()
-        seeded = waves.seeded(start, count, program.fn.target.wave_size, constants)
-        batch = Batch(program, Start(seeded, self._entry), budget)
-        self._batches.append(batch)
+            budget = min(budget, 2 * longest + 2 * self.program.size + 1000)
+        return budget
+
+    def _add_batch(self) -> None:
+        start, size = self._count, self.program.fn.target.wave_size
+        count = min(max(waves.FIRST_WAVES, 3 * start), waves.MOST_WAVES, MOST_WAVES - start)
         self._count += count
+        self._run(waves.seeded(start, count, size, self.constants if start else ()), self._budget())
+
+    def add_found(self, found: Found) -> None:
+        """Run these waves too. They are kept for all candidates."""
+        budget = self._effort.budget(self.program)
+        if found.steps is not None:
+            steps = np.concatenate([batch.run.steps[batch.run.ended] for batch in self._batches])
+            budget = min(budget, found.steps + 2 * int(np.median(steps)) + 500)
+        self._run(waves.Waves(found.waves, self.program.fn.target.wave_size), budget)
+
+    def _run(self, chosen: waves.Waves, budget: int) -> None:
+        batch, count = Batch(self.program, Start(chosen, self.entry), budget), len(chosen)
+        self._batches.append(batch)
         self._cost += batch.run.total_steps * (1 + count / _WAVES_A_STEP) + count
         self._cost += len(batch.run.memory.log) * count * _STEPS_A_STORE
         self._reached |= _blocks(batch.run.reached, batch.run.ended)
@@ -110,7 +123,11 @@ class Samples:
     ) -> Judgement:
         return Judgement(verdict, detail, len(self._reached), len(self.program.blocks), example)
 
-    def judge(self, candidate: Program) -> Judgement:
+    def judge(self, candidate: Program, guide: Guide | None = None) -> Judgement:
+        guide = guide or Guide()
+        return guide.annotated(self._judge(candidate, guide), self._reached)
+
+    def _judge(self, candidate: Program, guide: Guide) -> Judgement:
         if problem := self.explore():
             if example := self._batches[0].against_endless(candidate):
                 return self.result(Verdict.MISCOMPILE, summary(example), example)
@@ -119,12 +136,22 @@ class Samples:
         coverage = Coverage(self.program.fn, candidate.fn)
         while True:
             for batch in self._batches[len(outcomes) :]:
-                outcomes.append(batch.against(candidate, with_paths=self._is_thorough))
+                outcomes.append(batch.against(candidate, with_paths=self.is_thorough))
                 if example := outcomes[-1].counterexample:
                     return self.result(Verdict.MISCOMPILE, summary(example), example)
-            unseen = self._unseen(coverage, outcomes)
-            lacks_blocks = self._is_thorough and len(self._reached) < len(self.program.blocks)
-            if not self._wants_more(bool(unseen) or lacks_blocks):
+            if self._wants_more(is_searching=False):
+                self._add_batch()
+                continue
+            ran = [
+                _ran([(each.reference, each.compared) for each in outcomes]),
+                _ran([(each.candidate, each.compared) for each in outcomes]),
+            ]
+            if found := guide.more(ran, bool(self._unseen(coverage, outcomes, ran, guide))):
+                self.add_found(found)
+                continue
+            unseen = self._unseen(coverage, outcomes, ran, guide)
+            lacks_blocks = len(self._reached | guide.unreachable[0]) < len(self.program.blocks)
+            if not self._wants_more(bool(unseen) or (self.is_thorough and lacks_blocks)):
                 break
             self._add_batch()
         if doubt := next((each.doubt for each in outcomes if each.doubt), None):
@@ -132,23 +159,25 @@ class Samples:
         has_effects = any(each.reference.has_effects for each in outcomes)
         return unseen or self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
 
-    def judge_at(self, candidate: Program, wave: int) -> Judgement:
-        """On the batch that holds the wave with this seed."""
-        while self._count <= min(wave, MOST_WAVES - 1):
+    def judge_at(self, candidate: Program, wave: Wave) -> Judgement:
+        """On the batch that holds this wave."""
+        while self._count <= wave.seed < MOST_WAVES:
             self._add_batch()
-        batch = next(b for b in self._batches if any(w.seed == wave for w in b.start.waves.waves))
+        if not any(wave in each.start.waves.waves for each in self._batches):
+            self.add_found(Found([wave], None))
+        batch = next(each for each in self._batches if wave in each.start.waves.waves)
         outcome = batch.against(candidate, with_paths=False)
         if example := outcome.counterexample:
             return self.result(Verdict.MISCOMPILE, summary(example), example)
         is_seen = np.count_nonzero(outcome.compared)
         return self.result(Verdict.OK if is_seen else Verdict.INCONCLUSIVE, outcome.doubt)
 
-    def _unseen(self, coverage: Coverage, outcomes: Sequence[Outcome]) -> Judgement | None:
+    def _unseen(
+        self, coverage: Coverage, outcomes: Sequence[Outcome], ran: Sequence[Ran], guide: Guide
+    ) -> Judgement | None:
         """What keeps these runs, which showed no difference, from being `ok`."""
-        before = _ran([(each.reference, each.compared) for each in outcomes])
-        after = _ran([(each.candidate, each.compared) for each in outcomes])
-        is_enough = not self._is_thorough and coverage.ran_some(before, after)
-        if not is_enough and (unreached := coverage.unreached(before, after)):
+        is_enough = guide.proof == Proof() or (not self.is_thorough and coverage.ran_some(*ran))
+        if not is_enough and (unreached := coverage.unreached(*guide.excusing(ran))):
             return inconclusive(self.result(Verdict.INCONCLUSIVE), unreached)
         # A pass that moves masks shows in which lanes have an effect, whatever its data is.
         if self._effort in (Effort.VALUES, Effort.QUICK_VALUES) and _all_undefined(outcomes):

@@ -179,7 +179,9 @@ bb.3:
 
 
 def test_a_bug_behind_a_rare_condition_is_not_ok(pylower, llc22, tmp_path):
+    """No wave can set a hardware register, so the solver cannot help."""
     text = Path(__file__).with_name("guarded.ll").read_text()
+    text = text.replace("mul i32 %w, %h", "call i32 @llvm.amdgcn.s.getreg(i32 63492)")
     text = text.replace("%h) {", "%h) !dbg !2 {").replace("kill(i1 %k)", "kill(i1 %k), !dbg !4")
     (tmp_path / "guarded.ll").write_text(
         text

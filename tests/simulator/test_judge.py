@@ -83,9 +83,12 @@ def test_hash_never_stands_for_exec_or_other_lanes(function, instr):
     assert instr.split("= ")[1].split()[0] in result.detail
 
 
-def test_change_that_no_wave_runs_is_not_ok(function):
+@pytest.mark.parametrize(("other", "verdict"), [("12345", "inconclusive"), ("%id", "ok")])
+def test_change_that_no_wave_runs_is_ok_only_if_none_can(function, other, verdict):
+    """A hardware register may hold anything, but no wave can set it."""
     code = f"""
-        S_CMP_EQ_U32 %s, %s, implicit-def $scc
+        %id:sreg_32 = S_GETREG_B32 63492
+        S_CMP_{"EQ" if other == "%id" else "LG"}_U32 %id, {other}, implicit-def $scc
         S_CBRANCH_SCC1 %bb.2, implicit $scc
         bb.1:
         %x:vgpr_32 = V_MOV_B32_e32 1, {E}
@@ -95,7 +98,8 @@ def test_change_that_no_wave_runs_is_not_ok(function):
         S_ENDPGM 0
     """
     result = judge(function(code), function(code.replace("STORE %x", "STORE %v")))
-    assert (result.verdict, result.blocks_reached) == (Verdict.INCONCLUSIVE, 2)
+    assert (result.verdict, result.blocks_reached) == (verdict, 2)
+    assert result.blocks_unreachable == (verdict == "ok")
 
 
 def test_input_that_branches_on_undefined_is_not_judged(function):

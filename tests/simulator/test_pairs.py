@@ -10,13 +10,10 @@ from pylower.mir.parser import read_module
 from pylower.mir.runline import read_run_options
 
 PAIRS = Path(__file__).with_name("pairs")
-NEED_A_SOLVER = ("magic-value", "unreached-block")
 ANSWERS = json.loads((PAIRS / "pairs.json").read_text())
 
 
-@pytest.mark.parametrize(
-    "pair", [p for p in ANSWERS if p["kind"] not in NEED_A_SOLVER], ids=lambda pair: pair["name"]
-)
+@pytest.mark.parametrize("pair", ANSWERS, ids=lambda pair: pair["name"])
 def test_verdict(pair):
     path = PAIRS / f"{pair['name']}.before.mir"
     (before,) = read_module(path).functions

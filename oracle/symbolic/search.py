@@ -1,0 +1,241 @@
+"""What a solver adds to the seeded waves: waves for what they missed, and what no wave can do.
+
+In turn it asks for
+
+1. each block of either side that no live lane has run, with loops unrolled further and further;
+2. a proof, since after a full one no wave can show anything;
+3. a difference between the two sides, and each outcome of a comparison that the samples lack. That
+   includes equal operands, where `<` and `<=` part.
+
+Every wave is only a guess until the concrete simulator has run it. Each part has a budget, which
+gives the same waves on every run.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Final
+
+from oracle.concrete.guide import Found, Guide
+from oracle.concrete.sampling import Samples
+from oracle.coverage import Ran
+from oracle.semantics.state import UnsupportedError
+from oracle.stages.program import Program
+from oracle.symbolic.bits import Term, cone
+from oracle.symbolic.budget import OutOfBudgetError, deep_recursion
+from oracle.symbolic.context import Context
+from oracle.symbolic.cuts import Cuts
+from oracle.symbolic.differences import differences
+from oracle.symbolic.goals import Finder
+from oracle.symbolic.proof import has_room, prove
+from oracle.symbolic.run import Condition, Run, Unrolled, loops_of
+from oracle.verdict import Proof, Wave
+
+_FOR_CHANGED_BLOCKS: Final = 4_000_000
+_FOR_OTHER_BLOCKS: Final = 800_000
+_FOR_COMPARISONS: Final = 800_000
+_FOR_A_QUICK_PROOF: Final = 250_000
+_FOR_A_LAST_PROOF: Final = 2_000_000
+_FOR_A_PROOF: Final = 10_000_000
+_FOR_EACH_STEP: Final = 600
+"""A budget grows by this for each step of the two programs."""
+_TRIPS: Final = 2, 12, 140, 1100
+_WAVES_A_BLOCK: Final = 32
+_WAVES_A_COMPARISON: Final = 12
+_WAVES_A_BATCH: Final = 128
+
+
+class Search(Guide):
+    def __init__(self, samples: Samples, candidate: Program, proves: bool) -> None:
+        super().__init__()
+        self._programs, self._entry = (samples.program, candidate), samples.entry
+        self._is_thorough, self._proves = samples.is_thorough, proves
+        self._context = Context(*self._programs, self._entry, samples.constants)
+        self._finder = Finder(self._context)
+        self._ran: Sequence[Ran] = ()
+        self._is_due, self._proof_budget = False, 0
+        self._batches = self._search()
+
+    def more(self, ran: Sequence[Ran], is_due: bool) -> Found | None:
+        self._ran, self._is_due = ran, is_due
+        with deep_recursion():
+            return next(self._batches, None)
+
+    def _search(self) -> Iterator[Found]:
+        if self._proves or self._is_due:
+            self._prove(_FOR_A_PROOF if self._proves else _FOR_A_QUICK_PROOF)
+        if self._is_thorough and (self._missing(0) or self._missing(1)):
+            is_due = self._is_due and self.proof != Proof()
+            yield from self._within(
+                _FOR_CHANGED_BLOCKS if is_due else _FOR_OTHER_BLOCKS, self._blocks
+            )
+        if not (self._proves or self.proof):
+            self._prove(_FOR_A_LAST_PROOF if self._is_due else _FOR_A_QUICK_PROOF)
+        if self.proof is None or self.proof.bound:
+            yield from self._within(_FOR_COMPARISONS * (1 + 3 * self._proves), self._comparisons)
+
+    def _prove(self, units: int) -> None:
+        if units > self._proof_budget:
+            self.proof = prove(self._context, self._ran[0].live, self._sized(units), self._proves)
+            self._proof_budget = units
+
+    def _sized(self, units: int) -> int:
+        return units + _FOR_EACH_STEP * sum(each.size for each in self._programs)
+
+    def _within(self, units: int, part: Callable[[], Iterator[Found]]) -> Iterator[Found]:
+        self._context.budget.left = self._sized(units)
+        with suppress(OutOfBudgetError, UnsupportedError):
+            yield from part()
+
+    def _batch(self, waves: Iterator[list[Wave]], steps: int | None) -> Iterator[Found]:
+        """The first waves that these goals give. Those that were found are run in any case."""
+        found: list[Wave] = []
+        with suppress(OutOfBudgetError):
+            while len(found) < _WAVES_A_BATCH and (more := next(waves, None)) is not None:
+                found += more
+        if found:
+            yield Found(found, steps)
+            self._context.budget.spend(len(found) * 200 + 100 * (steps or 0))
+
+    # Blocks.
+
+    def _missing(self, side: int) -> list[int]:
+        known = self._ran[side].live | self.unreachable[side]
+        return [c.block.number for c in self._programs[side].blocks if c.block.number not in known]
+
+    def _blocks(self) -> Iterator[Found]:
+        """The candidate's mostly follow the reference's."""
+        context = self._context
+        beyond: list[tuple[set[int], int]] = [(set(), 0), (set(), 0)]
+        try:
+            for trips in _TRIPS:
+                for side, program in enumerate(self._programs):
+                    if not self._missing(side) or not (loops_of(program) or trips == _TRIPS[0]):
+                        continue
+                    run, bound = context.with_any_scratch(partial(self._unrolled, program, trips))
+                    cut_off: set[int] = set()
+                    yield from self._reach(side, run, cut_off, 2 * run.steps)
+                    if trips == _TRIPS[0] and self._missing(side) and loops_of(program):
+                        yield from self._reach_in_any_trip(side)
+                    elif cut_off and has_room(context, run, self._ran[side].live):
+                        beyond[side] = cut_off, bound
+        finally:
+            for side, (blocks, bound) in enumerate(beyond):
+                if blocks := blocks.intersection(self._missing(side)):
+                    self.unreachable[side].update(blocks)
+                    self.bound = min(self.bound or bound, bound)
+
+    def _unrolled(self, program: Program, trips: int) -> tuple[Run, int]:
+        context, loops = self._context, Unrolled(trips)
+        run = Run(
+            program, self._entry, context.inputs, loops, scratch_is_memory=context.scratch_is_memory
+        )
+        return run.run(), loops.bound
+
+    def _reach_in_any_trip(self, side: int) -> Iterator[Found]:
+        """A model may start from a state that no wave gets to, but its inputs are worth a try."""
+        context = self._context
+        is_impossible = partial(context.is_impossible, limit=50_000)
+        with suppress(UnsupportedError):
+            cuts = Cuts(self._programs[side], self._entry, context.inputs, is_impossible)
+            run = context.with_any_scratch(
+                lambda: cuts.settled(scratch_is_memory=context.scratch_is_memory)
+            )
+            yield from self._reach(side, run, set(), None if self._is_due else 2 * run.steps)
+
+    def _reach(self, side: int, run: Run, cut_off: set[int], steps: int | None) -> Iterator[Found]:
+        """`cut_off` gets the blocks that no wave reaches within the run's bound."""
+        tried: set[int] = set()
+
+        def goals() -> Iterator[list[Wave]]:
+            for number in self._missing(side):
+                if number not in tried:
+                    tried.add(number)
+                    yield self._for_block(side, run, number, cut_off)
+
+        while not tried.issuperset(self._missing(side)):
+            self._context.budget.spend(1)
+            yield from self._batch(goals(), steps)
+
+    def _for_block(self, side: int, run: Run, number: int, cut_off: set[int]) -> list[Wave]:
+        """Where no live lane can be on, any wave that enters will do."""
+        context, limit = self._context, self._context.budget.left // 4
+        excused = run.dropped & (side == 0)
+        is_impossible = partial(context.is_impossible, excused=excused, relates=False)
+        wanted = [run.reached[number], run.entered[number]]
+        for lanes in wanted[: 1 + (number not in self._ran[side].entered)]:
+            if not is_impossible(lanes, limit=limit // 20):
+                goal = [lanes.data, (~run.dropped).data]
+                if waves := self._finder.waves(goal, _WAVES_A_BLOCK, limit):
+                    return waves
+                if self._finder.was_too_hard or not is_impossible(lanes, limit=limit):
+                    return []
+        # A candidate that branches on an undefined value may go anywhere.
+        if is_impossible(run.abandoned | run.dropped & run.launched.ne(0), limit=limit // 20):
+            is_whole = is_impossible(run.unfollowed, limit=limit // 20)
+            (self.unreachable[side] if is_whole else cut_off).add(number)
+        return []
+
+    # Comparisons.
+
+    def _comparisons(self) -> Iterator[Found]:
+        context, settled = self._context, set[object]()
+        for trips in _TRIPS:
+            reference, candidate, _ = context.unrolled(trips)
+            goals = self._goals(reference, candidate, settled)
+            for _ in range(2):
+                yield from self._batch(goals, 2 * reference.steps)
+            if reference.unfollowed.is_zero:
+                return
+
+    def _goals(self, reference: Run, candidate: Run, settled: set[object]) -> Iterator[list[Wave]]:
+        """The cheapest first. `settled` has those that need not be asked again in a longer run."""
+        context, terms = self._context, self._context.terms
+        valid = (~reference.dropped).data
+        within = terms.without(valid, reference.unfollowed.data)
+        wanted: dict[object, list[Term]] = {}
+        for side, run in enumerate((reference, candidate)):
+            used = _used(run)
+            for site, conditions in run.conditions.items():
+                conditions = [c for c in conditions if not c.bit.args or c.bit.args[0] in used]
+                for kind, bit in enumerate(_outcomes(run, conditions)):
+                    if (side, site, kind) not in settled:
+                        wanted[side, site, kind] = [bit, valid]
+        wanted |= {each.data: [each.data, within] for each in differences(reference, candidate)}
+        goals: dict[Term, tuple[list[Term], list[object]]] = {}
+        for key, goal in wanted.items():
+            if goal[0] is not terms.false:
+                if (context.samples[goal[0]] & context.samples[goal[1]]).any():
+                    settled.add(key)
+                else:
+                    goals.setdefault(goal[0], (goal, []))[1].append(key)
+        for goal, keys in sorted(goals.values(), key=lambda each: self._size(each[0])):
+            waves = self._finder.waves(goal, _WAVES_A_COMPARISON, context.budget.left // 3)
+            settled.update(keys if waves else ())
+            yield waves
+
+    def _size(self, goal: Sequence[Term]) -> int:
+        self._context.budget.spend(size := len(cone(goal)))
+        return size
+
+
+def _used(run: Run) -> set[Term]:
+    """All that bears on what the run does."""
+    events = [event for each in run.memory.events.values() for event in each]
+    values = [value for each in events for value in (each.lanes, *each.values)]
+    used = cone(each.data for each in (*values, *run.reached.values()))
+    run.terms.budget.spend(len(used))
+    return set(used)
+
+
+def _outcomes(run: Run, conditions: Sequence[Condition]) -> list[Term]:
+    """Where a step's bit is set, where it is clear, and where it compares equal numbers."""
+    terms = run.terms
+    outcomes = [terms.false] * 3
+    for bit, lanes, compared in conditions:
+        ties = terms.false
+        for op, a, b in compared:
+            ties = terms.feq(a, b, a.width) if op[0] == "f" else terms.eq(a, b)
+        for kind, where in enumerate((bit, terms.negated(bit), ties)):
+            outcomes[kind] = terms.either(outcomes[kind], terms.both(where, lanes))
+    return outcomes

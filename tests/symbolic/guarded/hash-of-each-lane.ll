@@ -1,0 +1,9 @@
+  %a1 = zext i32 %v to i64
+  %a2 = zext i32 %u to i64
+  %a3 = shl i64 %a2, 32
+  %a4 = or i64 %a1, %a3
+  %a5 = mul i64 %a4, -49064778989728563
+  %a6 = lshr i64 %a5, 33
+  %a7 = xor i64 %a5, %a6
+  %a8 = mul i64 %a7, -4265267296055464877
+  %rare = icmp eq i64 %a8, 81985529216486895

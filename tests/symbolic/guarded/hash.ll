@@ -1,0 +1,9 @@
+  %a1 = lshr i32 %w, 16
+  %a2 = xor i32 %w, %a1
+  %a3 = mul i32 %a2, -2048144789
+  %a4 = lshr i32 %a3, 13
+  %a5 = xor i32 %a3, %a4
+  %a6 = mul i32 %a5, -1028477387
+  %a7 = lshr i32 %a6, 16
+  %a8 = xor i32 %a6, %a7
+  %rare = icmp eq i32 %a8, 305419896

@@ -1,0 +1,12 @@
+  %a1 = load i8, ptr addrspace(1) %p
+  %q1 = getelementptr i8, ptr addrspace(1) %p, i64 1
+  %a2 = load i16, ptr addrspace(1) %q1, align 1
+  %i = zext i32 %v to i64
+  %q2 = getelementptr i32, ptr addrspace(1) %p, i64 %i
+  %a3 = load i32, ptr addrspace(1) %q2
+  %a4 = icmp eq i8 %a1, 127
+  %a5 = icmp eq i16 %a2, 19525
+  %a6 = xor i32 %a3, 1515847680
+  %a7 = icmp eq i32 %a6, 4660
+  %a8 = and i1 %a4, %a5
+  %rare = and i1 %a7, %a8
