@@ -173,7 +173,7 @@ def test_the_folder_is_ready_to_file(filed, release):
     assert "V_CMPX" in (folder / "llvm.mir").read_text()
     assert "V_CMPX" not in (folder / "pylower.mir").read_text()
     assert "replay: pylower check" in (folder / "counterexample.txt").read_text()
-    assert "found by fuzzing" in (folder / "issue.md").read_text()
+    assert "found with pylower" in (folder / "issue.md").read_text()
 
 
 @pytest.mark.parametrize(("name", "found_on", "also_bad", "good"), FIXED)
