@@ -6,14 +6,10 @@ Each invalid candidate costs a run of llc, so most of the reducer's speed is won
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
-from typing import Final
 
+from fuzz.edit.liveness import Liveness, cells
 from pylower.isa.opcodes import opcode
-from pylower.isa.registers import parts
-from pylower.mir.model import DEAD, INTERNAL, KILLED, UNDEF, Block, Function, Instr, LiveIn, Reg
-
-_NEVER_LIVE_IN: Final = ("$exec", "$mode", "$sgpr_null", "$src_", "$flat_scr", "$noreg")
+from pylower.mir.model import DEAD, KILLED, Block, Function, LiveIn
 
 
 def falls_through(block: Block) -> bool:
@@ -49,7 +45,8 @@ def unbound(fn: Function) -> int:
 
     LLVM's verifier lets some of that through, and passes then crash through no fault of theirs.
     """
-    return sum(cell[0] == "%" or cell == "$scc" for cell in _live_ins(fn)[fn.blocks[0].number])
+    live = Liveness(fn).live_in[fn.blocks[0].number]
+    return sum(cell[0] == "%" or cell == "$scc" for cell in live)
 
 
 def dead_ends(fn: Function) -> int:
@@ -90,79 +87,19 @@ def _prune_phis(fn: Function) -> None:
                 phi.operands[1:] = [operand for pair in kept for operand in pair]
 
 
-@cache
-def _cells(name: str) -> frozenset[str]:
-    """The units in which liveness is kept: a whole virtual register, or 32-bit physical ones."""
-    if name[0] == "%":
-        return frozenset([name])
-    return frozenset(() if name.startswith(_NEVER_LIVE_IN) else parts(name))
-
-
-def _reads(reg: Reg) -> bool:
-    if reg.flags & (UNDEF | INTERNAL):
-        return False
-    return not reg.is_def or bool(reg.sub)
-
-
-def _step_back(instr: Instr, live: set[str]) -> None:
-    if opcode(instr.opcode).is_debug:
-        return
-    for reg in instr.defs():
-        live -= _cells(reg.name)
-    if instr.opcode != "PHI":
-        for reg in filter(_reads, instr.regs()):
-            live |= _cells(reg.name)
-
-
-def _live_out(block: Block, blocks: dict[int, Block], live_in: dict[int, set[str]]) -> set[str]:
-    live: set[str] = set()
-    for number in block.successors:
-        live |= live_in[number]
-        for phi in blocks[number].instrs:
-            if phi.opcode == "PHI":
-                pairs = zip(phi.uses(), phi.targets(), strict=False)
-                live.update(reg.name for reg, source in pairs if source == block.number)
-    return live
-
-
-def _live_ins(fn: Function) -> dict[int, set[str]]:
-    blocks = fn.by_number()
-    live_in: dict[int, set[str]] = {number: set() for number in blocks}
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(fn.blocks):
-            live = _live_out(block, blocks, live_in)
-            for instr in reversed(block.instrs):
-                _step_back(instr, live)
-            changed |= live != live_in[block.number]
-            live_in[block.number] = live
-    return live_in
-
-
 def _refresh_liveness(fn: Function) -> None:
-    blocks, live_in = fn.by_number(), _live_ins(fn)
-    # In wave32 an opcode's own operand is spelt `$vcc`, and reads only the low half.
+    liveness = Liveness(fn)
     ignored = {"$vcc_hi"} if fn.target.wave_size == 32 else set()
     for block in fn.blocks:
-        physical = {cell for cell in live_in[block.number] if cell[0] == "$"}
+        physical = {cell for cell in liveness.live_in[block.number] if cell[0] == "$"}
         block.live_ins = _covering(block.live_ins, physical, ignored)
-        _drop_false_flags(block, _live_out(block, blocks, live_in))
+        for instr, index, ends in liveness.operands(block):
+            if not ends and instr.reg(index).flags & (DEAD | KILLED):
+                instr.operands[index] = instr.reg(index).with_flags(remove=DEAD | KILLED)
 
 
 def _covering(old: Iterable[LiveIn], live: set[str], ignored: set[str]) -> list[LiveIn]:
     """Live-ins for exactly the live registers, spelt as before where that is still right."""
-    kept = [entry for entry in old if _cells(entry.name) and _cells(entry.name) <= live]
-    covered = ignored.union(*(_cells(entry.name) for entry in kept))
+    kept = [entry for entry in old if cells(entry.name) and cells(entry.name) <= live]
+    covered = ignored.union(*(cells(entry.name) for entry in kept))
     return kept + [LiveIn(name) for name in sorted(live - covered)]
-
-
-def _drop_false_flags(block: Block, live: set[str]) -> None:
-    for instr in reversed(block.instrs):
-        written = frozenset().union(*(_cells(reg.name) for reg in instr.defs()))
-        for place, op in enumerate(instr.operands):
-            if isinstance(op, Reg) and op.flags & (DEAD | KILLED) and instr.opcode != "PHI":
-                cells = _cells(op.name) if op.is_def else _cells(op.name) - written
-                if not live.isdisjoint(cells):
-                    instr.operands[place] = op.with_flags(remove=DEAD | KILLED)
-        _step_back(instr, live)

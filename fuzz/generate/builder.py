@@ -1,24 +1,25 @@
 """The structured-program builder: picks statements and operands, and sees that results show.
 
-A program is a sequence of statements, some of which hold further sequences. Each generator is a
-`Recipe`: the statements that it uses, and the form in which its pass takes control flow.
+Each generator is a `Recipe`: the statements that fill its blocks, the constructs that its regions
+become, and the form in which its pass takes control flow.
 """
 
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from functools import lru_cache
 from itertools import accumulate
+from math import ceil
 from typing import Final, NamedTuple
 
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.choices import Choices
 from fuzz.generate.draft import Draft
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Scope, Variable
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
+from fuzz.generate.tree import Body, Code, Grammar, Shape, Tree
 from pylower.mir.model import IMPLICIT, Operand, Reg
 
 
@@ -30,6 +31,7 @@ class Reach(IntEnum):
     STRAIGHT = 1
     """Stays in its block."""
     BRANCHING = 2
+    """May end its block, or have a few of its own."""
 
 
 class Statement(NamedTuple):
@@ -38,6 +40,16 @@ class Statement(NamedTuple):
     reach: Reach
     feature: str = ""
     """The swarm switch that it needs, if any."""
+
+
+class Construct(NamedTuple):
+    """One way to write a region of the tree."""
+
+    shape: Shape
+    weight: float
+    write: Callable[[Builder, Sequence[Body]], object]
+    features: str = ""
+    """The swarm switches that it needs."""
 
 
 class Form(Enum):
@@ -55,6 +67,11 @@ def plain_store(b: Builder, data: Reg) -> None:
 class Recipe:
     form: Form
     statements: tuple[Statement, ...]
+    constructs: tuple[Construct, ...]
+    length: float
+    """Roughly how many statements a function has."""
+    widths: tuple[int, ...]
+    """The most regions in a body, at each depth."""
     effect: Callable[[Builder, Reg], None] = plain_store
     """Writes an instruction that makes a vector observable."""
     ballots: bool = False
@@ -63,6 +80,21 @@ class Recipe:
     """Whether all definitions of a register must form one live range."""
     after_if: Callable[[Builder], None] | None = None
     """Perhaps writes a terminator of its own behind an SI_IF."""
+
+    def allowed(self, features: frozenset[str]) -> list[Construct]:
+        return [each for each in self.constructs if features.issuperset(each.features.split())]
+
+
+@lru_cache(maxsize=64)
+def grammar(recipe: Recipe, features: frozenset[str]) -> Grammar:
+    """Each shape about as often as its constructs' weights say."""
+    weights = dict.fromkeys(Shape, 0.0)
+    for construct in recipe.allowed(features):
+        weights[construct.shape] += construct.weight
+    shapes = tuple(shape for shape, weight in weights.items() for _ in range(ceil(weight / 3)))
+    first, second, *deeper = recipe.widths
+    second += Shape.JUMP in shapes  # Jumps take the places of other regions.
+    return Grammar(shapes, (first, second, *deeper), fewest=1)
 
 
 @dataclass(slots=True)
@@ -89,18 +121,17 @@ class Context:
 
 
 @lru_cache(maxsize=256)
-def _slots(recipe: Recipe, features: frozenset[str], reach: Reach) -> tuple[Statement, ...]:
-    """The statement that each value of a byte picks."""
-    allowed = [
-        statement
-        for statement in recipe.statements
-        if statement.reach <= reach and (not statement.feature or statement.feature in features)
-    ]
-    ends = list(accumulate(statement.weight for statement in allowed))
-    step = ends[-1] / 256
-    return tuple([allowed[bisect(ends, byte * step)] for byte in range(256)])
+def _menu(
+    recipe: Recipe, features: frozenset[str], reach: Reach
+) -> tuple[list[Statement], list[float]]:
+    """The statements that are allowed, and the running total of their weights."""
+    on = {"", *features}
+    allowed = [each for each in recipe.statements if each.reach <= reach and each.feature in on]
+    return allowed, list(accumulate(statement.weight for statement in allowed))
 
 
+_LONG: Final = 70
+"""A function with this many instructions gets no more statements in gaps."""
 SMALL_NUMBERS: Final = (1, 0, 2, 3, 5, 7, 8, 13, 21, 32, 47, 63, -1)
 """Inline constants, which any operand of any CPU takes."""
 _SPARE_SCALARS: Final = ("$sgpr7", *(f"$sgpr{number}" for number in range(20, 24)))
@@ -108,12 +139,13 @@ _SPARE_VECTORS: Final = tuple(f"$vgpr{number}" for number in range(16, 23))
 
 
 class Builder(Draft):
-    def __init__(self, choices: Choices, settings: Settings, recipe: Recipe) -> None:
+    def __init__(self, tree: Tree, settings: Settings, recipe: Recipe) -> None:
+        choices = Choices(tree.seed)
         super().__init__(choices, settings, ssa=recipe.form is Form.SSA)
         self.recipe = recipe
         self.context = Context()
-        self.limit = round(0.73 * settings.size * (choices.byte() / 200) ** 0.4)
-        """Where the present sequence stops. Closing and observing add about a third more."""
+        self._statements_a_block = max(0.5, recipe.length / tree.blocks - 0.2)
+        self.has_diverged = False
         self.arm_start = Scope()
         self.unread: set[Reg] = set()
         self.uniform_vectors: set[Reg] = set()
@@ -126,7 +158,6 @@ class Builder(Draft):
         self._in_place = choices.pick((0.3, 1.0)) if "physical-registers" in self.features else 0
         if "bare-operands" in self.features:
             self._in_place = 1.0
-        self._statements = [_slots(recipe, self.features, reach) for reach in Reach]
         for physical in ("$vgpr2", "$vgpr3", "$vgpr4"):
             self.scope.values[Kind.VECTOR].append(self.argument(physical, "vgpr_32"))
         for physical in ("$sgpr0", "$sgpr1"):
@@ -143,21 +174,32 @@ class Builder(Draft):
 
     # Statements
 
-    def statement(self, reach: Reach = Reach.BRANCHING) -> bool:
-        """Write one statement. A zero byte writes none, which ends a sequence."""
-        byte = self.choices.byte()
-        if byte:
-            self._statements[reach][byte].write(self)
-        return byte != 0
+    def statement(self, reach: Reach = Reach.BRANCHING) -> None:
+        allowed, totals = _menu(self.recipe, self.features, reach)
+        allowed[bisect(totals, self.choices.fraction() * totals[-1])].write(self)
+
+    def write(self, body: Body, reach: Reach = Reach.BRANCHING) -> None:
+        for node in body:
+            with self.choices.seeded(node.seed):
+                if isinstance(node, Code):
+                    for _ in range(node.statements(self._statements_a_block)):
+                        self.statement(reach)
+                    continue
+                allowed = self.recipe.allowed(self.features)
+                if options := [(c.weight, c.write) for c in allowed if c.shape is node.shape]:
+                    self.choices.weighted(options)(self, node.bodies)
+
+    def some_code(self) -> Body:
+        """For an arm that a construct or a statement has beside those of the tree."""
+        return (Code(self.choices.bits(32)),)
 
     def switch_off(self, features: frozenset[str]) -> None:
         """Write the rest of the program without these switches."""
         self.features -= features
-        self._statements = [_slots(self.recipe, self.features, reach) for reach in Reach]
 
     def gap(self, reach: Reach = Reach.QUIET) -> None:
         """Now and then, put something between two instructions that belong together."""
-        while self.length < self.limit + 20 and self.sometimes("gaps", 0.25):
+        while self.length < _LONG and self.sometimes("gaps", 0.25):
             self.statement(reach)
 
     # Values
@@ -211,6 +253,9 @@ class Builder(Draft):
             return mask
         return self.define(self.register(wanted), "COPY", mask)
 
+    def select(self, kind: Kind, mask: Reg, yes: Operand, no: Operand) -> Reg:
+        return self.define(kind, "V_CNDMASK_B32_e64", src0=no, src1=yes, src2=mask)
+
     # Variables
 
     def declare(self, variable: Variable, reg: Reg) -> Variable:
@@ -248,7 +293,7 @@ class Builder(Draft):
     def scalar_op(self, result: Reg | Kind, opcode: str, *operands: Operand) -> Reg:
         """Like `define`, for an instruction that clobbers SCC."""
         self.release_scc()
-        return self.define(result, opcode, *operands, SCC_DEF)
+        return self.define(result, opcode, *operands)
 
     def mask_op(self, result: Reg | Kind, stem: str, *operands: Operand) -> Reg:
         return self.scalar_op(result, self.target.mask_opcode(stem), *operands)
@@ -261,13 +306,13 @@ class Builder(Draft):
         if self.scope.scc:
             self.scope.scc.read = True
             number = self.number()
-            choice = self.define(Kind.SCALAR, "S_CSELECT_B32", number, number ^ 1, SCC_USE)
+            choice = self.define(Kind.SCALAR, "S_CSELECT_B32", number, number ^ 1)
             self.offer(Kind.SCALAR, choice)
 
     def read_vcc(self) -> None:
         if self.scope.vcc:
             self.scope.vcc.read = True
-            operands = (self.number(), self.pick(Kind.VECTOR), self.vcc_use, EXEC_USE)
+            operands = (self.number(), self.pick(Kind.VECTOR))
             self.offer(Kind.VECTOR, self.define(Kind.VECTOR, "V_CNDMASK_B32_e32", *operands))
 
     def release_scc(self) -> None:
@@ -293,7 +338,7 @@ class Builder(Draft):
     def as_vector(self, kind: Kind, reg: Reg) -> Reg:
         """A VGPR that shows a value of any kind."""
         if kind is Kind.SCALAR:
-            return self.define(Kind.VECTOR, "V_MOV_B32_e32", reg, EXEC_USE)
+            return self.define(Kind.VECTOR, "V_MOV_B32_e32", reg)
         if kind is Kind.BOOLEAN:
             if self.sometimes("booleans-to-vectors", 0.3):
                 if self.uses_accumulator(0.1):
@@ -303,8 +348,7 @@ class Builder(Draft):
         elif kind is not Kind.MASK:
             return reg
         number = self.number()
-        operands = (0, number, 0, number ^ 1, self.as_condition(reg), EXEC_USE)
-        return self.define(Kind.VECTOR, "V_CNDMASK_B32_e64", *operands)
+        return self.select(Kind.VECTOR, self.as_condition(reg), number ^ 1, number)
 
     def observe(self, kind: Kind, reg: Reg) -> None:
         self.unread.discard(reg)

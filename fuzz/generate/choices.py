@@ -6,12 +6,17 @@ and one seed for each region and block, from which a generator takes opcodes and
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import repeat
 from random import Random
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+def _fractions(seed: int) -> Callable[[], float]:
+    return Random(seed).random if seed else repeat(0.0).__next__
 
 
 class Choices:
@@ -20,7 +25,14 @@ class Choices:
     __slots__ = ("fraction",)
 
     def __init__(self, seed: int) -> None:
-        self.fraction = Random(seed).random if seed else repeat(0.0).__next__
+        self.fraction = _fractions(seed)
+
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Decide by a node's own seed for a while, so that dropping another leaves it alone."""
+        outer, self.fraction = self.fraction, _fractions(seed)
+        yield
+        self.fraction = outer
 
     def below(self, bound: int) -> int:
         """A number from 0 to `bound - 1`."""

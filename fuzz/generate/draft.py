@@ -6,15 +6,15 @@ from functools import cache
 from typing import Final
 
 from fuzz.generate import schedule
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.choices import Choices
 from fuzz.generate.finish import link_blocks, mark_liveness, renumber, virtual
+from fuzz.generate.operands import complete
 from fuzz.generate.scope import Join, Kind, Scope, Variable, common_scope
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import spelling_for
 from pylower.mir.model import (
     DEAD,
     DEF,
-    IMPLICIT,
     KILLED,
     UNDEF,
     Block,
@@ -56,8 +56,6 @@ class Draft:
         self.ssa = ssa
         self.exec = Reg(self.target.exec)
         self.vcc = Reg(self.target.vcc)
-        self.vcc_use = Reg(self.target.vcc, IMPLICIT)
-        self.vcc_def = Reg(self.target.vcc, IMPLICIT | DEF)
         self.classes: dict[str, str] = {}
         self.scope = Scope()
         self.block = Block(0)
@@ -90,19 +88,14 @@ class Draft:
         self.block.instrs.append(instr)
         self.length += 1
 
-    def emit(self, opcode: str, *operands: Operand) -> None:
-        self.block.instrs.append(Instr(opcode, list(operands)))
+    def emit(self, opcode: str, *operands: Operand, **named: Operand) -> None:
+        self.block.instrs.append(Instr(opcode, complete(opcode, operands, named, self.vcc.name)))
         self.length += 1
 
-    def define(self, result: Reg | Kind, opcode: str, *operands: Operand) -> Reg:
+    def define(self, result: Reg | Kind, opcode: str, *operands: Operand, **named: Operand) -> Reg:
         """Emit an instruction that writes `result`, or a new register of that kind."""
-        if isinstance(result, Reg):
-            reg = result
-        else:  # As `fresh` does, without its calls: this is the hottest path.
-            reg = virtual(len(self.classes))
-            self.classes[reg.name] = self._class_of_kind[result]
-        self.block.instrs.append(Instr(opcode, [written(reg), *operands]))
-        self.length += 1
+        reg = result if isinstance(result, Reg) else self.fresh(result)
+        self.emit(opcode, written(reg), *operands, **named)
         return reg
 
     def input(self, physical: str, register_class: str) -> Reg:

@@ -11,7 +11,6 @@ from typing import Final, NamedTuple
 from fuzz.generate import masks
 from fuzz.generate.builder import Builder
 from fuzz.generate.scope import Kind
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
 from pylower.mir.model import Operand, Reg
 
 _SAVEEXEC: Final = "S_AND_SAVEEXEC"
@@ -139,8 +138,7 @@ def write(b: Builder, steps: list[Step], ends_block: bool = False) -> None:
     for step in steps:
         is_terminator = ends_block and step is steps[-1] and not step.saves
         opcode = b.target.mask_opcode(step.stem, "_term" if is_terminator else "")
-        implicit: tuple[Reg, ...] = (EXEC_DEF, SCC_DEF, EXEC_USE) if step.saves else (SCC_DEF,)
-        b.define(step.result, opcode, *step.operands, *(() if step.stem == "S_MOV" else implicit))
+        b.define(step.result, opcode, *step.operands)
 
 
 def left_waiting(b: Builder, steps: list[Step], everyone: Reg) -> Reg:

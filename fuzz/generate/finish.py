@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Final
 
-from pylower.isa.registers import parts
+from fuzz.edit.liveness import Cells, Liveness, cells
 from pylower.mir.model import (
     DEAD,
     DEF,
     KILLED,
-    UNDEF,
     Block,
     Function,
     Instr,
@@ -24,16 +22,6 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
-
-_RESERVED: Final = ("$exec", "$mode", "$m0", "$flat_scr", "$sgpr_null", "$noreg")
-_PARTS: Final = (
-    "$scc",
-    "$vcc_lo",
-    "$vcc_hi",
-    *(f"$sgpr{number}" for number in range(33)),
-    *(f"$vgpr{number}" for number in range(24)),
-)
-_PHYSICAL: Final = (1 << len(_PARTS)) - 1
 
 _reg = cache(Reg)
 _label = cache(Label)
@@ -77,123 +65,40 @@ def renumber(function: Function) -> None:
 
 
 def mark_liveness(function: Function, physical_flags: int, virtual_flags: int) -> None:
-    """Set the live-ins of a renumbered function, and the flags asked for: `KILLED`, `DEAD`."""
-    roles = _ALL_ROLES if virtual_flags else _PHYSICAL_ROLES
-    accesses = [_accesses(block, roles) for block in function.blocks]
-    live_in, live_out = _solve(function.blocks, accesses, roles)
-    mentioned = {
-        op.name: mask for each in accesses for _, _, op, mask, _ in each if mask & _PHYSICAL
-    }
-    tuples = sorted(mentioned.items(), key=lambda item: -item[1].bit_count())
-    named: dict[int, list[LiveIn]] = {}
-    for block, block_accesses in zip(function.blocks, accesses, strict=True):
-        _set_flags(block_accesses, live_out[block.number], physical_flags, virtual_flags)
-        if live := live_in[block.number] & _PHYSICAL:
-            if live not in named:
-                named[live] = _live_ins(live, tuples)
-            block.live_ins = named[live].copy()
+    """Set the live-ins, and the flags asked for: `KILLED`, `DEAD`."""
+    liveness = Liveness(function, virtual=virtual_flags != 0)
+    mentioned: dict[str, None] = {}
+    for block in function.blocks:
+        for instr, index, ends in liveness.operands(block):
+            reg = instr.reg(index)
+            if not reg.is_virtual:
+                mentioned[reg.name] = None
+            if ends:
+                set_end(instr, index, virtual_flags if reg.is_virtual else physical_flags)
+    widest = tuple(sorted(mentioned, key=lambda name: (-len(cells(name)), name)))
+    named: dict[Cells, list[LiveIn]] = {}
+    for block in function.blocks:
+        live = frozenset(cell for cell in liveness.live_in[block.number] if cell[0] == "$") - {
+            "$m0"
+        }
+        if live not in named:
+            named[live] = live_ins(live, widest)
+        block.live_ins = named[live].copy()
 
 
-class _Roles(dict[Operand, tuple[int, bool] | None]):
-    """For each operand, its register's bits in a live set and whether it ends that register's
-    life; None if it does not count. A write to a subregister ends nothing: it reads the rest."""
-
-    def __init__(self, tracks_virtual: bool) -> None:
-        self.tracks_virtual = tracks_virtual
-
-    def __missing__(self, op: Operand) -> tuple[int, bool] | None:
-        role = None
-        if type(op) is Reg and (op.is_def or not op.flags & UNDEF) and (mask := self._bits(op)):
-            role = mask, op.is_def and (not op.sub or op.flags & UNDEF != 0)
-        self[op] = role
-        return role
-
-    def _bits(self, reg: Reg) -> int:
-        if reg.is_virtual:
-            return self.tracks_virtual << len(_PARTS) + int(reg.name[1:])
-        if reg.name.startswith(_RESERVED):
-            return 0
-        return sum(1 << _PARTS.index(part) for part in parts(reg.name))
+def set_end(instr: Instr, index: int, allowed: int) -> None:
+    """Flag an operand at which a value ends. A bundle's members speak for its header."""
+    reg = instr.reg(index)
+    flag = allowed & (DEAD if reg.flags & DEF else KILLED)
+    if flag and instr.opcode != "BUNDLE" and reg.name != "$m0":
+        instr.operands[index] = _reg(reg.name, reg.flags | flag, reg.sub)
 
 
-_ALL_ROLES: Final = _Roles(tracks_virtual=True)
-_PHYSICAL_ROLES: Final = _Roles(tracks_virtual=False)
-
-# An instruction, the index of an operand, that operand, and its role.
-_Access = tuple[Instr, int, Reg, int, bool]
-
-
-def _accesses(block: Block, roles: _Roles) -> list[_Access]:
-    """The block's reads and writes, last first. A PHI's reads belong to its predecessors."""
-    found: list[_Access] = []
-    role_of = roles.__getitem__
-    for instr in reversed(block.instrs):
-        if not any(map(role_of, instr.operands)):
-            continue
-        first = len(found)
-        for index, op in enumerate(instr.operands):
-            if (role := role_of(op)) and type(op) is Reg:
-                mask, overwrites = role
-                if op.is_def:
-                    found.insert(first, (instr, index, op, mask, overwrites))
-                elif instr.opcode not in ("PHI", "DBG_VALUE"):
-                    found.append((instr, index, op, mask, overwrites))
-    return found
-
-
-def _solve(
-    blocks: Sequence[Block], accesses: Sequence[list[_Access]], roles: _Roles
-) -> tuple[list[int], list[int]]:
-    live_in, written = [0] * len(blocks), [0] * len(blocks)
-    live_out = _phi_inputs(blocks, roles)
-    for number, block_accesses in enumerate(accesses):
-        for _, _, _, mask, overwrites in block_accesses:
-            if overwrites:
-                live_in[number] &= ~mask
-                written[number] |= mask
-            else:
-                live_in[number] |= mask
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(blocks):
-            number = block.number
-            for successor in block.successors:
-                live_out[number] |= live_in[successor]
-            if added := live_out[number] & ~written[number] & ~live_in[number]:
-                live_in[number] |= added
-                changed = True
-    return live_in, live_out
-
-
-def _phi_inputs(blocks: Sequence[Block], roles: _Roles) -> list[int]:
-    inputs = [0] * len(blocks)
-    for block in blocks:
-        for instr in block.instrs:
-            if instr.opcode != "PHI":
-                break
-            for reg, predecessor in zip(instr.uses(), instr.targets(), strict=True):
-                if role := roles[reg]:
-                    inputs[predecessor] |= role[0]
-    return inputs
-
-
-def _set_flags(accesses: list[_Access], live: int, physical_flags: int, virtual_flags: int) -> None:
-    for instr, index, op, mask, overwrites in accesses:
-        if not live & mask:
-            allowed = physical_flags if mask & _PHYSICAL else virtual_flags
-            if flag := allowed & (DEAD if op.flags & DEF else KILLED):
-                instr.operands[index] = _reg(op.name, op.flags | flag, op.sub)
-        live = live & ~mask if overwrites else live | mask
-
-
-def _live_ins(live: int, tuples: Sequence[tuple[str, int]]) -> list[LiveIn]:
-    """Names for the live parts: the widest registers that the function itself mentions."""
+def live_ins(live: Cells, tuples: Sequence[str]) -> list[LiveIn]:
+    """The first of these tuples that are live as a whole, and then the other cells."""
     names = []
-    for name, mask in tuples:
-        if live & mask == mask:
+    for name in tuples:
+        if cells(name) <= live:
             names.append(name)
-            live &= ~mask
-    if live:
-        names += [part for place, part in enumerate(_PARTS) if live >> place & 1]
-    return [*map(_live_in, names)]
+            live -= cells(name)
+    return [*map(_live_in, [*names, *sorted(live)])]

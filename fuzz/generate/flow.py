@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Final
 
 from fuzz.generate import masks, regions, values
-from fuzz.generate.builder import Builder, Context, Form, Reach, Statement
+from fuzz.generate.builder import Builder, Construct, Context, Form, Reach, Statement
 from fuzz.generate.loops import Loop
 from fuzz.generate.scope import KINDS, Flag, Join, Kind, Variable
-from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE
+from fuzz.generate.tree import Body, Region, Shape
 from pylower.mir.model import Reg
 
 FEATURES: Final = {
@@ -36,18 +36,23 @@ ENTRY_COUNT: Final = Reg("$sgpr6")
 """The argument that counts the rounds of a loop round the entry block, or the initial lanes."""
 
 Hook = Callable[[Builder], None]
+Bodies = Sequence[Body]
 
 
-def program(b: Builder, essential: Hook) -> None:
-    """A whole function. `essential` gives the pass something to do that every wave reaches."""
+def program(b: Builder, body: Body, essential: Hook | None = None) -> None:
+    """A whole function, with something for the pass to do that every wave reaches.
+
+    That is what `essential` writes, or else a divergent region.
+    """
     repeats = b.sometimes("entry-loop", 0.7)
     b.context.loops += repeats
-    place = max(0, b.choices.between(-5, b.limit * 2 // 3))
-    while b.length < place and b.statement():
-        pass
-    essential(b)
-    while b.length < b.limit and b.statement():
-        pass
+    place = b.choices.between(0, len(body))
+    b.write(body[:place])
+    if essential:
+        essential(b)
+    b.write(body[place:])
+    if not (essential or b.has_diverged):
+        divergent_region(b, [b.some_code()])
     if repeats:
         _repeat_from_entry(b)
     b.end_program()
@@ -59,7 +64,7 @@ def _repeat_from_entry(b: Builder) -> None:
     b.release_vcc()
     b.scalar_op(ENTRY_COUNT, "S_AND_B32", ENTRY_COUNT, 3)
     b.scalar_op(ENTRY_COUNT, "S_LSHR_B32", ENTRY_COUNT, 1)
-    b.emit("S_CBRANCH_SCC1", b.edge(Join(b.layout[0])), SCC_USE)
+    b.emit("S_CBRANCH_SCC1", b.edge(Join(b.layout[0])))
     b.start_block()
 
 
@@ -83,32 +88,31 @@ def inside(b: Builder, end: Join, divergent: bool, bypassed: bool = False) -> Co
     )
 
 
-def arm(b: Builder, context: Context, first: Hook | None = None) -> None:
-    """A nested sequence of statements. What it defines is observed before it ends."""
-    outer, outer_start, outer_limit = b.context, b.arm_start, b.limit
+def arm(b: Builder, context: Context, body: Body, first: Hook | None = None) -> None:
+    """A nested body. What it defines is observed before it ends."""
+    outer, outer_start = b.context, b.arm_start
     b.context, b.arm_start = context, b.scope.copy()
-    b.limit = min(outer_limit + 2, b.length + b.choices.pick((2, 1, 4, 6, 9, 14, 22)))
-    if b.sometimes("empty-arms", 0.25):
-        b.limit = 0
+    if len(body) == 1 and b.sometimes("empty-arms", 0.3):
+        body = ()
     if first:
         first(b)
-    while b.length < b.limit and b.statement():
-        pass
-    if b.limit and has_room(b) and b.length < outer_limit + 8 and b.sometimes("tail-regions", 0.3):
-        _tail_region(b)
+    last = body[-2] if len(body) > 1 else None
+    if isinstance(last, Region) and last.bodies and b.sometimes("tail-regions", 0.6):
+        _end_with_region(b, body)
     else:
+        b.write(body)
         b.settle()
-        if b.limit and not b.block.instrs and b.choices.chance(0.7):
+        if body and not b.block.instrs and b.choices.chance(0.7):
             values.effect(b)
-    b.context, b.arm_start, b.limit = outer, outer_start, outer_limit
+    b.context, b.arm_start = outer, outer_start
     outer.replaceable.clear()
 
 
-def _tail_region(b: Builder) -> None:
-    """End an arm with a region, so that little or nothing stands between two restores."""
+def _end_with_region(b: Builder, body: Body) -> None:
+    """Leave out the last code, so that little or nothing stands between two restores."""
+    b.write(body[:-2])
     b.settle()
-    b.limit = b.length + 4
-    divergent_region(b)
+    b.write(body[-2:-1])
     while b.choices.chance(0.3):
         lone = b.choices.pick((values.idle, masks.flip_mask, values.assign_vector))
         b.choices.pick((values.idle, lone, lone, split_block, split_block))(b)
@@ -119,19 +123,22 @@ def _leave(b: Builder, join: Join) -> None:
     b.go(join)
 
 
-def divergent_if(b: Builder, each_arm: Hook | None = None, restores: bool = True) -> None:
-    """With `each_arm` there are two arms, and it writes the start of both."""
+def divergent_if(
+    b: Builder, bodies: Bodies, each_arm: Hook | None = None, restores: bool = True
+) -> None:
+    """`each_arm` writes the start of each arm."""
     if not has_room(b):
         return
+    b.has_diverged |= restores and not b.context.nesting
     condition = chosen_mask(b) if b.sometimes("mask-variables", 0.1) else masks.condition(b)
     join = b.new_join()
-    has_else = each_arm is not None or b.sometimes("else", 0.4)
+    has_else = len(bodies) > 1
     save_all = b.recipe.form is Form.LOWERED and not has_else and b.choices.chance(0.4)
     saved = regions.begin_if(b, condition, join, save_all)
     b.start_block()
     context = inside(b, join, divergent=True, bypassed=True)
     context.may_kill &= not save_all
-    arm(b, context, each_arm)
+    arm(b, context, bodies[0], each_arm)
     _leave(b, join)
     b.enter(join)
     if has_else:
@@ -139,7 +146,7 @@ def divergent_if(b: Builder, each_arm: Hook | None = None, restores: bool = True
         b.gap(Reach.STRAIGHT)
         saved = regions.begin_else(b, saved, join)
         b.start_block()
-        arm(b, inside(b, join, divergent=True, bypassed=True), each_arm)
+        arm(b, inside(b, join, divergent=True, bypassed=True), bodies[1], each_arm)
         _leave(b, join)
         b.enter(join)
     if restores and b.sometimes("late-restores", 0.5):
@@ -155,7 +162,7 @@ def _delay_restore(b: Builder, saved: Reg, save_all: bool) -> Reg:
     end, before = b.new_join(), b.scope.copy()
     context = inside(b, end, divergent=True)
     context.may_kill &= not save_all
-    arm(b, context)
+    arm(b, context, b.some_code())
     _leave(b, end)
     b.enter(end)
     b.scope.forget_since(before, KINDS)
@@ -171,7 +178,7 @@ def _branch_on_scc(b: Builder, join: Join, taken_if: bool, by_vcc: bool) -> None
         return
     b.gap()
     b.leave_block()
-    b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join), SCC_USE)
+    b.emit(f"S_CBRANCH_SCC{int(taken_if)}", b.edge(join))
 
 
 def _branch_on_mask(b: Builder, join: Join, taken_if: bool, mask: Reg) -> None:
@@ -180,7 +187,7 @@ def _branch_on_mask(b: Builder, join: Join, taken_if: bool, mask: Reg) -> None:
     b.mask_op(b.vcc, "S_AND", b.exec, mask)
     b.gap()
     b.leave_block()
-    b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join), b.vcc_use)
+    b.emit("S_CBRANCH_VCCNZ" if taken_if else "S_CBRANCH_VCCZ", b.edge(join))
 
 
 def _decide(b: Builder) -> None:
@@ -188,7 +195,7 @@ def _decide(b: Builder) -> None:
     if b.sometimes("mask-tests", 0.4):
         masks.scalar_test(b)
     elif has_room(b) and b.sometimes("exec-tests", 0.6):
-        branchless_if(b, sets_scc=True)
+        branchless_if(b, [b.some_code()], sets_scc=True)
         b.hold_scc()
     else:
         masks.scalar_compare(b)
@@ -205,19 +212,19 @@ def _uniform_branch(b: Builder, join: Join) -> None:
     b.start_block()
 
 
-def uniform_if(b: Builder, each_arm: Hook | None = None) -> None:
-    """With `each_arm` there are two arms, and it writes the start of both."""
+def uniform_if(b: Builder, bodies: Bodies, each_arm: Hook | None = None) -> None:
+    """`each_arm` writes the start of each arm."""
     if not has_room(b):
         return
     join = b.new_join()
-    other = b.new_join() if each_arm or b.sometimes("else", 0.4) else join
+    other = b.new_join() if len(bodies) > 1 else join
     _uniform_branch(b, other)
-    arm(b, inside(b, join, divergent=False, bypassed=other is join), each_arm)
+    arm(b, inside(b, join, divergent=False, bypassed=other is join), bodies[0], each_arm)
     masks.leave_with_scc(b)
     b.go(join)
     if other is not join:
         b.enter(other)
-        arm(b, inside(b, join, divergent=False), each_arm)
+        arm(b, inside(b, join, divergent=False), bodies[1], each_arm)
         masks.leave_with_scc(b)
         b.go(join)
     b.enter(join)
@@ -233,24 +240,24 @@ def chosen_mask(b: Builder) -> Reg:
         value = masks.any_mask(b, reuse=0.6)
         b.define(b.assigned(variable), "COPY", value)
 
-    uniform_if(b, assign)
+    uniform_if(b, [b.some_code(), b.some_code()], assign)
     return b.scope.variables.pop(variable)
 
 
-def uniform_exit(b: Builder) -> None:
+def uniform_exit(b: Builder, _: Bodies) -> None:
     """Jump to the end of an enclosing construct, or back to the header of a uniform loop."""
     context = b.context
     if context.repeat and b.choices.chance(0.4):
         header, counter = context.repeat
         b.release_scc()
-        b.emit("S_CMP_EQ_U32", b.scope.variables[counter], 1, SCC_DEF)
+        b.emit("S_CMP_EQ_U32", b.scope.variables[counter], 1)
         _branch_on_scc(b, header, taken_if=True, by_vcc=False)
         b.start_block()
     elif context.exits:
         _uniform_branch(b, b.choices.recent(context.exits))
 
 
-def early_return(b: Builder) -> None:
+def early_return(b: Builder, _: Bodies) -> None:
     if b.context.depth == 0:
         rest = b.new_join()
         _uniform_branch(b, rest)
@@ -259,12 +266,12 @@ def early_return(b: Builder) -> None:
         b.enter(rest)
 
 
-def dead_end(b: Builder) -> None:
+def dead_end(b: Builder, _: Bodies) -> None:
     """A region that nothing closes, since only unreachable code follows it."""
     if b.context.depth == 0:
         rest = b.new_join()
         _uniform_branch(b, rest)
-        divergent_if(b, restores=False)
+        divergent_if(b, [b.some_code()], restores=False)
         b.emit("SI_MASKED_UNREACHABLE")
         b.emit("S_ENDPGM", 0)
         b.enter(rest)
@@ -287,28 +294,39 @@ def _new_loop(b: Builder, divergent: bool) -> Loop:
     loop = Loop(b, divergent, guest)
     if b.sometimes("loop-entries", 0.5):
         _uniform_branch(b, loop.header)
-        arm(b, replace(inside(b, loop.header, divergent=False), exits=(), repeat=None))
+        arm(
+            b,
+            replace(inside(b, loop.header, divergent=False), exits=(), repeat=None),
+            b.some_code(),
+        )
     return loop
 
 
-def _rounds(b: Builder, loop: Loop, context: Context, first: Hook | None = None) -> None:
+def _rounds(
+    b: Builder, loop: Loop, context: Context, body: Body, first: Hook | None = None
+) -> None:
     """The statements of a loop. Its guest comes ahead of them."""
 
     def start(b: Builder) -> None:
         if loop.guest:
-            (_divergent_loop if loop.guest.divergent else _uniform_loop)(b, loop.guest)
+            (_divergent_loop if loop.guest.divergent else _uniform_loop)(
+                b, loop.guest, b.some_code()
+            )
         if first:
             first(b)
 
-    arm(b, context, start)
+    arm(b, context, body, start)
 
 
-def divergent_loop(b: Builder, first: Hook | None = None) -> None:
+def divergent_loop(b: Builder, bodies: Bodies, first: Hook | None = None) -> None:
     if _may_loop(b):
-        _divergent_loop(b, _new_loop(b, divergent=True), first)
+        b.has_diverged |= not b.context.nesting
+        _divergent_loop(b, _new_loop(b, divergent=True), bodies[0], first)
+    else:
+        divergent_if(b, bodies)
 
 
-def _divergent_loop(b: Builder, loop: Loop, first: Hook | None = None) -> None:
+def _divergent_loop(b: Builder, loop: Loop, body: Body, first: Hook | None = None) -> None:
     counter, broken = loop.own
     loop.enter()
     latch = b.new_join()
@@ -316,7 +334,7 @@ def _divergent_loop(b: Builder, loop: Loop, first: Hook | None = None) -> None:
     loop.carry(context)
     context.break_mask = broken
     b.scope.values[Kind.VECTOR].append(b.scope.variables[counter])
-    _rounds(b, loop, context, first)
+    _rounds(b, loop, context, body, first)
     if latch.edges:
         _leave(b, latch)
         b.enter(latch)
@@ -331,8 +349,8 @@ def _latch(b: Builder, loop: Loop) -> None:
     if loop.guest:
         loop.guest.start_counting()
     old = b.scope.variables[counter]
-    count = b.define(b.assigned(counter), "V_LSHRREV_B32_e32", 1, old, EXEC_USE)
-    done = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", 0, count, EXEC_USE)
+    count = b.define(b.assigned(counter), "V_LSHRREV_B32_e32", 1, old)
+    done = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", 0, count)
     if b.sometimes("mask-algebra", 0.3):
         done = b.mask_op(Kind.MASK, "S_OR", *b.choices.shuffled((done, masks.any_mask(b))))
     if b.sometimes("split-blocks", 0.2):
@@ -352,23 +370,22 @@ def _latch(b: Builder, loop: Loop) -> None:
     regions.end_region(b, mask)
 
 
-def loop_nest(b: Builder) -> None:
-    """Two loops, with room for statements in the inner one."""
-
-    def inner(b: Builder) -> None:
-        b.limit = b.length + 12
-        divergent_loop(b)
-
-    divergent_loop(b, inner)
+def loop_nest(b: Builder, bodies: Bodies) -> None:
+    """Two loops, of which the inner one has the body."""
+    divergent_loop(b, [b.some_code()], lambda b: divergent_loop(b, bodies))
 
 
-def divergent_region(b: Builder) -> None:
-    (divergent_loop if b.sometimes("loops", 0.3) else divergent_if)(b)
+def divergent_region(b: Builder, bodies: Bodies) -> None:
+    if b.sometimes("loops", 0.3):
+        divergent_loop(b, bodies)
+    else:
+        divergent_if(b, [*bodies, b.some_code()] if b.sometimes("else", 0.4) else bodies)
 
 
-def branchless_if(b: Builder, sets_scc: bool = False) -> None:
+def branchless_if(b: Builder, bodies: Bodies, sets_scc: bool = False) -> None:
     """A divergent region within one block: no terminator sets EXEC, and no branch skips it."""
-    if not has_room(b):
+    if len(bodies[0]) > 1 or not has_room(b):
+        divergent_if(b, bodies)
         return
     condition = masks.condition(b)
     b.release_vcc()
@@ -378,8 +395,8 @@ def branchless_if(b: Builder, sets_scc: bool = False) -> None:
     b.context.may_kill = False
     if b.ssa:  # There is no join, and so no PHI for the lanes that wait.
         b.context.frozen = frozenset(b.scope.variables)
-    for _ in range(b.choices.between(1, 3)):
-        b.statement(Reach.STRAIGHT)
+    b.statement(Reach.STRAIGHT)
+    b.write(bodies[0], Reach.STRAIGHT)
     b.settle()
     b.scope.forget_since(before, KINDS)
     b.context, b.arm_start = outer, outer_start
@@ -398,19 +415,20 @@ def early_break(b: Builder) -> None:
         regions.add_break(b, b.assigned(broken), condition, old)
 
 
-def uniform_loop(b: Builder) -> None:
+def uniform_loop(b: Builder, bodies: Bodies) -> None:
     if _may_loop(b):
-        _uniform_loop(b, _new_loop(b, divergent=False))
+        _uniform_loop(b, _new_loop(b, divergent=False), bodies[0])
+    else:
+        uniform_if(b, bodies)
 
 
-def loop_from_join(b: Builder) -> None:
+def loop_from_join(b: Builder, bodies: Bodies) -> None:
     """A uniform loop whose header is the join of a divergent region, restore and all."""
     if _may_loop(b):
-        loop, before = Loop(b, divergent=False), b.block
-        divergent_region(b)
-        if b.block is not before:  # Loops may be too deep for one more.
-            loop.take_over_block()
-        _uniform_loop(b, loop)
+        loop = Loop(b, divergent=False)
+        divergent_region(b, [b.some_code()])
+        loop.take_over_block()
+        _uniform_loop(b, loop, bodies[0])
 
 
 def _count_down(b: Builder, counter: Variable) -> Reg:
@@ -420,7 +438,7 @@ def _count_down(b: Builder, counter: Variable) -> Reg:
     return count
 
 
-def _uniform_loop(b: Builder, loop: Loop) -> None:
+def _uniform_loop(b: Builder, loop: Loop, body: Body) -> None:
     (counter,) = loop.own
     loop.enter()
     context = inside(b, loop.exit, divergent=False)
@@ -428,17 +446,17 @@ def _uniform_loop(b: Builder, loop: Loop) -> None:
     context.break_mask = None
     if loop.guest:  # Its rounds pass the header too, and must not count as this loop's.
         context.repeat = None
-        _rounds(b, loop, context)
+        _rounds(b, loop, context, body)
         loop.guest.start_counting()
         count = _count_down(b, counter)
     else:
         context.repeat = (loop.header, counter)
         count = _count_down(b, counter)
-        arm(b, context)
+        arm(b, context, body)
     outer, b.context = b.context, context
     b.release_scc()
     # With EXEC zero VCC is zero too, so a zero must be what leaves the loop.
-    b.emit("S_CMP_LG_U32", count, 0, SCC_DEF)
+    b.emit("S_CMP_LG_U32", count, 0)
     leaves = b.choices.chance(0.5)
     taken, other = (loop.exit, loop.header) if leaves else (loop.header, loop.exit)
     _branch_on_scc(b, taken, not leaves, b.sometimes("vcc-branches", 0.4))
@@ -448,13 +466,17 @@ def _uniform_loop(b: Builder, loop: Loop) -> None:
 
 
 STATEMENTS: Final = (
-    Statement(7, divergent_if, Reach.BRANCHING),
-    Statement(3, divergent_loop, Reach.BRANCHING, "loops"),
     Statement(4, early_break, Reach.STRAIGHT, "early-breaks"),
-    Statement(2.5, uniform_if, Reach.BRANCHING, "uniform-branches"),
-    Statement(1.5, uniform_loop, Reach.BRANCHING, "uniform-loops"),
-    Statement(3, uniform_exit, Reach.BRANCHING, "uniform-exits"),
-    Statement(0.7, early_return, Reach.BRANCHING, "early-returns"),
-    Statement(1, dead_end, Reach.BRANCHING, "dead-ends"),
     Statement(1, split_block, Reach.BRANCHING, "split-blocks"),
+)
+CONSTRUCTS: Final = (
+    Construct(Shape.IF, 5.5, divergent_if),
+    Construct(Shape.IF_ELSE, 3, divergent_if, "else"),
+    Construct(Shape.LOOP, 3, divergent_loop, "loops"),
+    Construct(Shape.IF, 1.8, uniform_if, "uniform-branches"),
+    Construct(Shape.IF_ELSE, 1, uniform_if, "uniform-branches else"),
+    Construct(Shape.LOOP, 1.5, uniform_loop, "uniform-loops"),
+    Construct(Shape.JUMP, 15, uniform_exit, "uniform-exits"),
+    Construct(Shape.RETURN, 0.7, early_return, "early-returns"),
+    Construct(Shape.RETURN, 1, dead_end, "dead-ends"),
 )

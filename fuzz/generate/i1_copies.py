@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Final
 
 from fuzz.generate import flow, masks, values
-from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.builder import Builder, Construct, Form, Reach, Recipe, Statement, grammar
 from fuzz.generate.draft import LAYOUT_FEATURES
 from fuzz.generate.scope import Kind, Variable
 from fuzz.generate.settings import Generator, Settings
-from fuzz.generate.spelling import EXEC_USE
+from fuzz.generate.tree import Shape, Tree
 from pylower.mir.model import UNDEF, Function, Reg
 
 _FEATURES: Final = {
@@ -49,7 +49,7 @@ _UNDEFINED: Final = ("undefined", "undef-phi-inputs", "undef-booleans")
 
 def _number(b: Builder) -> Reg:
     """A VGPR that is zero in some lanes, and in the others neither one nor all ones."""
-    return b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR), EXEC_USE)
+    return b.define(Kind.VECTOR, "V_AND_B32_e32", 2, b.pick(Kind.VECTOR))
 
 
 def _mask_in_tuple(b: Builder) -> Reg:
@@ -120,7 +120,7 @@ def _odd_source(b: Builder) -> Reg:
     if b.choices.chance(0.7):
         masks.compare_into_vcc(b)
         return b.vcc
-    first = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR), EXEC_USE)
+    first = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR))
     pair = values.vector_tuple(b, b.choices.shuffled((first, b.pick(Kind.VECTOR))))
     return Reg(pair.name, 0, b.choices.pick(("sub0", "sub1")))
 
@@ -154,7 +154,7 @@ def read_undefined(b: Builder) -> None:
     b.offer(Kind.LOOSE, b.as_vector(Kind.BOOLEAN, reg.with_flags(UNDEF)))
 
 
-def boolean_from_both_arms(b: Builder) -> None:
+def boolean_from_both_arms(b: Builder, bodies: flow.Bodies) -> None:
     """As the structurizer leaves it: undefined until one of two arms gives each lane a value."""
     if not flow.has_room(b):
         return
@@ -164,7 +164,7 @@ def boolean_from_both_arms(b: Builder) -> None:
     def assign(b: Builder) -> None:
         b.scope.variables[variable] = _boolean(b, loose=False)
 
-    flow.divergent_if(b, assign)
+    flow.divergent_if(b, bodies, assign)
     variable.private = False
 
 
@@ -173,7 +173,7 @@ _RECIPE: Final = Recipe(
     (
         *values.STATEMENTS,
         Statement(1.5, declare_boolean, Reach.QUIET),
-        Statement(14, assign_boolean, Reach.QUIET),
+        Statement(18, assign_boolean, Reach.QUIET),
         Statement(2.5, update_boolean, Reach.STRAIGHT),
         Statement(2.5, offer_boolean, Reach.STRAIGHT),
         Statement(3, offer_boolean, Reach.STRAIGHT, "open-loops"),
@@ -181,24 +181,31 @@ _RECIPE: Final = Recipe(
         Statement(2.5, values.read_variable, Reach.QUIET),
         *masks.STATEMENTS,
         *flow.STATEMENTS,
-        Statement(2, flow.divergent_loop, Reach.BRANCHING, "loops"),
-        Statement(2, boolean_from_both_arms, Reach.BRANCHING, "flow-phis"),
-        Statement(8, flow.loop_from_join, Reach.BRANCHING, "joins-as-headers"),
     ),
+    (
+        *flow.CONSTRUCTS,
+        Construct(Shape.LOOP, 2, flow.divergent_loop, "loops"),
+        Construct(Shape.LOOP, 6, flow.loop_nest, "loop-nests"),
+        Construct(Shape.IF_ELSE, 2, boolean_from_both_arms, "flow-phis"),
+        Construct(Shape.LOOP, 12, flow.loop_from_join, "joins-as-headers"),
+    ),
+    length=11,
+    widths=(2, 1, 1),
 )
 
 
-def _build(choices: Choices, settings: Settings, name: str) -> Function:
+def _build(tree: Tree, settings: Settings, name: str) -> Function:
     if "odd-booleans" in settings.features:  # A copy's source matters most where it is merged.
         settings = replace(settings, features=settings.features | {"open-loops"})
-    b = Builder(choices, settings, _RECIPE)
-    for _ in range(0 if choices.chance(0.02) else choices.between(1, 3)):
+    b = Builder(tree, settings, _RECIPE)
+    for _ in range(0 if b.choices.chance(0.02) else b.choices.between(1, 3)):
         declare_boolean(b)
-    flow.program(b, flow.loop_nest if b.sometimes("loop-nests", 0.6) else flow.divergent_region)
+    flow.program(b, tree.body)
     return b.finish(name)
 
 
 GENERATOR: Final = Generator(
+    partial(grammar, _RECIPE),
     _build,
     _FEATURES,
     frozenset(

@@ -8,8 +8,8 @@ from typing import Final
 from fuzz.generate import flow, masks, regions, values
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
+from fuzz.generate.operands import instruction
 from fuzz.generate.scope import Kind
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import IMPLICIT, Instr, Operand, Reg
 
@@ -65,7 +65,7 @@ def _mask_kill(b: Builder, name: str, victims: Reg | None) -> None:
     b.release_scc()
     if opcode(name).is_terminator:
         regions.early_terminator(b)
-    b.emit(name, condition, killing, EXEC_DEF, SCC_DEF, EXEC_USE)
+    b.emit(name, condition, killing)
 
 
 def kill(b: Builder, victims: Reg | None = None) -> None:
@@ -97,8 +97,6 @@ def in_loop(b: Builder) -> None:
     if b.context.break_mask:
         flow.early_break(b)
         b.choices.pick((kill, demote))(b)
-    elif not b.context.loops:
-        flow.divergent_loop(b, in_loop)
 
 
 def kill_among_terminators(b: Builder) -> None:
@@ -107,7 +105,7 @@ def kill_among_terminators(b: Builder) -> None:
         wanted = b.spelling.condition_class
         usable = [reg for reg in b.scope.values[Kind.MASK] if b.classes[reg.name] == wanted]
         operands = (b.choices.recent(usable) if usable else 0, b.choices.pick((0, -1)))
-        b.emit("SI_KILL_I1_TERMINATOR", *operands, EXEC_DEF, SCC_DEF, EXEC_USE)
+        b.emit("SI_KILL_I1_TERMINATOR", *operands)
 
 
 def float_kill(b: Builder) -> None:
@@ -128,8 +126,7 @@ def float_kill(b: Builder) -> None:
     # The codes from 17 on leave open what NaN gives.
     ignores_nan = limit in _LIMITS and b.choices.chance(0.1)
     code = b.choices.between(17, 22) if ignores_nan else b.choices.between(1, 14)
-    operands = (value, limit, code, b.vcc_def, EXEC_USE)
-    b.emit("SI_KILL_F32_COND_IMM_TERMINATOR", *operands)
+    b.emit("SI_KILL_F32_COND_IMM_TERMINATOR", value, limit, code)
     b.whole_quads = False
     b.start_block()
 
@@ -142,13 +139,13 @@ def init_exec(b: Builder) -> None:
     first, shape = 0, b.choices.below(5)
     if shape >= 3:
         count, first = _lane_count(b)
-        instr = Instr("SI_INIT_EXEC_FROM_INPUT", [count, b.choices.pick((0, 8, 16)), EXEC_DEF])
+        instr = instruction("SI_INIT_EXEC_FROM_INPUT", count, b.choices.pick((0, 8, 16)))
     elif shape == 2 and "init-whole-wave" in b.features and b.spelling.has_init_whole_wave:
         launched = b.fresh(Kind.MASK)
-        instr = Instr("SI_INIT_WHOLE_WAVE", [written(launched), EXEC_DEF, EXEC_USE])
+        instr = instruction("SI_INIT_WHOLE_WAVE", written(launched))
         b.block.instrs[-1].operands.append(launched.with_flags(IMPLICIT))  # The return reads it.
     else:
-        instr = Instr("SI_INIT_EXEC", [b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)), EXEC_DEF])
+        instr = instruction("SI_INIT_EXEC", b.choices.pick((-1, 15, 1, 0x3C5A96F1, -16)))
     last, own = first, {"$exec", "$exec_lo", *(reg.name for reg in instr.regs())}
     while "late-init-exec" in b.features and not _ends_straight_code(entry, last, own):
         last += 1

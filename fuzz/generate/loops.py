@@ -9,7 +9,6 @@ from __future__ import annotations
 from fuzz.generate.builder import Builder, Context
 from fuzz.generate.draft import written
 from fuzz.generate.scope import KINDS, Join, Kind, Scope, Variable
-from fuzz.generate.spelling import EXEC_USE
 from pylower.mir.model import Instr, Label, Reg
 
 
@@ -44,7 +43,7 @@ class Loop:
         bits = 7 if b.context.loops == 0 and b.choices.chance(0.3) else 3
         source = b.pick(counter.kind)
         if self.divergent:
-            b.define(b.assigned(counter), "V_AND_B32_e32", bits, source, EXEC_USE)
+            b.define(b.assigned(counter), "V_AND_B32_e32", bits, source)
         else:
             b.scalar_op(b.assigned(counter), "S_AND_B32", source, bits)
         for broken in others:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Final
 
 from fuzz.generate import flow, kills, masks, regions, values
-from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, grammar
 from fuzz.generate.draft import LAYOUT_FEATURES
 from fuzz.generate.settings import Generator, Settings
+from fuzz.generate.tree import Tree
 from pylower.mir.model import Function
 
 _FEATURES: Final = {
@@ -53,18 +54,23 @@ _RECIPE: Final = Recipe(
         Statement(1.2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         Statement(2, regions.algebra_across_exec, Reach.BRANCHING, "exec-changes"),
     ),
+    flow.CONSTRUCTS,
+    length=11,
+    widths=(3, 1, 1),
     ballots=True,
     after_if=kills.kill_among_terminators,
 )
 
 
-def _build(choices: Choices, settings: Settings, name: str) -> Function:
-    b = Builder(choices, settings, _RECIPE)
-    flow.program(b, flow.divergent_region)
+def _build(tree: Tree, settings: Settings, name: str) -> Function:
+    b = Builder(tree, settings, _RECIPE)
+    flow.program(b, tree.body)
     if b.spelling.init_exec_pass == "si-lower-control-flow" and b.sometimes("init-exec", 0.5):
         kills.init_exec(b)
     stage = "amdgpu_gs" if "other-stages" in b.features else "amdgpu_ps"
     return b.finish(name, stage if kills.SWITCHES & b.features else "")
 
 
-GENERATOR: Final = Generator(_build, _FEATURES, frozenset({"early-terminators", "kill-flags"}))
+GENERATOR: Final = Generator(
+    partial(grammar, _RECIPE), _build, _FEATURES, frozenset({"early-terminators", "kill-flags"})
+)

@@ -8,7 +8,6 @@ from typing import Final
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Flag, Kind, Variable
-from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_DEF, SCC_USE
 from pylower.mir.model import UNDEF, Operand, Reg
 
 FEATURES: Final = {
@@ -35,7 +34,7 @@ PARTIAL_MASKS: Final = (1, 5, -16, -2)
 
 def lane_number(b: Builder) -> Reg:
     """The lane's number, or 32 in the upper half of a wave64."""
-    return b.define(Kind.VECTOR, "V_MBCNT_LO_U32_B32_e64", -1, 0, EXEC_USE)
+    return b.define(Kind.VECTOR, "V_MBCNT_LO_U32_B32_e64", -1, 0)
 
 
 def compare(b: Builder) -> Reg:
@@ -47,7 +46,7 @@ def compare(b: Builder) -> Reg:
     if b.sometimes("floats", 0.3):
         opcode = f"V_CMP_{choices.pick(_FLOAT_TESTS)}_F32_e64"
         right = b.pick_other(Kind.VECTOR, left)
-        return b.define(Kind.MASK, opcode, 0, left, 0, right, 0, MODE_USE, EXEC_USE)
+        return b.define(Kind.MASK, opcode, src0=left, src1=right)
     shape = choices.below(10)
     if shape >= 8:
         return _bit_test(b, left, choices.pick((1, 2, 3)))
@@ -57,13 +56,13 @@ def compare(b: Builder) -> Reg:
     else:
         other = b.pick_other(Kind.VECTOR, left) if shape else choices.pick((2, 3, 5, 8))
     opcode = f"V_CMP_{choices.pick(_ORDERS)}_{'I32' if shape == 6 else 'U32'}_e64"
-    return b.define(Kind.MASK, opcode, other, left, EXEC_USE)
+    return b.define(Kind.MASK, opcode, other, left)
 
 
 def _bit_test(b: Builder, word: Reg, bits: int) -> Reg:
-    part = b.define(Kind.VECTOR, "V_AND_B32_e32", bits, word, EXEC_USE)
+    part = b.define(Kind.VECTOR, "V_AND_B32_e32", bits, word)
     opcode = b.choices.pick(("V_CMP_NE_U32_e64", "V_CMP_EQ_U32_e64"))
-    return b.define(Kind.MASK, opcode, 0, part, EXEC_USE)
+    return b.define(Kind.MASK, opcode, 0, part)
 
 
 def constant_mask(b: Builder, value: int | None = None) -> Reg:
@@ -73,7 +72,7 @@ def constant_mask(b: Builder, value: int | None = None) -> Reg:
 
 def uniform_mask(b: Builder) -> Reg:
     """All lanes or none, by what SCC holds."""
-    return b.define(Kind.MASK, b.target.mask_opcode("S_CSELECT"), -1, 0, SCC_USE)
+    return b.define(Kind.MASK, b.target.mask_opcode("S_CSELECT"), -1, 0)
 
 
 def uniform_vectors(b: Builder) -> list[Reg]:
@@ -83,7 +82,7 @@ def uniform_vectors(b: Builder) -> list[Reg]:
 def uniform_compare(b: Builder, word: Reg) -> Reg:
     """All active lanes or none, by a VGPR that they agree on."""
     opcode = f"V_CMP_{b.choices.pick(_ORDERS)}_U32_e64"
-    return b.define(Kind.MASK, opcode, b.independent(Kind.SCALAR), word, EXEC_USE)
+    return b.define(Kind.MASK, opcode, b.independent(Kind.SCALAR), word)
 
 
 def _odd_mask(b: Builder) -> Reg:
@@ -91,14 +90,14 @@ def _odd_mask(b: Builder) -> Reg:
     shape = b.choices.below(4)
     if shape == 1:
         carry, left = b.fresh(Kind.MASK), b.pick(Kind.VECTOR)
-        operands = (written(carry), left, b.pick_other(Kind.VECTOR, left), 0, EXEC_USE)
-        b.define(Kind.VECTOR, "V_SUB_CO_U32_e64", *operands)
+        right = b.pick_other(Kind.VECTOR, left)
+        b.define(Kind.VECTOR, "V_SUB_CO_U32_e64", written(carry), src0=left, src1=right)
         return carry
     if shape == 2 and b.scope.scc:
         return uniform_mask(b)
     if shape == 3 and b.recipe.ballots and b.target.wave_size == 32:
         result = b.register(b.spelling.condition_class)
-        return b.define(result, "V_READFIRSTLANE_B32", b.pick(Kind.VECTOR), EXEC_USE)
+        return b.define(result, "V_READFIRSTLANE_B32", b.pick(Kind.VECTOR))
     return b.define(Kind.MASK, "COPY", b.argument(_live_in(b), b.spelling.mask_class))
 
 
@@ -221,8 +220,7 @@ def offer_mask(b: Builder) -> None:
 def select(b: Builder) -> None:
     mask = b.as_condition(any_mask(b, reuse=0.7))
     kind, word = b.pick_word()
-    operands = (0, b.pick_other(Kind.VECTOR, word), 0, word, mask, EXEC_USE)
-    b.offer(kind, b.define(kind, "V_CNDMASK_B32_e64", *operands))
+    b.offer(kind, b.select(kind, mask, word, b.pick_other(Kind.VECTOR, word)))
 
 
 def declare_mask(b: Builder) -> None:
@@ -269,14 +267,14 @@ def ballot(b: Builder) -> None:
 def scalar_compare(b: Builder) -> None:
     """Leave something in SCC: a comparison, or the carry of an addition that reads SCC too."""
     if b.scope.scc and b.choices.chance(0.4):
-        operands = (b.pick(Kind.SCALAR), b.pick(Kind.SCALAR), SCC_DEF, SCC_USE)
+        operands = (b.pick(Kind.SCALAR), b.pick(Kind.SCALAR))
         b.offer(Kind.SCALAR, b.define(Kind.SCALAR, "S_ADDC_U32", *operands))
         b.hold_scc()
         return
     b.release_scc()
     left = b.pick(Kind.SCALAR)
     right = b.independent(Kind.SCALAR) if b.choices.chance(0.8) else b.choices.pick((1, 2, 3))
-    b.emit(f"S_CMP_{b.choices.pick(_SCALAR_TESTS)}", left, right, SCC_DEF)
+    b.emit(f"S_CMP_{b.choices.pick(_SCALAR_TESTS)}", left, right)
     b.hold_scc()
 
 
@@ -301,7 +299,7 @@ def compare_into_vcc(b: Builder) -> None:
     else:
         left = b.pick(Kind.VECTOR)
         opcode = f"V_CMP_{b.choices.pick(_ORDERS)}_U32_e32"
-        b.emit(opcode, left, b.pick_other(Kind.VECTOR, left), b.vcc_def, EXEC_USE)
+        b.emit(opcode, left, b.pick_other(Kind.VECTOR, left))
     b.scope.vcc = Flag(b.block)
 
 

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from fuzz.generate import exec_writes, masks, values
 from fuzz.generate.builder import Builder, Form
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Join, Kind
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF
-from pylower.mir.model import Label, Operand, Reg
-
-_WRITES_EXEC: Final = (EXEC_DEF, SCC_DEF, EXEC_USE)
+from pylower.mir.model import DEF, IMPLICIT, Label, Operand, Reg
 
 
 def _lowered(b: Builder) -> bool:
@@ -19,8 +14,7 @@ def _lowered(b: Builder) -> bool:
 
 
 def _terminator(b: Builder, result: Reg | Kind, stem: str, *operands: Operand) -> Reg:
-    clobbers = () if stem == "S_MOV" else (SCC_DEF,)
-    return b.define(result, b.target.mask_opcode(stem, "_term"), *operands, *clobbers)
+    return b.define(result, b.target.mask_opcode(stem, "_term"), *operands)
 
 
 def scalar_terminator(b: Builder) -> None:
@@ -53,9 +47,9 @@ def _branch(b: Builder, opcode: str, join: Join, saved: Reg) -> Reg:
     saved = _other_terminators(b, saved)
     label = b.edge(join)
     if _lowered(b):
-        b.emit(opcode, label, EXEC_USE)
+        b.emit(opcode, label)
     else:
-        pseudo.operands += [label, *_WRITES_EXEC]
+        pseudo.operands.insert(len(pseudo.explicit()), label)
     return saved
 
 
@@ -70,7 +64,7 @@ def begin_if(b: Builder, condition: Reg, skip: Join, save_all: bool) -> Reg:
         return saved
     if b.sometimes("other-lowerings", 0.6):
         return _branch(b, "S_CBRANCH_EXECZ", skip, _narrow_in_place(b, condition, save_all))
-    saved = b.define(Kind.MASK, "COPY", b.exec, Reg(b.exec.name, EXEC_DEF.flags))
+    saved = b.define(Kind.MASK, "COPY", b.exec, b.exec.with_flags(IMPLICIT | DEF))
     taken = b.mask_op(Kind.MASK, "S_AND", saved, condition)
     if not save_all:
         saved = b.mask_op(Kind.MASK, "S_XOR", taken, saved)
@@ -109,7 +103,7 @@ def rejoin(b: Builder, saved: Reg) -> Reg:
             b.define(Kind.MASK, "COPY", saved)
         return saved
     b.scope.scc = None
-    return b.define(Kind.MASK, b.target.mask_opcode("S_OR_SAVEEXEC"), saved, *_WRITES_EXEC)
+    return b.define(Kind.MASK, b.target.mask_opcode("S_OR_SAVEEXEC"), saved)
 
 
 def begin_else(b: Builder, saved: Reg, skip: Join) -> Reg:
@@ -146,7 +140,7 @@ def end_region(b: Builder, saved: Reg, save_all: bool = False) -> None:
     while b.sometimes("copied-masks", 0.15 if copied else 0.4):
         saved, copied = b.define(Kind.MASK, "COPY", saved), True
     if not _lowered(b):
-        b.emit("SI_END_CF", saved, *_WRITES_EXEC)
+        b.emit("SI_END_CF", saved)
     elif copied:
         _terminator(b, b.exec, "S_OR", b.exec, saved)
         b.start_block()
@@ -169,7 +163,7 @@ def narrow(b: Builder, condition: Reg) -> Reg:
     """Switch lanes off in the middle of a block. Returns the whole of the old EXEC."""
     b.release_scc()
     if b.choices.chance(0.5):
-        return b.define(Kind.MASK, b.target.mask_opcode("S_AND_SAVEEXEC"), condition, *_WRITES_EXEC)
+        return b.define(Kind.MASK, b.target.mask_opcode("S_AND_SAVEEXEC"), condition)
     saved = b.define(Kind.MASK, b.target.mask_opcode("S_MOV"), b.exec)
     b.mask_op(b.exec, "S_AND", *b.choices.shuffled((b.exec, condition)))
     return saved
@@ -204,23 +198,23 @@ def algebra_across_exec(b: Builder) -> None:
 
 def waterfall(b: Builder) -> None:
     """A loop that runs once for each distinct value of a small index."""
-    index = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR), EXEC_USE)
+    index = b.define(Kind.VECTOR, "V_AND_B32_e32", 1, b.pick(Kind.VECTOR))
     b.release_scc()
     b.release_vcc()
     entry = b.define(Kind.MASK, b.target.mask_opcode("S_MOV"), b.exec)
     b.start_block()
     header = b.block.number
-    first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", index, EXEC_USE)
-    same = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", first, index, EXEC_USE)
+    first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", index)
+    same = b.define(Kind.MASK, "V_CMP_EQ_U32_e64", first, index)
     waiting = b.fresh(Kind.MASK)
-    b.emit(b.target.mask_opcode("S_AND_SAVEEXEC"), written(waiting), same, *_WRITES_EXEC)
+    b.emit(b.target.mask_opcode("S_AND_SAVEEXEC"), written(waiting), same)
     if b.choices.chance(0.5):
         b.start_block()
     result = values.mix(b, Kind.VECTOR, first, b.pick(Kind.VECTOR))
     if b.choices.chance(0.5):
         b.observe(Kind.VECTOR, result)
     _terminator(b, b.exec, "S_XOR", b.exec, waiting)
-    b.emit("S_CBRANCH_EXECNZ" if _lowered(b) else "SI_WATERFALL_LOOP", Label(header), EXEC_USE)
+    b.emit("S_CBRANCH_EXECNZ" if _lowered(b) else "SI_WATERFALL_LOOP", Label(header))
     b.block.successors.append(header)
     b.start_block()
     b.define(b.exec, b.target.mask_opcode("S_MOV"), entry)

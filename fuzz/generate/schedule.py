@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.choices import Choices
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
 from pylower.memo import memo

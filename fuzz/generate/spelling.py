@@ -9,18 +9,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Final, NamedTuple
 
-from pylower.mir.model import DEF, IMPLICIT, Instr, Operand, Reg
+from fuzz.generate.operands import complete, instruction
+from pylower.mir.model import Instr, Operand, Reg
 from pylower.mir.target import Target
-
-EXEC_USE: Final = Reg("$exec", IMPLICIT)
-EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
-SCC_USE: Final = Reg("$scc", IMPLICIT)
-SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
-MODE_USE: Final = Reg("$mode", IMPLICIT)
-M0_USE: Final = Reg("$m0", IMPLICIT)
-# llc reads only the whole register as an opcode's own implicit operand, even in wave32.
-VCC_USE: Final = Reg("$vcc", IMPLICIT)
-VCC_DEF: Final = Reg("$vcc", IMPLICIT | DEF)
 
 _WAVE64: Final = "+wavefrontsize64"
 # The rotation of campaigns, each target with the first release that knows it.
@@ -158,19 +149,19 @@ class Spelling:
     def store(self, address: Reg, data: Reg, offset: int = 0) -> Instr:
         """A store of one word through a pair of VGPRs. Helper lanes may perform it."""
         if self.target.generation >= 90:
-            return Instr("GLOBAL_STORE_DWORD", [address, data, offset, 0, EXEC_USE])
-        return Instr("FLAT_STORE_DWORD", [address, data, 0, 0, EXEC_USE, _FLAT_SCRATCH_USE])
+            return instruction("GLOBAL_STORE_DWORD", address, data, offset=offset)
+        return instruction("FLAT_STORE_DWORD", address, vdata=data)
 
     def buffer_store(self, data: Reg, index: Reg, resource: Reg, offset: int) -> Instr:
         """A store that helper lanes must not perform."""
-        opcode, base = self._buffer("BUFFER_STORE_DWORD", "OFFEN_exact")
-        policy = [0, 0, 0] if self.release <= 15 else [0, 0]
-        return Instr(opcode, [data, index, resource, base, offset, *policy, EXEC_USE])
+        name, base = self._buffer("BUFFER_STORE_DWORD", "OFFEN_exact")
+        first = data, index, resource, base
+        return Instr(name, complete(name, first, {"offset": offset}, older=self.release <= 15))
 
     def buffer_atomic(self, result: Reg, data: Reg, index: Reg, resource: Reg) -> Instr:
         """An atomic add; `result` is tied to `data`."""
-        opcode, base = self._buffer("BUFFER_ATOMIC_ADD", "OFFEN_RTN")
-        return Instr(opcode, [result, data, index, resource, base, 0, 1, EXEC_USE])
+        name, base = self._buffer("BUFFER_ATOMIC_ADD", "OFFEN_RTN")
+        return instruction(name, result, data, index, resource, base, cpol=1)
 
     def _buffer(self, stem: str, form: str) -> tuple[str, Operand]:
         if self.target.generation >= 120:
@@ -181,25 +172,22 @@ class Spelling:
         words = [address]
         if form.words > 1 and self.target.generation >= 120:
             words = [address.replace(sub=f"sub{place}") for place in range(form.words)]
-        dimension = [form.dimensions - 1] if self.target.generation >= 100 else []
         stem = "_".join(("IMAGE", form.operation, *form.modifiers))
-        opcode = f"{stem}_V{form.results}_V{form.words}{self._image_suffix}"
-        operands: list[Operand] = [result, *words, image, sampler, 1, *dimension, *[0] * 6]
-        if form.operation == "GET_LOD":  # It loads nothing, and so has no 16-bit form either.
-            return Instr(opcode, [*operands, EXEC_USE])
-        return Instr(opcode, [*operands, 0, EXEC_USE], memory="(load (s32))")
+        name = f"{stem}_V{form.results}_V{form.words}{self._image_suffix}"
+        instr = instruction(name, result, *words, image, sampler, dmask=1, dim=form.dimensions - 1)
+        instr.memory = "" if form.operation == "GET_LOD" else "(load (s32))"
+        return instr
 
     def quad_load(self, result: Reg, attribute: int, direct: bool) -> Instr:
         """An attribute, or with `direct` a word of LDS, for all four lanes of each quad."""
-        newer = self.target.generation >= 120
-        opcode = f"{'DS' if newer else 'LDS'}_{'DIRECT' if direct else 'PARAM'}_LOAD"
-        place, waits = [] if direct else [attribute, 0], [0, 1] if newer else [0]
-        return Instr(opcode, [result, *place, *waits, M0_USE, EXEC_USE])
+        unit = "DS" if self.target.generation >= 120 else "LDS"
+        name = f"{unit}_{'DIRECT' if direct else 'PARAM'}_LOAD"
+        return instruction(name, result, attr=attribute, waitvsrc=1)
 
     def image_store(self, data: Reg, address: Reg, image: Reg) -> Instr:
-        modes = [0] * {"": 7, "_gfx12": 6}.get(self._image_suffix, 8)
-        operands: list[Operand] = [data, address, image, 1, *modes, EXEC_USE]
-        return Instr("IMAGE_STORE_V1_V1" + self._image_suffix, operands, memory="(store (s32))")
+        instr = instruction("IMAGE_STORE_V1_V1" + self._image_suffix, data, address, image, dmask=1)
+        instr.memory = "(store (s32))"
+        return instr
 
     @cached_property
     def _image_suffix(self) -> str:
@@ -210,12 +198,9 @@ class Spelling:
         self, result: Reg, active: Operand, inactive: Operand, mask: Reg, modifiers: int = 0
     ) -> Instr:
         """`mask`, an `undef` use, is the operand that si-wqm fills in; older releases lack it."""
-        if self.set_inactive_selects:
-            return Instr(
-                "V_SET_INACTIVE_B32", [result, modifiers, active, 0, inactive, mask, EXEC_USE]
-            )
-        return Instr("V_SET_INACTIVE_B32", [result, active, inactive, SCC_DEF, EXEC_USE])
+        name, older = "V_SET_INACTIVE_B32", not self.set_inactive_selects
+        named = {"src0_modifiers": modifiers, "src0": active, "src1": inactive, "src2": mask}
+        return Instr(name, complete(name, (result,), named, older=older))
 
 
 spelling_for: Final = cache(Spelling)
-_FLAT_SCRATCH_USE: Final = Reg("$flat_scr", IMPLICIT)

@@ -8,7 +8,6 @@ from fuzz.generate import kills, masks, values
 from fuzz.generate.builder import Builder, Reach
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind
-from fuzz.generate.spelling import EXEC_USE, M0_USE, MODE_USE
 from pylower.mir.model import EARLY_CLOBBER, UNDEF, Operand, Reg
 
 # Two bits a lane say which lane of its quad it reads: four broadcasts, two swaps and a reversal.
@@ -28,10 +27,10 @@ def read_neighbour(b: Builder, word: Reg, in_quad: bool) -> Reg:
     if not b.spelling.has_dpp or b.choices.chance(0.3):
         near = _SWIZZLE_IN_QUAD | b.choices.pick(_QUAD_PERMUTATIONS)
         pattern = b.choices.pick(_SWIZZLE_XOR) if far else near
-        return b.define(Kind.VECTOR, "DS_SWIZZLE_B32", word, pattern, 0, EXEC_USE)
-    old = b.define(Kind.VECTOR, "V_MOV_B32_e32", b.number(), EXEC_USE)
+        return b.define(Kind.VECTOR, "DS_SWIZZLE_B32", word, offset=pattern)
+    old = b.define(Kind.VECTOR, "V_MOV_B32_e32", b.number())
     control = b.choices.pick(_ROW_SHIFTS if far else _QUAD_PERMUTATIONS)
-    return b.define(old, "V_MOV_B32_dpp", old, word, control, 15, 15, b.choices.below(2), EXEC_USE)
+    return b.define(old, "V_MOV_B32_dpp", old, word, control, 15, 15, b.choices.below(2))
 
 
 def _set_inactive(b: Builder, inactive: Operand) -> Reg:
@@ -71,7 +70,7 @@ def _in_any_lane(b: Builder) -> Reg:
     if shape == 2:
         return masks.lane_number(b)
     source = b.pick(Kind.SCALAR) if shape else b.number()
-    return b.define(Kind.VECTOR, "V_MOV_B32_e32", source, EXEC_USE)
+    return b.define(Kind.VECTOR, "V_MOV_B32_e32", source)
 
 
 def _interleave(b: Builder) -> None:
@@ -95,14 +94,14 @@ def _tree(b: Builder, whole_wave: bool) -> Reg:
         else:
             value = values.mix(b, Kind.VECTOR, value, moved) if shape > 1 else moved
     if b.context.selectors and b.choices.chance(0.7):
-        operands = (0, b.number(), 0, value, b.choices.pick(b.context.selectors), EXEC_USE)
-        value = b.define(Kind.VECTOR, "V_CNDMASK_B32_e64", *operands)
+        other = b.number()
+        value = b.select(Kind.VECTOR, b.choices.pick(b.context.selectors), value, other)
     return value
 
 
 def _mark(b: Builder, marker: str, result: Reg, value: Operand) -> Reg:
     _interleave(b)
-    b.emit(marker, written(result, EARLY_CLOBBER), value, EXEC_USE)
+    b.emit(marker, written(result, EARLY_CLOBBER), value)
     return result
 
 
@@ -134,7 +133,7 @@ def whole_quads(b: Builder) -> None:
 
 def dual_source_export(b: Builder) -> None:
     data = _tree(b, whole_wave=False)
-    b.emit("EXP", b.choices.pick(_DUAL_SOURCE), data, data, data, data, 0, 0, 15, EXEC_USE)
+    b.emit("EXP", b.choices.pick(_DUAL_SOURCE), data, data, data, data, en=15)
 
 
 def unmarked_quads(b: Builder) -> None:
@@ -147,8 +146,8 @@ def unmarked_quads(b: Builder) -> None:
     value = _quad_load(b)
     _interleave(b)
     if b.choices.chance(0.6):
-        operands = (0, value, 0, b.pick(Kind.VECTOR), 0, value, 0, 7, M0_USE, MODE_USE, EXEC_USE)
-        value = b.define(Kind.VECTOR, "V_INTERP_P10_F32_inreg", *operands)
+        sources = {"src0": value, "src1": b.pick(Kind.VECTOR), "src2": value}
+        value = b.define(Kind.VECTOR, "V_INTERP_P10_F32_inreg", waitexp=7, **sources)
     b.offer(Kind.VECTOR, value)
 
 
@@ -163,7 +162,7 @@ def odd_marker(b: Builder) -> None:
         result, flags = Reg(b.register(b.spelling.vector_class(2)).name, 0, "sub1"), flags | UNDEF
     elif b.sometimes("physical-operands", 0.5):
         result = _SCRATCH[kind]
-    b.emit(marker, written(result, flags), source, EXEC_USE)
+    b.emit(marker, written(result, flags), source)
     b.offer(kind, result if result.is_virtual else b.define(kind, "COPY", result))
 
 
@@ -178,16 +177,16 @@ def short_marker(b: Builder) -> None:
     half = word.replace(sub=b.choices.pick(_HALVES))
     if b.choices.chance(0.5):
         short = b.register("vgpr_16")
-        b.emit(marker, written(short, flags), source, EXEC_USE)
+        b.emit(marker, written(short, flags), source)
         b.define(half, "COPY", short)
     else:
-        b.emit(marker, written(half, flags), source, EXEC_USE)
+        b.emit(marker, written(half, flags), source)
     b.offer(Kind.VECTOR, word)
 
 
 def _neighbour(b: Builder) -> None:
     """Often go straight on, so that the next mode starts where this one ends."""
-    if b.length < b.limit and b.choices.chance(0.3):
+    if b.choices.chance(0.25):
         b.statement(Reach.STRAIGHT)
 
 

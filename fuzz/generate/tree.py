@@ -49,10 +49,9 @@ class Code(NamedTuple):
 
     seed: int
 
-    @property
-    def fullness(self) -> float:
-        """From 0 to 1: how much code there is. Small seeds give little."""
-        return self.seed % 256 / 256
+    def statements(self, mean: float) -> int:
+        """How many there are. Small seeds give few."""
+        return int(self.seed % 256 / 128 * mean + 0.5)
 
 
 class Region(NamedTuple):
@@ -63,6 +62,16 @@ class Region(NamedTuple):
 
 
 Body = tuple[Code | Region, ...]
+
+
+class Tree(NamedTuple):
+    seed: int
+    """Decides what concerns the whole function."""
+    body: Body
+
+    @property
+    def blocks(self) -> int:
+        return sum(isinstance(node, Code) for node in nodes(self.body))
 
 
 class Grammar(NamedTuple):
@@ -78,7 +87,17 @@ SEEDS: Final = st.integers(0, 2**32 - 1)
 
 
 @cache
-def bodies(grammar: Grammar, depth: int = 0) -> st.SearchStrategy[Body]:
+def trees(grammar: Grammar) -> st.SearchStrategy[Tree]:
+    return _trees(bodies(grammar, 0))
+
+
+@st.composite
+def _trees(draw: st.DrawFn, body: st.SearchStrategy[Body]) -> Tree:
+    return Tree(draw(SEEDS), draw(body))
+
+
+@cache
+def bodies(grammar: Grammar, depth: int) -> st.SearchStrategy[Body]:
     shapes = [shape for shape in grammar.shapes if depth or shape is not Shape.JUMP]
     if depth >= len(grammar.widths) or not shapes:
         return _bodies(None)

@@ -9,7 +9,6 @@ from fuzz.generate import masks
 from fuzz.generate.builder import Builder, Reach, Statement
 from fuzz.generate.draft import written
 from fuzz.generate.scope import Kind, Variable
-from fuzz.generate.spelling import EXEC_USE
 from pylower.mir.model import IMPLICIT, UNDEF, Instr, Opaque, Operand, Reg
 
 FEATURES: Final = {
@@ -37,7 +36,7 @@ def mix(b: Builder, result: Reg | Kind, first: Operand, second: Reg) -> Reg:
     """A vector operation that loses nothing of either operand."""
     adds = b.target.generation >= 90 and b.choices.chance(0.5)
     opcode = "V_ADD_U32_e32" if adds else "V_XOR_B32_e32"
-    return b.define(result, opcode, first, second, EXEC_USE)
+    return b.define(result, opcode, first, second)
 
 
 def _source(b: Builder, other: Reg) -> Operand:
@@ -82,7 +81,7 @@ def uniform_vector(b: Builder) -> None:
     # Inside a divergent region EXEC may be empty, and then there is no first lane.
     if known and not b.context.depth and b.choices.chance(0.3):
         word = b.choices.recent(known)
-        first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word, EXEC_USE)
+        first = b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word)
         b.offer(Kind.SCALAR, first)
     else:
         word = b.as_vector(Kind.SCALAR, b.pick(Kind.SCALAR))

@@ -10,13 +10,22 @@ from functools import partial
 from typing import Final
 
 from fuzz.generate import flow, kills, masks, regions, strict, values, written_regions
-from fuzz.generate.builder import Builder, Form, Reach, Recipe, Statement, plain_store
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.builder import (
+    Builder,
+    Construct,
+    Form,
+    Reach,
+    Recipe,
+    Statement,
+    grammar,
+    plain_store,
+)
 from fuzz.generate.draft import LAYOUT_FEATURES, written
 from fuzz.generate.scope import Kind
 from fuzz.generate.settings import Generator, Settings
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, Sample, spelling_for
-from pylower.mir.model import UNDEF, Function, Reg
+from fuzz.generate.spelling import Sample, spelling_for
+from fuzz.generate.tree import Shape, Tree
+from pylower.mir.model import DEF, IMPLICIT, UNDEF, Function, Reg
 
 _FEATURES: Final = {
     **LAYOUT_FEATURES,
@@ -116,8 +125,9 @@ def _effect(b: Builder, data: Reg) -> None:
     if "exact-effects" not in b.features:
         plain_store(b, data)
     elif shape >= 6 and "compute" not in b.features:
-        opcode = "EXP_DONE" if b.choices.chance(0.2) else "EXP"
-        b.emit(opcode, b.length % 8, data, data, data, data, 0, 0, 15, EXEC_USE)
+        # `done` counts with no lane on, and si-wqm may choose how long helper lanes stay in a loop.
+        opcode = "EXP_DONE" if b.choices.chance(0.2) and not b.context.loops else "EXP"
+        b.emit(opcode, b.length % 8, data, data, data, data, en=15)
     elif shape == 5 and b.spelling.has_graphics:
         b.add(b.spelling.image_store(data, _index(b), _image(b)))
     elif shape >= 3 and b.choices.chance(0.8):
@@ -173,24 +183,24 @@ def whole_quad_value(b: Builder) -> None:
         word = strict.read_neighbour(b, word, in_quad=True)
         b.gap()
     elif b.choices.chance(0.2):
-        scalar = b.define(Kind.SCALAR, "WQM", b.pick(Kind.SCALAR), EXEC_USE)
+        scalar = b.define(Kind.SCALAR, "WQM", b.pick(Kind.SCALAR))
         b.offer(Kind.SCALAR, scalar)
-    b.offer(kind, b.define(kind, "WQM", word, EXEC_USE))
+    b.offer(kind, b.define(kind, "WQM", word))
 
 
 def soft_whole_quad_value(b: Builder) -> None:
     kind, word = b.pick_word()
-    b.offer(kind, b.define(kind, "SOFT_WQM", word, EXEC_USE))
+    b.offer(kind, b.define(kind, "SOFT_WQM", word))
 
 
 def live_query(b: Builder) -> None:
     mask = b.register(b.spelling.condition_class)
     if b.target.wave_size == 32 and b.sometimes("odd-markers", 0.5):
         half = Reg(b.register("sgpr_64").name, 0, "sub1")
-        b.emit("SI_LIVE_MASK", written(half, UNDEF), EXEC_USE)
+        b.emit("SI_LIVE_MASK", written(half, UNDEF))
         b.offer(Kind.MASK, b.define(mask, "COPY", half))
     elif b.choices.chance(0.5):
-        b.offer(Kind.MASK, b.define(mask, "SI_LIVE_MASK", EXEC_USE))
+        b.offer(Kind.MASK, b.define(mask, "SI_LIVE_MASK"))
     elif kills.SWITCHES & b.features:
         b.offer(Kind.LOOSE, b.as_vector(Kind.MASK, b.define(mask, "SI_PS_LIVE")))
     else:
@@ -214,7 +224,7 @@ def _change_mode(b: Builder) -> None:
     b.choices.pick(writers or [soft_whole_quad_value])(b)
 
 
-def _change_mode_in_branch(b: Builder) -> None:
+def _change_mode_in_branch(b: Builder, bodies: flow.Bodies) -> None:
     """One mode's result leaves a divergent region in a variable, and another mode reads it."""
     total = b.define(Kind.VECTOR, "COPY", b.pick(Kind.VECTOR))
 
@@ -224,22 +234,15 @@ def _change_mode_in_branch(b: Builder) -> None:
         _change_mode(b)
         values.mix(b, total, b.scope.values[Kind.VECTOR][-1], total)
 
-    flow.divergent_if(b, arm)
+    flow.divergent_if(b, bodies, arm)
     b.offer(Kind.VECTOR, total)
     _change_mode(b)
 
 
-def _change_mode_on_one_side(b: Builder) -> None:
+def _change_mode_on_one_side(b: Builder, bodies: flow.Bodies) -> None:
     """The other arm of a uniform branch may be empty, and yet be where WQM has to end."""
-    arms = [_change_mode]
-
-    def arm(b: Builder) -> None:
-        if arms:
-            arms.pop()(b)
-        elif b.choices.chance(0.7):
-            b.limit = 0
-
-    flow.uniform_if(b, arm)
+    starts = iter((_change_mode, lambda b: None))
+    flow.uniform_if(b, [*bodies, ()], lambda b: next(starts)(b))
     if b.choices.chance(0.6):
         b.switch_off(_ASKING - {"exact-effects", "atomics"})
 
@@ -262,7 +265,7 @@ def _uniform_across_modes(b: Builder) -> None:
     if inherits or b.sometimes("split-blocks", 0.3):
         flow.split_block(b)
     if b.choices.chance(0.5):
-        b.offer(Kind.SCALAR, b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word, EXEC_USE))
+        b.offer(Kind.SCALAR, b.define(b.register("sgpr_32"), "V_READFIRSTLANE_B32", word))
     else:
         b.mask_op(Kind.MASK, "S_AND", b.exec, masks.uniform_compare(b, word))
         b.hold_scc()
@@ -275,7 +278,7 @@ def _stop_asking(b: Builder) -> None:
     b.switch_off(_ASKING)
 
 
-def _written_region(b: Builder) -> None:
+def _written_region(b: Builder, bodies: flow.Bodies) -> None:
     """Within it, kills and modes depend on which lanes wait. After it, the live mask may show."""
     if not flow.has_room(b):
         return
@@ -289,25 +292,23 @@ def _written_region(b: Builder) -> None:
         for _ in range(b.choices.below(2) if may_kill else 2):
             _change_mode(b)
 
-    written_regions.region(b, first)
+    written_regions.region(b, bodies[0], first)
     if may_kill and b.choices.chance(0.7):
-        b.offer(
-            Kind.MASK, b.define(b.register(b.spelling.condition_class), "SI_LIVE_MASK", EXEC_USE)
-        )
+        b.offer(Kind.MASK, b.define(b.register(b.spelling.condition_class), "SI_LIVE_MASK"))
 
 
 def _essential(b: Builder) -> None:
     """A change of mode. With free arithmetic on EXEC, also a region that every wave reaches."""
-    writers = (
-        [_change_mode, _written_region] if b.sometimes("written-exec", 0.98) else [_change_mode]
-    )
+    writers = [_change_mode]
+    if b.sometimes("written-exec", 0.98):
+        writers.append(lambda b: _written_region(b, [b.some_code()]))
     for write in b.choices.shuffled(writers):
         write(b)
 
 
 def copy_exec(b: Builder) -> None:
     """With the implicit definition that only holds a scheduler back, as SI_IF leaves it."""
-    b.offer(Kind.MASK, b.define(Kind.MASK, "COPY", b.exec, b.exec.with_flags(EXEC_DEF.flags)))
+    b.offer(Kind.MASK, b.define(Kind.MASK, "COPY", b.exec, b.exec.with_flags(IMPLICIT | DEF)))
 
 
 _CHAINED: Final = Recipe(
@@ -327,31 +328,39 @@ _CHAINED: Final = Recipe(
         Statement(1.5, strict.odd_marker, Reach.STRAIGHT, "physical-operands"),
         Statement(1, strict.short_marker, Reach.STRAIGHT, "short-markers"),
         Statement(4, strict.unmarked_quads, Reach.STRAIGHT, "quad-loads"),
-        Statement(4, _change_mode_in_branch, Reach.BRANCHING, "gathered-modes"),
         Statement(2, _uniform_across_modes, Reach.BRANCHING, "uniform-vectors"),
         Statement(4, _uniform_across_modes, Reach.BRANCHING, "modeless-tails"),
-        Statement(4, _change_mode_on_one_side, Reach.BRANCHING, "empty-arms"),
         Statement(0.5, _stop_asking, Reach.QUIET, "modeless-tails"),
         Statement(2, regions.waterfall, Reach.BRANCHING, "waterfalls"),
         *flow.STATEMENTS,
-        Statement(2, flow.divergent_if, Reach.BRANCHING),
     ),
+    (
+        *flow.CONSTRUCTS,
+        Construct(Shape.IF, 2, flow.divergent_if),
+        Construct(Shape.IF_ELSE, 4, _change_mode_in_branch, "gathered-modes"),
+        Construct(Shape.IF, 4, _change_mode_on_one_side, "empty-arms"),
+        Construct(
+            Shape.LOOP, 6, partial(flow.divergent_loop, first=kills.in_loop), "kills-after-breaks"
+        ),
+    ),
+    length=6,
+    widths=(2, 1, 1),
     effect=_effect,
     connected=True,
 )
 _ALONE: Final = replace(
     _CHAINED,
     form=Form.LOWERED,
-    statements=(
-        *_CHAINED.statements,
-        Statement(14, copy_exec, Reach.QUIET, "exec-copies"),
-        Statement(4, flow.branchless_if, Reach.BRANCHING, "branchless-ifs"),
-        Statement(2, _written_region, Reach.BRANCHING, "written-exec"),
+    statements=(*_CHAINED.statements, Statement(14, copy_exec, Reach.QUIET, "exec-copies")),
+    constructs=(
+        *_CHAINED.constructs,
+        Construct(Shape.IF, 5, flow.branchless_if, "branchless-ifs"),
+        Construct(Shape.IF, 4, _written_region, "written-exec"),
     ),
 )
 
 
-def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> Function:
+def _build(recipe: Recipe, tree: Tree, settings: Settings, name: str) -> Function:
     spelling = spelling_for(settings.target, settings.release)
     compute = "compute" in settings.features or not spelling.has_graphics
     if "all-wqm" in settings.features:
@@ -362,12 +371,12 @@ def _build(recipe: Recipe, choices: Choices, settings: Settings, name: str) -> F
         settings = replace(settings, features=settings.features | {"kills-in-regions"})
     if compute:
         settings = replace(settings, features=settings.features - _PIXEL_ONLY | {"compute"})
-    b = Builder(choices, settings, recipe)
+    b = Builder(tree, settings, recipe)
     if b.sometimes("bare-operands", 0.7):  # It needs no instruction ahead of it.
-        _written_region(b)
+        _written_region(b, [b.some_code()])
     if "kills-after-breaks" in b.features:  # It takes helper lanes.
-        b.offer(Kind.VECTOR, b.define(Kind.VECTOR, "WQM", b.pick(Kind.VECTOR), EXEC_USE))
-    flow.program(b, _essential)
+        b.offer(Kind.VECTOR, b.define(Kind.VECTOR, "WQM", b.pick(Kind.VECTOR)))
+    flow.program(b, tree.body, _essential)
     lowers_init = recipe.form is Form.PSEUDOS or spelling.init_exec_pass == "si-wqm"
     if lowers_init and b.sometimes("init-exec", 0.6):
         kills.init_exec(b)
@@ -382,5 +391,9 @@ _BRIEF: Final = frozenset(
     "debug debug-runs early-terminators late-init-exec odd-kills physical-operands "
     "scc-across-blocks short-markers".split()
 )
-GENERATOR: Final = Generator(partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES, _BRIEF)
-CHAIN_GENERATOR: Final = Generator(partial(_build, _CHAINED), _FEATURES, _BRIEF)
+GENERATOR: Final = Generator(
+    partial(grammar, _ALONE), partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES, _BRIEF
+)
+CHAIN_GENERATOR: Final = Generator(
+    partial(grammar, _CHAINED), partial(_build, _CHAINED), _FEATURES, _BRIEF
+)

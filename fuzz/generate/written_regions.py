@@ -6,11 +6,11 @@ from fuzz.generate import exec_writes, flow, regions
 from fuzz.generate.builder import Builder
 from fuzz.generate.exec_writes import Step
 from fuzz.generate.scope import KINDS, Kind
-from fuzz.generate.spelling import EXEC_USE
+from fuzz.generate.tree import Body
 from pylower.mir.model import Reg
 
 
-def region(b: Builder, first: flow.Hook) -> None:
+def region(b: Builder, body: Body, first: flow.Hook) -> None:
     """`first` writes the start of the arm, and there must be room for one.
 
     The waiting lanes are worked out ahead of the writes to EXEC, behind them, or at the join.
@@ -25,11 +25,11 @@ def region(b: Builder, first: flow.Hook) -> None:
         waiting = b.mask_op(Kind.MASK, "S_ANDN2", everyone, b.exec)
     join, before = b.new_join(), b.scope.copy()
     if skips:
-        b.emit("S_CBRANCH_EXECZ", b.edge(join), EXEC_USE)
+        b.emit("S_CBRANCH_EXECZ", b.edge(join))
         b.start_block()
     context = flow.inside(b, join, divergent=True, bypassed=skips)
     context.selectors = tuple(step.result for step in steps if _saves_by_itself(step))
-    flow.arm(b, context, first)
+    flow.arm(b, context, body, first)
     b.leave_block(clobbers_scc=True)
     if join.edges or b.choices.chance(0.5):
         b.go(join)

@@ -1,13 +1,16 @@
 """Generated cases are valid for real releases of llc, can be judged, and expose their bugs."""
 
 import shutil
-from dataclasses import replace
 from itertools import groupby
+from random import Random
 
 import pytest
 
 from fuzz.compare import compare
 from fuzz.generate import GENERATORS, cases
+from fuzz.generate.batches import Case, trees_for
+from fuzz.generate.seeded import draw
+from fuzz.generate.settings import Settings
 from oracle.judge import Reference
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import verify
@@ -44,10 +47,13 @@ def refusals(llvm, batch):
 
 def with_switches(name, switches, count, release):
     """Cases of the given switches alone: whole dimensions, not the shape of any one bug."""
-    return [
-        replace(case, settings=replace(case.settings, features=switches)).rebuilt(case.data)
-        for case in cases([name], 0, 0, count, Target("gfx900"), release)
-    ]
+    passes, settings, rng = (
+        tuple(name.split(",")),
+        Settings(Target("gfx900"), release, switches),
+        Random(0),
+    )
+    trees = [draw(trees_for(passes, settings), rng)[0] for _ in range(count)]
+    return [Case(f"f{number}", tree, settings, passes) for number, tree in enumerate(trees)]
 
 
 @pytest.mark.parametrize("release", [14, 16, 19, 22])

@@ -6,13 +6,17 @@ import pickle
 import statistics
 import subprocess
 import sys
+from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import find, given, settings
+from hypothesis.internal.conjecture.data import ConjectureData
 
 from fuzz.campaign.process import collector_paused
 from fuzz.generate import GENERATORS, NoGeneratorError, cases, functions
 from fuzz.generate.batches import BRIEF_CASES, batch_settings
+from fuzz.generate.tree import Code, Tree
 from oracle.preconditions import violation
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
@@ -69,11 +73,11 @@ def test_the_median_case_has_forty_instructions_and_its_own_name(name):
 
 
 @EVERY_GENERATOR
-def test_a_case_is_rebuilt_from_its_bytes_and_no_bytes_give_a_small_one(name):
+def test_a_case_is_rebuilt_from_its_tree_and_an_empty_tree_gives_a_small_one(name):
     for case in cases(name.split(","), 1, 0, 5):
-        assert texts([case.rebuilt(case.data)]) == texts([case])
+        assert texts([replace(case)]) == texts([case])
         assert texts([pickle.loads(pickle.dumps(case))]) == texts([case])
-        assert length(case.rebuilt(b"").function) < 20
+        assert length(replace(case, tree=Tree(0, (Code(0),))).function) < 20
 
 
 def test_batches_rotate_through_the_targets_that_a_release_knows():
@@ -110,10 +114,25 @@ def test_the_strategy_gives_input_that_meets_the_preconditions(name):
 
 
 def test_the_strategy_shrinks_to_a_small_program():
-    def has_else(function):
-        return any(instr.opcode == "SI_ELSE" for instr in function.instrs())
+    def has_else_and_loop(function):
+        return {"SI_ELSE", "SI_LOOP"} <= function.opcodes()
 
-    assert length(find(functions("si-lower-control-flow"), has_else)) <= 20
+    assert length(find(functions("si-lower-control-flow"), has_else_and_loop)) <= 20
+
+
+@EVERY_GENERATOR
+def test_hypothesis_makes_several_draws_for_each_case_of_a_campaign(name, monkeypatch):
+    draws, draw = [], ConjectureData.draw
+
+    def counted(data, *args, **kwargs):
+        draws.append(data)
+        return draw(data, *args, **kwargs)
+
+    monkeypatch.setattr(ConjectureData, "draw", counted)
+    cases(name.split(","), 1, 0, 20)
+    _switches, *each_case = Counter(draws).values()
+    assert len(each_case) == 20
+    assert min(each_case) >= 8
 
 
 def test_a_few_cases_have_more_switches_than_their_batch():
@@ -142,5 +161,5 @@ def test_generating_leaves_nothing_for_the_collector(name):
     texts(batch)  # This builds the parser, which does leave some.
     gc.collect()
     with collector_paused():
-        texts([case.rebuilt(case.data) for case in batch])
+        texts([replace(case) for case in batch])
         assert gc.collect() == 0

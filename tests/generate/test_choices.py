@@ -1,40 +1,31 @@
+"""Decisions from a seed."""
+
 from collections import Counter
 
 import pytest
 
-from fuzz.generate.byte_choices import Choices
-
-EVERY_BYTE = [bytes([byte]) for byte in range(256)]
+from fuzz.generate.choices import Choices
 
 
-@pytest.mark.parametrize("data", [b"", bytes(32)])
-def test_zero_and_missing_bytes_give_the_simplest_choice(data):
-    choices = Choices(data)
-    assert choices.below(1000) == 0
-    assert choices.between(3, 9) == 3
+def test_seed_zero_gives_the_simplest_decisions():
+    choices = Choices(0)
+    assert (choices.below(7), choices.between(2, 5), choices.bits(70)) == (0, 2, 0)
     assert not choices.chance(0.99)
-    assert choices.pick("abc") == "a"
-    assert choices.recent("abc") == "c"
-    assert choices.weighted([(0, "never"), (1, "a"), (50, "b")]) == "a"
-    assert choices.shuffled("abc") == ["a", "b", "c"]
+    assert (choices.pick("abc"), choices.recent("abc")) == ("a", "c")
+    assert choices.weighted(((0, "never"), (1, "a"), (9, "b"))) == "a"
+    assert choices.shuffled("abc") == list("abc")
 
 
-def test_a_smaller_byte_never_picks_a_later_item():
-    picks = [Choices(data).below(7) for data in EVERY_BYTE]
-    assert picks == sorted(picks)
-    assert set(picks) == set(range(7))
+def test_decisions_keep_their_odds():
+    choices = Choices(1)
+    assert {choices.between(2, 5) for _ in range(200)} == {2, 3, 4, 5}
+    assert sum(choices.chance(0.1) for _ in range(5000)) == pytest.approx(500, rel=0.15)
+    picks = Counter(choices.weighted(((1, "a"), (0, "never"), (3, "b"))) for _ in range(4000))
+    assert picks == pytest.approx({"a": 1000, "b": 3000}, rel=0.1)
 
 
-def test_a_wide_bound_reads_more_bytes():
-    assert Choices(b"\xff\xff").below(1000) == 999
-
-
-@pytest.mark.parametrize(("probability", "hits"), [(0, 0), (0.25, 64), (0.5, 128), (1, 255)])
-def test_chance_is_in_proportion(probability, hits):
-    count = sum(Choices(data).chance(probability) for data in EVERY_BYTE)
-    assert hits - 1 <= count <= hits
-
-
-def test_weights_are_in_proportion():
-    options = [(1, "a"), (0, "never"), (3, "b")]
-    assert Counter(Choices(data).weighted(options) for data in EVERY_BYTE) == {"a": 64, "b": 192}
+def test_a_node_takes_no_decision_from_the_code_around_it():
+    plain, nested = Choices(1), Choices(1)
+    with nested.seeded(2):
+        assert nested.bits(64) == Choices(2).bits(64)
+    assert nested.bits(64) == plain.bits(64)

@@ -9,7 +9,8 @@ import pytest
 
 from fuzz.compare import compare
 from fuzz.generate import GENERATORS, cases
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.batches import trees_for
+from fuzz.generate.seeded import draw
 from fuzz.generate.settings import Settings
 from fuzz.generate.spelling import known_targets
 from oracle.llvm import batch, open_llvm
@@ -31,7 +32,10 @@ def llvm(llc22):
 def with_every_feature(target, count):
     settings = Settings(target, features=frozenset(GENERATOR.features))
     rng = random.Random(str(target))
-    return [GENERATOR.build(Choices(rng.randbytes(1024)), settings, f"f{n}") for n in range(count)]
+    return [
+        GENERATOR.build(draw(trees_for(PASSES, settings), rng)[0], settings, f"f{n}")
+        for n in range(count)
+    ]
 
 
 def sample(batches, count):
@@ -75,11 +79,6 @@ def test_most_cases_trip_no_llvm_bug_yet_many_bugs_are_tripped():
         clean += not departures
     assert clean > 0.75 * len(functions)
     assert len(tripped) >= 15
-
-
-def test_no_bytes_give_a_small_function():
-    function = GENERATOR.build(Choices(b""), Settings(known_targets(22)[0]), "f")
-    assert len(list(function.instrs())) <= 12
 
 
 def test_damaged_input_raises_nothing_but_an_operand_error():

@@ -13,7 +13,7 @@ from fuzz.edit.repair import repair, unbound
 from fuzz.generate import cases
 from fuzz.triage.reduce.probe import LlvmProbe
 from fuzz.triage.reduce.search import NothingToReduceError, reduce
-from fuzz.triage.reduce.shrink import shrink_choices
+from fuzz.triage.reduce.shrink import shrink_tree
 from oracle.judge import Reference
 from oracle.llvm import batch
 from oracle.verdict import Verdict
@@ -63,7 +63,7 @@ def test_hypothesis_shrinks_a_generated_case(release):
         for case, comparison in zip(generated, comparisons, strict=True):
             if comparison.llvm.verdict.is_wrong and not any(gains):
                 probe = LlvmProbe(comparison, LLVM, llvm, None, float("inf"))
-                shrink_choices(probe, case)
+                shrink_tree(probe, case)
                 assert compare_case(probe.best, llvm).llvm.verdict is comparison.llvm.verdict
                 gains.append(comparison.case.length - probe.best.length)
         if any(gains):

@@ -2,7 +2,7 @@
 
 `structure` nests regions. Each is entered through one of the sequences in `patterns`, into which
 `noise` puts instructions that touch the sequence's own registers. Any register may be read at any
-point, because `liveness` afterwards makes a live-in of whatever is read before it is written, and
+point, because `flags` afterwards makes a live-in of whatever is read before it is written, and
 the simulator gives every live-in a value.
 """
 
@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from fuzz.generate.exec_masking.structure import build
+from fuzz.generate.exec_masking.structure import build, grammar
 from fuzz.generate.settings import Generator
 
 # A switch that often makes llc abort is on in few batches, since every abort costs a restart.
@@ -58,4 +58,4 @@ _FEATURES: Final = {
 }
 
 _BRIEF: Final = frozenset({"implicit-operands", "short-compares", "tuple-operands", "undef"})
-GENERATOR: Final = Generator(build, _FEATURES, _BRIEF)
+GENERATOR: Final = Generator(grammar, build, _FEATURES, _BRIEF)

@@ -16,7 +16,7 @@ from fuzz.generate.exec_masking.machine import (
     enclosing,
     use,
 )
-from fuzz.generate.spelling import EXEC_USE, MODE_USE, VCC_DEF
+from fuzz.generate.operands import complete, instruction
 from pylower.isa.registers import parts
 from pylower.mir.model import Instr, Operand, Reg
 
@@ -40,23 +40,30 @@ def compare(machine: Machine, result: str, scalars: Sequence[str]) -> Instr:
     condition = choices.pick(_FLOAT_CONDITIONS if is_float else _INTEGER_CONDITIONS)
     if condition == "CLASS":
         operands: list[Operand] = [choices.below(4), use(choices.pick(VECTORS)), choices.below(64)]
-        return Instr("V_CMP_CLASS_F32_e64", [define(result), *operands, EXEC_USE])
-    words = 2 if kind.endswith("64") else 1
+        return instruction("V_CMP_CLASS_F32_e64", define(result), *operands)
+    words, stem = 2 if kind.endswith("64") else 1, f"V_CMP_{condition}_{kind}"
     vector = use(choices.pick(_VECTOR_SOURCES[words]))
     sources: list[Operand] = [_any_source(machine, words, scalars), vector]
-    implicit = [MODE_USE, EXEC_USE] if is_float else [EXEC_USE]
     flags = ("nofpexcept",) if is_float and choices.chance(0.5) else ()
     if kind.endswith("16"):
-        return _half_compare(machine, f"V_CMP_{condition}_{kind}", result, sources, implicit)
-    if result == machine.target.vcc and machine.rarely("short-compares", 0.1):
-        return Instr(f"V_CMP_{condition}_{kind}_e32", [*sources, VCC_DEF, *implicit], flags)
-    if machine.target.generation >= 100 and choices.chance(0.1):
-        sources[1] = _any_source(machine, words, scalars)
-    if choices.chance(0.5):
-        sources.reverse()
+        on_halves = machine.spelling.has_half_operands and choices.chance(0.5)
+        sources = [_vector_half(machine, each) for each in sources] if on_halves else sources
+        stem += machine.spelling.half_suffix(on_halves)
+    elif result == machine.target.vcc and machine.rarely("short-compares", 0.1):
+        return Instr(f"{stem}_e32", complete(f"{stem}_e32", tuple(sources), {}), flags)
+    else:
+        if machine.target.generation >= 100 and choices.chance(0.1):
+            sources[1] = _any_source(machine, words, scalars)
+        if choices.chance(0.5):
+            sources.reverse()
+    named = dict(zip(("src0", "src1"), sources, strict=True))
     if is_float:
-        sources = _with_modifiers(machine, sources)
-    return Instr(f"V_CMP_{condition}_{kind}_e64", [define(result), *sources, *implicit], flags)
+        bits = choices.below(32)
+        named |= {"src0_modifiers": bits & 3, "src1_modifiers": bits >> 2 & 3, "clamp": bits >> 4}
+    older = kind.endswith("16") and not machine.spelling.has_half_operands
+    return Instr(
+        f"{stem}_e64", complete(f"{stem}_e64", (define(result),), named, older=older), flags
+    )
 
 
 def _any_source(machine: Machine, words: int, scalars: Sequence[str]) -> Operand:
@@ -72,27 +79,6 @@ def _any_source(machine: Machine, words: int, scalars: Sequence[str]) -> Operand
     if kind < 4:
         return use(choices.pick(_VECTOR_SOURCES[words]))
     return use(machine.scalar_input(words))
-
-
-def _with_modifiers(machine: Machine, sources: list[Operand]) -> list[Operand]:
-    """Each source with its neg and abs bits, and then clamp."""
-    bits = machine.choices.below(32)
-    return [bits & 3, sources[0], bits >> 2 & 3, sources[1], bits >> 4]
-
-
-def _half_compare(
-    machine: Machine, stem: str, result: str, sources: list[Operand], implicit: list[Reg]
-) -> Instr:
-    is_float = stem.endswith("F16")
-    on_halves = machine.spelling.has_half_operands and machine.choices.chance(0.5)
-    if on_halves:
-        left, right = (_vector_half(machine, source) for source in sources)
-        sources = _with_modifiers(machine, [left, right]) if is_float else [0, left, 0, right]
-        sources.append(0)
-    elif is_float:
-        sources = _with_modifiers(machine, sources)
-    opcode = f"{stem}{machine.spelling.half_suffix(on_halves)}_e64"
-    return Instr(opcode, [define(result), *sources, *implicit])
 
 
 def _vector_half(machine: Machine, source: Operand) -> Operand:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import cache
 from typing import Final
 
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.choices import Choices
+from fuzz.generate.operands import instruction
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import EXEC_DEF, EXEC_USE, SCC_DEF, spelling_for
+from fuzz.generate.spelling import spelling_for
 from pylower.isa.registers import parts
 from pylower.mir.model import DEF, Instr, Operand, Reg
 
@@ -19,7 +20,6 @@ SPARES: Final = ("$vgpr6", "$vgpr7", "$vgpr8", "$vgpr9")
 SPARE_PAIRS: Final = ("$vgpr6_vgpr7", "$vgpr8_vgpr9")
 VALUELESS: Final = "$sgpr76_sgpr77"
 INLINE_CONSTANTS: Final = (8, 0, 1, 2, 3, 5, 17, 31, 40, -1)
-MAX_DEPTH: Final = 3
 
 # The first SGPR of each range. Inputs are never written, and sinks are read only at the end.
 _TEMPORARIES: Final = 0
@@ -61,12 +61,12 @@ def is_vector(name: str) -> bool:
 
 def scalar_op(stem: str, result: str, left: Operand, right: Operand) -> Instr:
     """A scalar operation of the width of `result`, which sets SCC."""
-    return Instr(f"{stem}_B{32 * len(parts(result))}", [define(result), left, right, SCC_DEF])
+    return instruction(f"{stem}_B{32 * len(parts(result))}", define(result), left, right)
 
 
 def saveexec_op(stem: str, result: str, source: Operand) -> Instr:
     opcode = f"{stem}_SAVEEXEC_B{32 * len(parts(result))}"
-    return Instr(opcode, [define(result), source, EXEC_DEF, SCC_DEF, EXEC_USE])
+    return instruction(opcode, define(result), source)
 
 
 def scalar_move(result: str, source: Operand) -> Instr:
@@ -138,9 +138,8 @@ class Machine:
         pick = self.choices.pick
         other = pick(VECTORS)
         source = pick(INLINE_CONSTANTS) if other == result else use(other)
-        return Instr("V_XOR_B32_e32", [define(result), source, use(result), EXEC_USE])
+        return instruction("V_XOR_B32_e32", define(result), source, use(result))
 
     def scalar_compare(self) -> Instr:
         opcode = self.choices.pick(("S_BITCMP1_B32", "S_BITCMP0_B32", "S_CMP_LT_U32"))
-        operands: list[Operand] = [use(self.scalar_input(1)), self.choices.below(5), SCC_DEF]
-        return Instr(opcode, operands)
+        return instruction(opcode, use(self.scalar_input(1)), self.choices.below(5))

@@ -19,10 +19,10 @@ from fuzz.generate.exec_masking.machine import (
     use,
 )
 from fuzz.generate.exec_masking.patterns import Pattern
-from fuzz.generate.spelling import EXEC_USE, MODE_USE, SCC_USE, VCC_DEF
+from fuzz.generate.operands import instruction
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
-from pylower.mir.model import DEF, IMPLICIT, UNDEF, Instr, Operand, Reg
+from pylower.mir.model import IMPLICIT, UNDEF, Instr, Operand, Reg
 
 _Source = Callable[[Machine, Pattern], list[Instr]]
 
@@ -38,7 +38,6 @@ _READS_OF_MASKS: Final = (
     "all-branches",
     "bundles",
 )
-_MODE_DEF: Final = Reg("$mode", IMPLICIT | DEF)
 
 
 def between(machine: Machine, pattern: Pattern) -> list[Instr]:
@@ -143,7 +142,7 @@ def _write_beside_mask(machine: Machine, pattern: Pattern) -> list[Instr]:
     mask = machine.choices.pick(pattern.masks)
     if mask == "$vcc_hi":  # In wave32 this writes only the low half, though it names the pair.
         operands: list[Operand] = [machine.choices.pick(INLINE_CONSTANTS), use(VECTORS[0])]
-        write = [Instr("V_CMP_LT_U32_e32", [*operands, VCC_DEF, EXEC_USE])]
+        write = [instruction("V_CMP_LT_U32_e32", *operands)]
     elif others := [word for word in parts(enclosing(mask, 2)) if word != mask]:
         write = _write(machine, machine.choices.pick(others))
     else:
@@ -184,10 +183,10 @@ def _read_by_other_unit(machine: Machine, name: str) -> Instr:
     words, vector = len(parts(name)), machine.choices.pick(VECTORS)
     if machine.spelling.has_scalar_stores and machine.rarely("scalar-stores", 0.5):
         opcode = "S_STORE_DWORD_IMM" if words == 1 else "S_STORE_DWORDX2_IMM"
-        return Instr(opcode, [use(name), use(machine.scalar_input(2)), 0, 0])
+        return instruction(opcode, use(name), sbase=use(machine.scalar_input(2)))
     if words == machine.words and machine.choices.chance(0.6):
-        operands: list[Operand] = [define(vector), 0, use(vector), 0, 7, use(name), EXEC_USE]
-        return Instr("V_CNDMASK_B32_e64", operands)
+        sources: dict[str, Operand] = {"src0": use(vector), "src1": 7, "src2": use(name)}
+        return instruction("V_CNDMASK_B32_e64", define(vector), **sources)
     # As a spill does. It writes a VGPR and yet does not depend on EXEC.
     word, lane = machine.choices.pick(parts(name)), machine.choices.below(4)
     return Instr("V_WRITELANE_B32", [define(vector), use(word), lane, use(vector)])
@@ -225,13 +224,13 @@ def _touch_exec(machine: Machine, pattern: Pattern) -> list[Instr]:
 def _touch_scc(machine: Machine, pattern: Pattern) -> list[Instr]:
     if machine.choices.chance(0.3):
         return [machine.scalar_compare()]
-    return [Instr("S_CSELECT_B32", [define(machine.sink(1)), 11, 22, SCC_USE])]
+    return [instruction("S_CSELECT_B32", define(machine.sink(1)), 11, 22)]
 
 
 def _write_mode(machine: Machine, pattern: Pattern) -> list[Instr]:
     """Switch the flushing of denormals: bits 4 to 7 of the MODE register."""
     field = 1 | 4 << 6 | 3 << 11
-    return [Instr("S_SETREG_IMM32_B32", [machine.choices.below(16), field, _MODE_DEF, MODE_USE])]
+    return [instruction("S_SETREG_IMM32_B32", machine.choices.below(16), field)]
 
 
 def _bare_copy(machine: Machine, pattern: Pattern) -> list[Instr]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Final
 
-from fuzz.generate.byte_choices import Choices
+from fuzz.generate.choices import Choices
 from fuzz.generate.exec_masking import noise, patterns
 from fuzz.generate.exec_masking.compares import compare
-from fuzz.generate.exec_masking.liveness import annotate
+from fuzz.generate.exec_masking.flags import annotate
 from fuzz.generate.exec_masking.machine import (
-    MAX_DEPTH,
     VECTORS,
     Machine,
     define,
@@ -19,8 +19,10 @@ from fuzz.generate.exec_masking.machine import (
     use,
 )
 from fuzz.generate.exec_masking.patterns import Pattern
+from fuzz.generate.finish import renumber
+from fuzz.generate.operands import instruction
 from fuzz.generate.settings import Settings
-from fuzz.generate.spelling import EXEC_USE, SCC_DEF, SCC_USE, VCC_USE
+from fuzz.generate.tree import Body, Grammar, Region, Shape, Tree
 from pylower.isa.registers import parts
 from pylower.mir.model import IMPLICIT, Block, Function, Instr, Label, Reg
 
@@ -30,47 +32,43 @@ _TERMINATOR_FORMS: Final = {
     for stem in ("S_MOV", "S_AND", "S_OR", "S_XOR", "S_ANDN2")
     for bits in (32, 64)
 }
-_BRANCHES: Final = (
-    ("S_CBRANCH_EXECNZ", EXEC_USE),
-    ("S_CBRANCH_SCC0", SCC_USE),
-    ("S_CBRANCH_SCC1", SCC_USE),
-    ("S_CBRANCH_VCCZ", VCC_USE),
-    ("S_CBRANCH_VCCNZ", VCC_USE),
-)
+_BRANCHES: Final = tuple(f"S_CBRANCH_{test}" for test in "EXECNZ SCC0 SCC1 VCCZ VCCNZ".split())
 
 
-def build(choices: Choices, settings: Settings, name: str) -> Function:
-    machine = Machine(choices, settings)
-    blocks = _Builder(machine, settings.size).function()
-    annotate(machine, blocks)
-    return Function(name, settings.target, blocks, fields={"tracksRegLiveness": "true"})
+def grammar(features: frozenset[str]) -> Grammar:
+    shapes = [Shape.IF] * 3 + [Shape.IF_ELSE] * 2 * ("elses" in features)
+    return Grammar((*shapes, *[Shape.LOOP] * ("loops" in features)), widths=(2, 1), fewest=2)
+
+
+def build(tree: Tree, settings: Settings, name: str) -> Function:
+    machine = Machine(Choices(tree.seed), settings)
+    blocks = _Builder(machine).function(tree.body)
+    function = Function(name, settings.target, blocks, fields={"tracksRegLiveness": "true"})
+    renumber(function)
+    annotate(machine, function)
+    return function
 
 
 class _Builder:
     """Appends to the last block. A block gets its number when it is made, before its place."""
 
-    def __init__(self, machine: Machine, size: int) -> None:
+    def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.choices = machine.choices
-        self.room = size
         self.block = Block(0)
         self.blocks = [self.block]
         self.made = 1
 
-    def function(self) -> list[Block]:
-        self.region(0)
-        while self.room > 12 and self.choices.chance(0.99):
-            self.region(0)
-        self.work()
+    def function(self, body: Body) -> list[Block]:
+        self.body(body[1:], 0)
         if self.choices.chance(0.3):
             self.last_pattern()
         observed = [Reg(name, IMPLICIT) for name in (*VECTORS, *self.machine.sinks)]
         self.emit(Instr("S_ENDPGM", [0, *observed]))
-        return _numbered_in_order(self.blocks)
+        return self.blocks
 
     def emit(self, *instrs: Instr) -> None:
         self.block.instrs += instrs
-        self.room -= len(instrs)
 
     def new_block(self) -> Block:
         self.made += 1
@@ -84,9 +82,9 @@ class _Builder:
         self.block = block
         self.blocks.append(block)
 
-    def branch(self, opcode: str, condition: Reg, target: Block) -> None:
+    def branch(self, opcode: str, target: Block) -> None:
         """End the block with a conditional branch, and go on in a new one."""
-        self.emit(Instr(opcode, [Label(target.number), condition]))
+        self.emit(instruction(opcode, Label(target.number)))
         self.block.successors.append(target.number)
         self.enter(self.new_block())
 
@@ -97,46 +95,47 @@ class _Builder:
             self.emit(self.machine.vector_op(vector))
         self.emit(self.machine.store(vector))
 
-    def body(self, depth: int) -> None:
-        self.work()
-        if depth < MAX_DEPTH and self.room > 18 and self.choices.chance(0.35):
-            self.region(depth)
-            self.work()
+    def body(self, body: Body, depth: int) -> None:
+        for node in body:
+            with self.choices.seeded(node.seed):
+                if isinstance(node, Region):
+                    self.region(node, depth)
+                elif depth or node is body[-1]:  # Outermost regions follow each other at once.
+                    self.work()
 
-    def region(self, depth: int) -> None:
+    def region(self, region: Region, depth: int) -> None:
         if self.machine.rarely("undef", 0.03):
             self.undefined_pattern(depth)
-        elif not self.machine.rarely("loops", 0.2):
-            self.conditional(depth)
+        if region.shape is not Shape.LOOP:
+            self.conditional(region.bodies, depth)
         elif self.choices.chance(0.5):
-            self.counted_loop(depth)
+            self.counted_loop(region.bodies[0], depth)
         else:
-            self.divergent_loop(depth)
+            self.divergent_loop(region.bodies[0], depth)
 
-    def conditional(self, depth: int) -> None:
+    def conditional(self, bodies: Sequence[Body], depth: int) -> None:
         saved = self.machine.saved(depth)
-        pattern = self.narrowing(saved)
-        self.guarded_body(pattern, depth)
-        if self.machine.rarely("elses", 0.4):
-            self.guarded_body(patterns.switch_sides(self.machine, saved), depth)
+        self.guarded_body(self.narrowing(saved), bodies[0], depth)
+        for body in bodies[1:]:
+            self.guarded_body(patterns.switch_sides(self.machine, saved), body, depth)
         self.restore(saved)
 
-    def guarded_body(self, pattern: Pattern, depth: int) -> None:
+    def guarded_body(self, pattern: Pattern, body: Body, depth: int) -> None:
         """A pattern, then a body that a branch may skip."""
         self.place(pattern)
         if self.choices.chance(0.08):
-            self.body(depth + 1)
+            self.body(body, depth + 1)
             return
         self.make_terminators()
         join = self.new_block()
         if self.choices.chance(0.6 if "fall-throughs" in self.machine.features else 0.1):
             self.enter(self.new_block())
         elif self.machine.rarely("all-branches", 0.08):
-            self.branch(*self.choices.pick(_BRANCHES), join)
+            self.branch(self.choices.pick(_BRANCHES), join)
         else:
-            self.branch("S_CBRANCH_EXECZ", EXEC_USE, join)
+            self.branch("S_CBRANCH_EXECZ", join)
         self.follow(pattern, 0.15)
-        self.body(depth + 1)
+        self.body(body, depth + 1)
         self.enter(join)
         self.follow(pattern, 0.1)
 
@@ -172,49 +171,49 @@ class _Builder:
             self.make_terminators()
             self.enter(self.new_block())
 
-    def counted_loop(self, depth: int) -> None:
+    def counted_loop(self, body: Body, depth: int) -> None:
         """A loop that SCC ends, with a pattern before its back edge."""
         machine = self.machine
         saved, header, exit_block = machine.saved(depth), self.new_block(), self.new_block()
         self.emit(scalar_move(machine.counter(depth), 0), machine.copy(saved, machine.exec))
         self.enter(header)
         self.count(depth)
-        self.branch("S_CBRANCH_SCC0", SCC_USE, exit_block)
-        self.body(depth + 1)
+        self.branch("S_CBRANCH_SCC0", exit_block)
+        self.body(body, depth + 1)
         pattern = self.narrowing(machine.break_mask(depth))
         self.place(pattern)
         self.make_terminators()
-        self.branch("S_CBRANCH_EXECNZ", EXEC_USE, header)
+        self.branch("S_CBRANCH_EXECNZ", header)
         self.follow(pattern, 0.15)
         self.enter(exit_block)
         self.emit(machine.copy(machine.exec, saved))
 
-    def divergent_loop(self, depth: int) -> None:
+    def divergent_loop(self, body: Body, depth: int) -> None:
         """What SI_IF_BREAK and SI_LOOP lower to. The counter makes all lanes leave in the end."""
         machine = self.machine
         done, header = machine.break_mask(depth), self.new_block()
         leaving = self.choices.pick(machine.temporaries)
         self.emit(scalar_move(machine.counter(depth), 0), scalar_move(done, 0))
         self.enter(header)
-        self.body(depth + 1)
+        self.body(body, depth + 1)
         self.emit(compare(machine, leaving, machine.inputs))
         self.count(depth)
         select = machine.target.mask_opcode("S_CSELECT")
         self.emit(
-            Instr(select, [define(leaving), use(leaving), use(machine.exec), SCC_USE]),
+            instruction(select, define(leaving), use(leaving), use(machine.exec)),
             scalar_op("S_OR", done, use(leaving), use(done)),
             scalar_op("S_ANDN2", machine.exec, use(machine.exec), use(done)),
         )
         self.make_terminators()
-        self.branch("S_CBRANCH_EXECNZ", EXEC_USE, header)
+        self.branch("S_CBRANCH_EXECNZ", header)
         self.restore(done)
 
     def count(self, depth: int) -> None:
         """Step a loop's counter, and set SCC while the loop may go on."""
         counter = self.machine.counter(depth)
         self.emit(
-            Instr("S_ADD_I32", [define(counter), use(counter), 1, SCC_DEF]),
-            Instr("S_CMP_LT_U32", [use(counter), self.choices.between(2, 3), SCC_DEF]),
+            instruction("S_ADD_I32", define(counter), use(counter), 1),
+            instruction("S_CMP_LT_U32", use(counter), self.choices.between(2, 3)),
         )
 
     def undefined_pattern(self, depth: int) -> None:
@@ -284,14 +283,3 @@ class _Builder:
         if instr.opcode in _AND_SAVEEXECS and machine.spelling.has_saveexec_terminator:
             return instr.opcode + "_term" if machine.rarely("saveexec-terminators", 0.2) else None
         return _TERMINATOR_FORMS.get(instr.opcode)
-
-
-def _numbered_in_order(blocks: list[Block]) -> list[Block]:
-    numbers = {block.number: index for index, block in enumerate(blocks)}
-    for block in blocks:
-        block.number = numbers[block.number]
-        block.successors = [numbers[number] for number in block.successors]
-        for instr in block.instrs[-2:]:
-            if type(target := instr.operands[0]) is Label:
-                instr.operands[0] = Label(numbers[target.block])
-    return blocks

@@ -153,13 +153,6 @@ class Builder(Writer):
         return feature in self.features and self.choices.chance(probability)
 
     @contextmanager
-    def seeded(self, seed: int) -> Iterator[Choices]:
-        """Take decisions from a node's own seed, so that dropping another leaves them alone."""
-        outer, self.choices = self.choices, Choices(seed)
-        yield self.choices
-        self.choices = outer
-
-    @contextmanager
     def uniformly(self, only_uniform: bool = True) -> Iterator[None]:
         """Prefer uniform operands. Only `Value.uniform` says whether there were any."""
         outer, self.only_uniform = self.only_uniform, only_uniform

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 from hypothesis import strategies as st
 
-from fuzz.generate import seeded, tree
+from fuzz.generate import seeded
 from fuzz.generate.choices import Choices
 from fuzz.generate.ir import alu, floats, integers, lanes, memory, shaders, types, vectors
 from fuzz.generate.ir.builder import Builder, Case, Rule, Statement
@@ -18,7 +18,7 @@ from fuzz.generate.ir.flow import Flow
 from fuzz.generate.ir.functions import definition, outermost
 from fuzz.generate.ir.settings import HSA, PAL, IrSettings, known_targets
 from fuzz.generate.settings import NEWEST_RELEASE
-from fuzz.generate.tree import Body, Code, Grammar, Shape
+from fuzz.generate.tree import SEEDS, Grammar, Shape, Tree, trees
 from pylower.ir.types import I1, I32, Type, scalar
 from pylower.mir.target import Target
 
@@ -110,8 +110,7 @@ class _Plan(NamedTuple):
 
     kind: str
     features: frozenset[str]
-    seed: int
-    body: Body
+    tree: Tree
 
 
 @lru_cache(maxsize=16)
@@ -119,11 +118,11 @@ def _plans(settings: IrSettings) -> st.SearchStrategy[_Plan]:
     @st.composite
     def plans(draw: st.DrawFn) -> _Plan:
         kind = draw(st.sampled_from(settings.kinds))
-        features = _swarm(Choices(draw(tree.SEEDS)), Case("", settings, kind))
+        features = _swarm(Choices(draw(SEEDS)), Case("", settings, kind))
         shapes = [shape for name in _SHAPES if name in {"", *features} for shape in _SHAPES[name]]
         widths = draw(st.sampled_from(_WIDTHS))
-        body = draw(tree.bodies(Grammar(tuple(shapes), widths, fewest=min(1, len(widths)))))
-        return _Plan(kind, features, draw(tree.SEEDS), body)
+        grammar = Grammar(tuple(shapes), widths, fewest=min(1, len(widths)))
+        return _Plan(kind, features, draw(trees(grammar)))
 
     return plans()
 
@@ -156,7 +155,7 @@ def _types(choices: Choices, case: Case) -> list[Type]:
 
 
 def _write(plan: _Plan, settings: IrSettings, name: str) -> IrCase:
-    choices, case = Choices(plan.seed), Case(name, settings, plan.kind, plan.features)
+    choices, case = Choices(plan.tree.seed), Case(name, settings, plan.kind, plan.features)
     on = {"", *plan.features}
     case.types = _types(choices, case)
     case.rules = [
@@ -167,8 +166,7 @@ def _write(plan: _Plan, settings: IrSettings, name: str) -> IrCase:
     case.statements = [each for each in _STATEMENTS if each.feature in on and each.needs(case)]
     case.uniform_share = choices.pick((0.1, 0.1, 0.3, 0.5, 0.9))
     b = outermost(case, choices)
-    blocks = sum(isinstance(node, Code) for node in tree.nodes(plan.body))
-    Flow(b, statements=0.3 + 2.4 / blocks).function(plan.body)
+    Flow(b, statements=0.3 + 2.4 / plan.tree.blocks).function(plan.tree.body)
     text = "\n".join(map(definition, [b, *case.callees]))
     return IrCase(name, text, frozenset(case.declarations), plan.features)
 

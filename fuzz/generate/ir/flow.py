@@ -58,9 +58,9 @@ class Flow:
     def body(self, body: Body) -> None:
         b = self.b
         for node in body:
-            with b.seeded(node.seed):
+            with b.choices.seeded(node.seed):
                 if isinstance(node, Code):
-                    self.code(int(node.fullness * 2 * self.statements + 0.5))
+                    self.code(node.statements(self.statements))
                 else:
                     everyone = b.everyone and not _leaves(node)
                     _WRITERS[node.shape](self, node)

@@ -64,9 +64,9 @@ def _at_guilty_pass(first: Comparison, llvm: Llvm, baseline: Llvm | None) -> Com
 
 def _search(probe: LlvmProbe, generated: Case | None, deadline: float) -> None:
     if generated is not None:
-        from fuzz.triage.reduce.shrink import shrink_choices
+        from fuzz.triage.reduce.shrink import shrink_tree
 
-        shrink_choices(probe, generated)
+        shrink_tree(probe, generated)
     _narrow_chain(probe)
     _drop_options(probe)
     if probe.aborts and probe.workarounds:
