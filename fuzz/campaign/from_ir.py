@@ -13,6 +13,7 @@ from fuzz.compare.pipeline import check_ir, passes_in
 from fuzz.compare.stages import Checked
 from fuzz.generate import ir
 from fuzz.generate.ir.settings import PAL
+from fuzz.mutate.ir.mutants import mutants
 from fuzz.triage.findings.failing import FailingCase, Origin
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -20,15 +21,27 @@ from pylower.mir.target import Target
 
 def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
     settings = ir.batch_settings(batch.seed, batch.index, target, release)
+    if batch.ir_parents:  # They keep their own CPU unless the user gave one.
+        options, asked = batch.ir_parents.options, batch.target or Target()
+        own = options.target or Target()
+        target = replace(own if own.cpu and not asked.cpu else target, triple=own.triple)
+        global_isel = bool(options.switch("global-isel"))
+        settings = replace(settings, target=target, global_isel=global_isel)
     if set(batch.passes).isdisjoint(passes_in(settings.opt_level, settings.extra_args)):
         return replace(settings, opt_level=2, global_isel=False)
     return settings
 
 
+def _cases(batch: Batch, settings: ir.IrSettings) -> list[ir.IrCase]:
+    if batch.ir_parents:
+        return mutants(batch.ir_parents, settings, batch.seed, batch.index, batch.count)
+    return ir.cases(settings, batch.seed, batch.index, batch.count)
+
+
 def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
     batch = unit.batch
     settings = _settings(batch, target, builds.oldest_release)
-    cases = {case.name: case for case in ir.cases(settings, batch.seed, batch.index, batch.count)}
+    cases = {case.name: case for case in _cases(batch, settings)}
 
     def check(names: Sequence[str], thorough: bool) -> dict[str, list[Checked]]:
         options = RunOptions(settings.target, (), settings.opt_level, tuple(settings.extra_args))
@@ -58,17 +71,19 @@ def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Buil
             break  # LLVM failed in an earlier pass, and that is the case's result.
         comparisons.append(checked.comparison)
         if checked.comparison.wrong(shared=unit.known is not None):
-            origin = Origin(unit.batch.seed, unit.number, source=ir.module_text([case]))
+            origin = Origin(unit.batch.seed, unit.number, None, ir.module_text([case]), case.parent)
             failures += to_save(checked.for_llc(), origin, unit, builds)
     return Trial(comparisons, failures)
 
 
 def write_batches(batches: Sequence[tuple[Batch, Target]], release: int) -> str:
     """Each function names its CPU, but a file has only one triple, level and selector."""
-    functions = []
+    functions, triples = [], set()
     for batch, target in batches:
         settings = _settings(batch, target, release)
-        named = replace(settings, names_target=True)
-        functions += ir.cases(named, batch.seed, batch.index, batch.count)
-    shared = replace(batches[0][0].target or Target(), triple=PAL)
+        functions += _cases(batch, replace(settings, names_target=True))
+        triples.add(settings.target.triple)
+    shared = replace(
+        batches[0][0].target or Target(), triple=PAL if PAL in triples else min(triples)
+    )
     return f"{RunOptions(target=shared).run_line(';')}\n{ir.module_text(functions)}"

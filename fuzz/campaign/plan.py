@@ -13,6 +13,7 @@ from typing import Any, Final, NamedTuple
 
 from fuzz.campaign.errors import CampaignError
 from fuzz.mutate.corpus import Corpus, Parent
+from fuzz.mutate.ir.corpus import IrCorpus, IrParents
 from oracle.llvm import Llvm
 from pylower.mir.target import Target
 
@@ -71,6 +72,7 @@ class Batch:
     target: Target | None
     parents: tuple[Parent, ...] = ()
     """The functions to mutate. They travel with the batch, so a worker needs no corpus."""
+    ir_parents: IrParents | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class Plan:
     def _with_parents(self, batch: Batch) -> Batch:
         if self.corpus is None:
             return batch
+        if isinstance(self.corpus, IrCorpus):
+            return replace(batch, ir_parents=self.corpus.draw_ir(batch.seed, batch.index))
         return replace(batch, parents=self.corpus.draw(batch.passes, batch.seed, batch.index))
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:

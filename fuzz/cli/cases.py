@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from fuzz.campaign.plan import Chain
     from fuzz.mutate.corpus import Corpus
     from oracle.llvm import Llvm
+    from pylower.ir.model import Module
+    from pylower.mir.runline import RunOptions
     from pylower.mir.target import Target
 
 DEFAULT_CASES: Final = 1000
@@ -35,7 +38,9 @@ SourceOption = Annotated[
 CorpusOption = Annotated[
     Path | None,
     typer.Option(
-        "--corpus", metavar="DIR", help="Mutate and splice the .mir files under DIR instead."
+        "--corpus",
+        metavar="DIR",
+        help="Mutate the MIR under DIR instead, or its IR with --from ir or if it has no MIR.",
     ),
 ]
 
@@ -55,11 +60,13 @@ def chosen_source(asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path 
     from oracle.llvm.batch import require_mir
 
     usual = "mir" if all(llvm.reads_mir for llvm in llvms) else "ir"
-    source = asked or ("corpus" if corpus_folder else usual)
+    if corpus_folder:
+        usual = "corpus" if any(corpus_folder.rglob("*.mir")) else "ir"
+    source = asked or usual
     if source not in SOURCES:
         raise UsageError(f"no cases come from '{source}'; give --from mir or ir, or --corpus DIR")
-    if (source == "corpus") != (corpus_folder is not None):
-        raise UsageError("give either --from mir or ir, or --corpus DIR")
+    if source != "ir" and (source == "corpus") != (corpus_folder is not None):
+        raise UsageError("give either --from mir or --corpus DIR")
     if source != "ir":
         for llvm in llvms:
             require_mir(llvm)
@@ -67,11 +74,32 @@ def chosen_source(asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path 
 
 
 def chosen_corpus(
-    folder: Path | None, target: Target | None, asked: Sequence[Chain]
+    folder: Path | None,
+    target: Target | None,
+    asked: Sequence[Chain],
+    source: str,
+    llvm: Llvm | None,
 ) -> Corpus | None:
+    """`llvm` reads IR, and its mutants are in that release's dialect."""
     from fuzz.mutate.corpus import read_corpus
+    from fuzz.mutate.ir.corpus import read_ir_corpus
 
+    if folder and source == "ir" and llvm:
+        return read_ir_corpus(folder, partial(_read_ir, llvm), note)
     return read_corpus(folder, target, note, [chain[0] for chain in asked]) if folder else None
+
+
+def _read_ir(llvm: Llvm, path: Path) -> tuple[Module, RunOptions]:
+    """Of its RUN line, only the target and the selector count."""
+    from fuzz.compare.ir_source import contents, read_ir
+    from pylower.mir.runline import RunOptions, read_run_options
+
+    run = read_run_options(contents(path).decode(errors="replace"), str(path))
+    selector = ("-global-isel",) * bool(run.switch("global-isel"))
+    source = read_ir(
+        path, llvm, RunOptions(run.target, extra=selector, triple_given=run.triple_given)
+    )
+    return source.module, source.options
 
 
 def shared_out(
@@ -80,7 +108,7 @@ def shared_out(
     from fuzz.campaign.sources import SOURCES
     from pylower.passes import PASSES
 
-    fed = [name for name in PASSES if corpus is None or corpus.input_of(name)]
+    fed = [name for name in PASSES if source != "corpus" or (corpus and corpus.input_of(name))]
     others = (
         sorted({name for each in corpus.parents for name in each.takers} - {*PASSES})
         if corpus

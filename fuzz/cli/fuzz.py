@@ -107,7 +107,8 @@ def fuzz(
     with opened_with_baseline(llvm, baseline, mattr) as builds:
         llvms = [each for pair in builds for each in pair if each]
         source = chosen_source(source, llvms, corpus_folder)
-        corpus = chosen_corpus(corpus_folder, target, asked)
+        oldest = min(llvms, key=lambda each: each.major)
+        corpus = chosen_corpus(corpus_folder, target, asked, source, oldest)
         plan = Plan(
             chains=shared_out(asked, source, corpus, llvms),
             seed=seed,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,6 +23,11 @@ from fuzz.cli.cases import (
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.options import MattrOption, McpuOption, MtripleOption, PassOption
 from fuzz.files import write_file
+
+if TYPE_CHECKING:
+    from fuzz.campaign.plan import Chain
+    from fuzz.mutate.corpus import Corpus
+    from pylower.mir.target import Target
 
 
 def gen(
@@ -49,9 +54,8 @@ def gen(
     from fuzz.campaign.sources import SOURCES
 
     target = chosen_target(mcpu, mattr, mtriple)
-    source, release = _source_and_release(source, llvm, corpus_folder)
     asked = chosen_chains(passes, corpus_folder)
-    corpus = chosen_corpus(corpus_folder, target, asked)
+    source, release, corpus = _source(source, llvm, corpus_folder, target, asked)
     chains = shared_out(asked, source, corpus)
     if len(chains) > 1:
         raise UsageError("one file holds the input of one pass; give --pass once")
@@ -66,13 +70,21 @@ def gen(
         write_file(output, text)
 
 
-def _source_and_release(
-    source: str | None, spec: str | None, corpus: Path | None
-) -> tuple[str, int]:
+def _source(
+    source: str | None,
+    spec: str | None,
+    folder: Path | None,
+    target: Target | None,
+    asked: list[Chain],
+) -> tuple[str, int, Corpus | None]:
+    """With the release to write for, and the corpus. Only a corpus of IR always needs an LLVM."""
     from fuzz.generate.settings import NEWEST_RELEASE
     from oracle.llvm import open_llvm
 
     if spec is None:
-        return chosen_source(source, [], corpus), NEWEST_RELEASE
-    with open_llvm(spec) as llvm:
-        return chosen_source(source, [llvm], corpus), llvm.major
+        source = chosen_source(source, [], folder)
+        if not (folder and source == "ir"):
+            return source, NEWEST_RELEASE, chosen_corpus(folder, target, asked, source, None)
+    with open_llvm(spec or "embedded") as llvm:
+        source = chosen_source(source, [llvm], folder)
+        return source, llvm.major, chosen_corpus(folder, target, asked, source, llvm)

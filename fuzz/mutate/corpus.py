@@ -22,7 +22,7 @@ from pylower.passes import PASSES
 
 MOST_INSTRUCTIONS: Final = 500
 """In a parent. A few edits to a longer one would seldom touch what a pass looks at."""
-_PARENTS_A_BATCH: Final = 12
+PARENTS_A_BATCH: Final = 12
 
 Report = Callable[[str], None]
 
@@ -39,12 +39,18 @@ class Parent(NamedTuple):
     """The passes whose input it is."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Corpus:
     """Two are equal if they give the same mutants. A campaign's folder keeps only the digest."""
 
     digest: str
-    parents: tuple[Parent, ...] = field(default=(), compare=False, repr=False)
+    parents: tuple[Parent, ...] = field(default=(), repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Corpus) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
 
     def input_of(self, pass_name: str) -> list[Parent]:
         return [parent for parent in self.parents if pass_name in parent.takers]
@@ -54,7 +60,7 @@ class Corpus:
         parents = self.input_of(passes[0])
         random.Random(f"parents {','.join(passes)} {seed} {batch_index}").shuffle(parents)
         alike = [each for each in parents if each.function.target == parents[0].function.target]
-        return tuple(alike[:_PARENTS_A_BATCH])
+        return tuple(alike[:PARENTS_A_BATCH])
 
 
 def read_corpus(
