@@ -4,8 +4,9 @@
     python benchmarks/seeded_faults.py --faults 150 --case-seed 1 2 3
     python benchmarks/seeded_faults.py --faults 150 --only 3fa1c 90b2e --cases 20000
 
-A fault meets only the cases that run its statement, and is judged as in a campaign wherever it
-changes the output. docs/seeded-faults.md has the method and the survivors. A fault ends as one of:
+A fault is one of cosmic-ray's mutations. Its name holds until its line is edited. It meets only the
+cases that run its statement, and is judged as in a campaign wherever it changes the output. It ends
+as one of:
 
     miscompile, verifier, crash, timeout   caught, on a case that the sound pass gets right
     unlike      every output is judged right, but some stop printing like the sound pass's
@@ -13,6 +14,11 @@ changes the output. docs/seeded-faults.md has the method and the survivors. A fa
     departures  no output changes, only which bugs of LLVM the pass names
     silent      nothing changes
     unreached   no case runs the statement
+
+Many survivors are harmless: they skip an optimisation, or err on the safe side. Only reading tells
+them from the misses; count one that is in doubt as a miss. A sample against which a generator was
+widened flatters it, so take a new `--seed` for a figure. Batches are short here, so a campaign
+needs more cases for a fault that takes a rare switch.
 """
 
 from __future__ import annotations
