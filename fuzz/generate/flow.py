@@ -307,11 +307,11 @@ def _rounds(
 ) -> None:
     """The statements of a loop. Its guest comes ahead of them."""
 
+    body, inner = b.choices.shuffled((body, b.some_code())) if loop.guest else (body, ())
+
     def start(b: Builder) -> None:
         if loop.guest:
-            (_divergent_loop if loop.guest.divergent else _uniform_loop)(
-                b, loop.guest, b.some_code()
-            )
+            (_divergent_loop if loop.guest.divergent else _uniform_loop)(b, loop.guest, inner)
         if first:
             first(b)
 
@@ -426,9 +426,10 @@ def loop_from_join(b: Builder, bodies: Bodies) -> None:
     """A uniform loop whose header is the join of a divergent region, restore and all."""
     if _may_loop(b):
         loop = Loop(b, divergent=False)
-        divergent_region(b, [b.some_code()])
+        own, ahead = b.choices.shuffled((bodies[0], b.some_code()))
+        (divergent_loop if b.choices.chance(0.4) else divergent_region)(b, [ahead])
         loop.take_over_block()
-        _uniform_loop(b, loop, bodies[0])
+        _uniform_loop(b, loop, own)
 
 
 def _count_down(b: Builder, counter: Variable) -> Reg:
