@@ -62,7 +62,8 @@ class Samples:
         budget, runs = self._effort.budget(self.program), [batch.run for batch in self._batches]
         if any(OUT_OF_STEPS in run.dropped for run in runs) or len(runs) > 1:
             longest = max(int((run.steps * run.ended).max()) for run in runs)
-            budget = min(budget, 2 * longest + 2 * self.program.size + 1000)
+            spare = 10_000 if self.is_thorough and len(runs) == 1 else 1000  # See `counts` waves.
+            budget = min(budget, 2 * longest + 2 * self.program.size + spare)
         return budget
 
     def _add_batch(self) -> None:

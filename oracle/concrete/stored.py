@@ -103,8 +103,9 @@ def first_difference(
     reference: Simulation, candidate: Simulation, waves: Array
 ) -> Difference | None:
     due, made = _stores(reference), _stores(candidate)
-    if reference.meaning.ordered_accesses and all(r.access.volatile for r in (*due, *made)):
-        return None  # Each was observed.
+    is_observed = reference.meaning.ordered_accesses and all(r.access.volatile for r in due + made)
+    if is_observed and not np.count_nonzero(reference.memory.clock.segment):
+        return None  # Each was compared, and there is no synchronisation that it could cross.
     waves = _unlike(due, made, waves & ~reference.memory.is_lost)
     parts = portions([*due, *made], waves, reference.size) if np.count_nonzero(waves) else ()
     return next(filter(None, (_difference(reference, candidate, *part) for part in parts)), None)

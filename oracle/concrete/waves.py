@@ -46,6 +46,7 @@ _PALETTES: Final[dict[str, Sequence[int]]] = {
     "digits": range(17),
     "lanes": range(64),
     "sizes": (0, 1, 2, 3, 7, 16, 31, 32, 33, 64, 65, 100, 128, 256),
+    "counts": (150, 260, 300, 520),
     "extremes": _EXTREMES,
     "edges": _EDGES,
     "floats": _FLOATS,
@@ -99,7 +100,7 @@ _STYLES: Final = [
     first lane assorted, full lane longs, full lane reals, half lane aligned, full lane shorts,
     single lane assorted, full id sizes, dense lane extremes, full wave assorted, single lane words,
     full id assorted, half lane assorted, full lane floats, two lane digits, two lane small,
-    two lane mixed, two lane digits""".split(",")
+    two lane mixed, two lane digits, full wave counts, half lane counts""".split(",")
 ]
 _TABLES: Final = {
     name: np.resize(np.array([n % (1 << 64) for n in numbers], np.uint64), 4096)[

@@ -1,5 +1,6 @@
 """Turns a mismatch into a counterexample that a person can follow."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Final
 
@@ -53,9 +54,14 @@ def _value(value: Value, wave: int, lane: int | None) -> str:
 def _action(seen: Observation | None, mismatch: Mismatch) -> str:
     if seen is None:
         return "nothing more"
-    pairs = list(zip(seen.site.labels, seen.values, strict=False))[:6]
-    values = [f"{label} = {_value(value, mismatch.wave, mismatch.lane)}" for label, value in pairs]
+    pairs = zip(seen.site.labels, seen.values, strict=False)
+    shown = [(label, value) for label, value in pairs if not label.startswith("whether")][:2]
+    values = [f"{label} = {_value(value, mismatch.wave, mismatch.lane)}" for label, value in shown]
     return seen.site.where + (f" with {'; '.join(values)}" if values else "")
+
+
+def _manner(key: Hashable) -> str:
+    return " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
 
 
 def _in_memory(found: Difference) -> tuple[str, str, str]:
@@ -87,8 +93,8 @@ def _in_words(mismatch: Mismatch, candidate: Simulation) -> tuple[str, str, str]
         return f"{want.site.labels[mismatch.operand]} at {want.site.where}", expected, actual
     seen = want or got
     expected, actual = _action(want, mismatch), _action(got, mismatch)
-    if want and got and expected == actual:
-        expected, actual = f"{expected} as {want.site.key}", f"{actual} as {got.site.key}"
+    if want and got and want.site.key != got.site.key:
+        expected, actual = (f"{each.site.where}: {_manner(each.site.key)}" for each in (want, got))
     return seen.site.where if seen else "", expected, actual
 
 

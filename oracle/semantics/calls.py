@@ -13,6 +13,7 @@ from oracle.semantics.operands import STACK_POINTER, Constant, Operand, register
 from oracle.semantics.registers import Word, word
 from oracle.semantics.state import Ending, Site, State, Step, in_order
 from oracle.semantics.value import Value
+from pylower.isa.gpus import Gpu
 from pylower.mir.model import UNDEF, Function, Instr, Opaque, Reg
 
 RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
@@ -26,14 +27,16 @@ _SCRATCH_REGISTERS: Final = [
 
 
 @cache
-def is_callee_saved(name: str, convention: str) -> bool | None:
+def is_callee_saved(name: str, convention: str, gpu: Gpu) -> bool | None:
     """Whether a callee must preserve a register; None where the releases disagree."""
     if not (found := _NUMBERED.fullmatch(name)):
         return False if name in ("$vcc_lo", "$vcc_hi", "$m0") else None
     bank, number = found[1], int(found[2])
     if bank == "v":
         return number >= 40 and number // 8 % 2 == 1
-    if bank == "a" or number < 4 or number in (30, 31):
+    if bank == "a":
+        return gpu.has_gfx90a_insts and number >= 32
+    if number < 4 or number in (30, 31):
         return None
     if convention == "amdgpu_gfx":
         return None if 32 < number < 35 else number < 33 or number >= 64
@@ -98,7 +101,7 @@ def returning(
 ) -> Step:
     seen = _passing_on("return", where, _labelled(d, regs))
     results = {each for reg in regs for each in d.physical_words(reg)}
-    convention, preserved = d.fn.calling_convention, d.meaning.preserved
+    convention, gpu, preserved = d.fn.calling_convention, d.target.gpu, d.meaning.preserved
     if _has_only_known_callers(d.fn):
         preserved &= Preserved.INACTIVE_LANES
 
@@ -106,7 +109,7 @@ def returning(
         if not state.call_depth:
             seen(state)
             if to_caller:
-                _check_caller(state, where, convention, preserved, results, target)
+                _check_caller(state, where, convention, gpu, preserved, results, target)
         state.leave()
 
     return run
@@ -123,6 +126,7 @@ def _check_caller(
     state: State,
     where: str,
     convention: str,
+    gpu: Gpu,
     preserved: Preserved,
     results: set[Word],
     target: Operand | None,
@@ -140,7 +144,7 @@ def _check_caller(
         bank = Preserved.VGPRS if each.per_lane else Preserved.SGPRS
         saved = bank in preserved and each not in results
         now = register((each,)).read_all
-        if each.name == "$mode" or (saved and is_callee_saved(each.name, convention)):
+        if each.name == "$mode" or (saved and is_callee_saved(each.name, convention, gpu)):
             compare(f"the caller's {each.name}", [each], now(state), state.running)
         elif each.name.startswith("$vgpr") and Preserved.INACTIVE_LANES in preserved:
             compare(f"the caller's inactive lanes of {each.name}", [each], now(state), inactive)
@@ -169,14 +173,14 @@ def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
     seen = _passing_on("call", where, arguments)
     site = Site("call", where, ["the callee's address"], per_lane=False)
     results = [e for reg in instr.defs() if reg.is_implicit for e in d.words(reg) if e.width > 1]
-    conventions = _conventions_of_callee(d, instr)
+    conventions, gpu = _conventions_of_callee(d, instr), d.target.gpu
 
     def run(state: State) -> None:
         seen(state)
         messages.announce(state, site, [state.first_lane(address.read(state))], acquires=True)
         clobbered = dict.fromkeys([*_SCRATCH_REGISTERS, *state.registers.written()])
         for each in clobbered if conventions else ():
-            if all(is_callee_saved(each.name, name) is False for name in conventions):
+            if all(is_callee_saved(each.name, name, gpu) is False for name in conventions):
                 scramble(state, register((each,)), state.active if each.per_lane else state.running)
         unknown.clobber_scc(state)
         turn = state.count("call", state.running)

@@ -7,10 +7,12 @@ from typing import Final
 from oracle.semantics import unknown
 from oracle.semantics.cross_lane import in_waterfall
 from oracle.semantics.decoder import Decoder, Fields, instruction
-from oracle.semantics.state import State, Step, nothing
+from oracle.semantics.registers import word
+from oracle.semantics.state import State, Step, in_order, nothing
 from oracle.semantics.value import Value, hashed, whole_quads
 
 _NOT_THE_PLACE: Final = frozenset({"dmask", "vdata"})
+_LAST_WRITTEN: Final = (word("last texel written", True, 32),)
 
 
 @cache
@@ -36,14 +38,45 @@ def _channels(f: Fields, count: int) -> Sequence[int]:
     return [*(channel for channel in range(4) if dmask >> channel & 1), *range(4, 4 + count)]
 
 
+def _texel(d: Decoder, f: Fields) -> unknown.Reader:
+    place = unknown.sources_of(d, f, _NOT_THE_PLACE)
+    return lambda state: hashed(state.domain, "texel", [each.read(state) for each in place], 32)
+
+
+def _noting_texel(d: Decoder, f: Fields) -> Step:
+    texel = _texel(d, f)
+    return lambda state: state.registers.write(_LAST_WRITTEN, texel(state), state.acting(True, 1))
+
+
+def _after_own_store(d: Decoder, f: Fields, load: Step) -> Step:
+    """A load of the texel that its lane wrote last gives other bits than it would have before."""
+    texel, results = _texel(d, f), unknown.results_of(d, f.instr)
+
+    def run(state: State) -> None:
+        last = state.registers.read(_LAST_WRITTEN, state.active)
+        is_written = last.ne(0) & texel(state).eq(last)
+        load(state)
+        for result in results:
+            result.write(state, result.read(state) ^ is_written.zext(result.width))
+
+    return run
+
+
 def decode(d: Decoder, f: Fields) -> Step:
+    step = _hashed(d, f)
+    may_change = d.meaning.ordered_accesses and "invariant" not in f.instr.memory
+    is_load = f.opcode.operation.startswith("IMAGE_LOAD")
+    return _after_own_store(d, f, step) if is_load and may_change else step
+
+
+def _hashed(d: Decoder, f: Fields) -> Step:
     results = unknown.results_of(d, f.instr)
     if "SAMPLE" in f.opcode.operation and not results:  # It only warms the cache.
         return nothing
     if f.opcode.may_store or not results:
         name, data = unknown.name_of(f), [each.read for each in unknown.sources_of(d, f)]
         site = unknown.lane_site(d, f, name, len(data), protected=True)
-        return unknown.effect(site, name, data, results)
+        return in_order(unknown.effect(site, name, data, results), _noting_texel(d, f))
     name, channels = unknown.name_of(f, _NOT_THE_PLACE), _channels(f, len(results))
     tied = {each for reg in f.instr.uses() if reg.suffix for each in d.words(reg)}
     sources = [each for each in unknown.sources_of(d, f, _NOT_THE_PLACE) if each not in tied]

@@ -62,12 +62,27 @@ def _transfer(operation: str) -> _Transfer | None:
     )
 
 
+def _typed_transfer(f: Fields, generation: int) -> _Transfer | None:
+    """A typed buffer access converts nothing if its format has 32 bits for each channel."""
+    if not (name := re.fullmatch(r"TBUFFER_(LOAD|STORE)_FORMAT_(XY?Z?W?)", f.opcode.operation)):
+        return None
+    count = len(name[2])
+    if generation < 100:
+        formats = [(4, 11, 13, 14)[count - 1] | kind << 4 for kind in (4, 5, 7)]
+    else:
+        first = ((20, 62, 72, 75) if generation < 110 else (20, 48, 58, 61))[count - 1]
+        formats = [first, first + 1, first + 2]  # UINT, SINT and FLOAT, as above.
+    return _transfer(f"BUFFER_{name[1]}_DWORDX{count}") if f["format"] in formats else None
+
+
 def decode(d: Decoder, f: Fields) -> Step:
     operation = f.opcode.operation
     if _CACHE_CONTROL.search(operation):
         return nothing
     transfer, update = _transfer(operation), atomics.of_operation(operation)
     is_format = "_FORMAT_" in operation
+    if f.opcode.encoding is Encoding.MTBUF and d.meaning.ordered_accesses:  # IR hashes them all.
+        transfer = _typed_transfer(f, d.target.generation)
     if not (f.opcode.index and (transfer or update or is_format)):
         return unknown.memory_instruction(d, f)
     access = _access(d, f)
@@ -114,7 +129,8 @@ def _access(d: Decoder, f: Fields) -> Access:
         is_stack = f["srsrc"] == Reg(d.symbols.scratch_descriptor) and not instr.memory
         space = Space.PRIVATE if is_stack else described.space
     is_bare = not instr.memory and f.opcode.may_store and d.meaning.bare_stores_are_volatile
-    protected = encoding is Encoding.MUBUF and (f.opcode.is_atomic or "_exact" in instr.opcode)
+    is_bare &= space is not Space.PRIVATE
+    protected = unknown.is_protected(f)
     if f.opcode.may_store and d.in_strict_expression and d.meaning.live_only and not protected:
         raise UnsupportedError(f"{instr.opcode} has an effect and stands in a strict expression")
     return described._replace(
@@ -161,7 +177,8 @@ def _scalar_address(d: Decoder, f: Fields) -> Address:
 def buffer_address(descriptor: Sequence[Value], offset: Value, index: Value | None = None) -> Value:
     """Each descriptor names a buffer of its own, without bounds, with 4 GiB for each index."""
     buffer = hashed(offset.domain, "buffer", descriptor, 32)
-    return concat(offset, (buffer if index is None else buffer + index) & 0x3F_FFFF | 0x40_0000)
+    first = memory.FIRST_BUFFER >> 32
+    return concat(offset, (buffer if index is None else buffer + index) & first - 1 | first)
 
 
 def _buffer_address(d: Decoder, f: Fields, space: Space) -> Address:
@@ -189,12 +206,14 @@ def _load(d: Decoder, f: Fields, access: Access, address: Address, transfer: _Tr
     tied = f.get("vdst_in", "vdata_in")
     kept = None if half is None else Part(d.operand(tied or f.instr.reg(0)), 16 - 16 * half, 16)
     width = 16 if kept else result.width
+    has_ecc = d.target.gpu.has_sram_ecc and d.target.feature("sramecc")
 
     def run(state: State) -> None:
         (value,) = memory.load(state, access, address(state), size)
         value = value.sext(width) if transfer.signed else value.zext(width)
         if kept:
-            value = concat(kept.read(state), value) if half else concat(value, kept.read(state))
+            other = state.junk("d16", 16, True) if has_ecc else kept.read(state)
+            value = concat(other, value) if half else concat(value, other)
         result.write(state, value)
 
     return run

@@ -19,6 +19,8 @@ from oracle.semantics.value import Value, concat
 REGION_APERTURE: Final = 0x0003_0000 << 32
 SCRATCH_BYTES: Final = 1 << 20
 """More than any lane can have."""
+FIRST_BUFFER: Final = 0x0040_0000 << 32
+_WIDEST_ACCESS: Final = 64
 _SCRATCH: Final = "scratch "
 _ACQUIRES: Final = ("acquire", "acq_rel", "seq_cst")
 _RELEASES: Final = ("release", "acq_rel", "seq_cst")
@@ -146,15 +148,25 @@ def _observe(
 ) -> None:
     """Record a volatile or atomic access, `before` it takes effect or else after."""
     if access.space is Space.PRIVATE:
-        return
-    if access.space is Space.FLAT:
+        if not (access.volatile and state.meaning.ordered_accesses):
+            return
+        # Frame objects may move, so the address does not count.
+        address, lanes = address.constant(0), state.acting(False, 1)
+    elif access.space is Space.FLAT:
         lanes = lanes & ~_is_private(access, address)
     if state.meaning.ordered_accesses:
-        key = kind, size, access.space, access.volatile, access.ordering, access.scope
         labels = "the address", *(f"word {n} of the data" for n in range(len(data)))
+        key = _in_words(access, kind, size)
         site = Site(key, access.where, labels, not access.scalar, "memory", first_datum=1)
         state.observe(site, lanes, [address, *data])
     _synchronise(state, access, lanes, _RELEASES if before else _ACQUIRES)
+
+
+def _in_words(access: Access, kind: str, size: int) -> str:
+    """All that must stay the same about a volatile or atomic access."""
+    scope = f"{access.scope or 'system'}-scope" if access.ordering else ""
+    words = "volatile" * access.volatile, scope, access.ordering, access.space.name.lower(), kind
+    return f"a {size}-byte {' '.join(filter(None, words))}"
 
 
 def _synchronise(state: State, access: Access, lanes: Value, orderings: Sequence[str]) -> None:
@@ -174,7 +186,22 @@ def _flat(access: Access, address: Value) -> Value:
     return address if address.width == 64 else address.zext(64) | _APERTURES[access.space]
 
 
+def _check_bounds(state: State, access: Access, address: Value, lanes: Value) -> None:
+    """A wave proves nothing if it touches the very end of LDS or a buffer, where one wide access
+    and two narrow ones wrap differently, or if a global pointer leads into LDS or GDS."""
+    if access.space is Space.PRIVATE or not state.is_loose("bounds"):
+        return
+    address, region = address.frozen, _flat(access, address.frozen).bits(32, 23)
+    is_shared = region.eq(SHARED_APERTURE >> 32) | region.eq(REGION_APERTURE >> 32)
+    if access.space is Space.GLOBAL:
+        state.leaves_object(lanes & is_shared)
+    if not (access.volatile or access.ordering):  # Those are never merged.
+        is_at_end = address.bits(0, 32).uge(-_WIDEST_ACCESS)
+        state.leaves_object(lanes & is_at_end & (is_shared | region.uge(FIRST_BUFFER >> 32)))
+
+
 def _read(state: State, access: Access, address: Value, size: int, lanes: Value) -> list[Value]:
+    _check_bounds(state, access, address, lanes)
     private = _is_private(access, address)
     words = []
     for offset in range(0, size, 4):
@@ -193,6 +220,7 @@ def _read(state: State, access: Access, address: Value, size: int, lanes: Value)
 def _write(
     state: State, access: Access, address: Value, words: Sequence[Value], lanes: Value
 ) -> None:
+    _check_bounds(state, access, address, lanes)
     private = _is_private(access, address)
     for number, value in enumerate(words):
         at = address + 4 * number if number else address

@@ -31,13 +31,17 @@ def _wave_site(d: Decoder, f: Fields, *key: object) -> Site:
 
 
 def export(state: State, where: str, target: int, flags: object, data: Sequence[Value]) -> None:
-    """Exports to different targets may change places, but `done` stays last of its kind."""
-    labels = ["whether the export with the done bit came first", *["the data"] * len(data)]
-    was_done = state.get(f"done {target in _POSITIONS}").bit(0)
+    """Exports to different targets may change places, but `done` stays last of its kind. One may
+    sink below a message, but not rise above it: GS_ALLOC_REQ makes room for it."""
+    labels = ["whether the export with the done bit came first", "whether a message came first"]
+    labels += ["the data"] * len(data)
+    was_done = state.get(f"done {target in _POSITIONS}").bit(0) & (target < _POSITIONS.stop)
+    was_sent = state.get("message").bit(0)
     if target != _NULL_TARGET:
-        site = Site((target, flags), where, labels, channel=("export", target), first_datum=1)
-        is_ordered = target < _POSITIONS.stop
-        state.observe(site, state.acting(True, 1), [was_done & is_ordered, *data])
+        key = "target", target, "with (en, compr, vm) =", flags
+        site = Site(key, where, labels, channel=("export", target), first_datum=2)
+        order = was_done, was_sent.with_undefined(~was_sent)
+        state.observe(site, state.acting(True, 1), [*order, *data])
 
 
 def finish_exports(state: State, where: str, target: int) -> None:
@@ -70,8 +74,16 @@ def wait(state: State, where: str, barrier: int = _WORKGROUP_BARRIER) -> None:
     announce(state, Site(("wait", barrier), where, per_lane=False), acquires=True)
 
 
+def _is_whole_workgroup(d: Decoder) -> bool:
+    """Whether the function says that its workgroup is one wave, which needs no barrier."""
+    most = str(d.fn.attributes.get("amdgpu-flat-work-group-size", "")).partition(",")[2].strip()
+    return most.isdecimal() and int(most) <= d.size
+
+
 @instruction("S_BARRIER")
 def barrier(d: Decoder, f: Fields) -> Step:
+    if _is_whole_workgroup(d):
+        return wave_barrier
     where = d.where(f.instr)
     return in_order(lambda state: signal(state, where), lambda state: wait(state, where))
 
@@ -81,6 +93,8 @@ def half_barrier(d: Decoder, f: Fields) -> Step:
     half = wait if f.opcode.operation == "S_BARRIER_WAIT" else signal
     number, where = f.instr.operands[0], d.where(f.instr)
     which = (number & 0xFFFF ^ 0x8000) - 0x8000 if isinstance(number, int) else 0
+    if which == _WORKGROUP_BARRIER and _is_whole_workgroup(d):
+        return wave_barrier
     return lambda state: half(state, where, which)
 
 
@@ -98,9 +112,9 @@ def fence(d: Decoder, f: Fields) -> Step:
     if not d.meaning.fences:
         return wave_barrier
     ordering, scope = f.instr.operands[:2]
-    site = _wave_site(d, f, "fence", ordering, scope)
-    acquires = isinstance(ordering, int) and ORDERINGS.get(ordering) != "release"
-    return lambda state: announce(state, site, acquires=acquires)
+    name = ORDERINGS.get(ordering, ordering) if isinstance(ordering, int) else ordering
+    site = _wave_site(d, f, name, "fence for scope", scope)
+    return lambda state: announce(state, site, acquires=name != "release")
 
 
 @instruction("S_SENDMSG S_SENDMSGHALT")
@@ -109,7 +123,12 @@ def send_message(d: Decoder, f: Fields) -> Step:
     if message == _DEALLOC_VGPRS and d.target.generation >= 110:
         return nothing
     site = _wave_site(d, f, f.opcode.operation, message)
-    return lambda state: announce(state, site, [M0.read(state)])
+
+    def run(state: State) -> None:
+        announce(state, site, [M0.read(state)])
+        state.put("message", state.constant(1, state.size))
+
+    return run
 
 
 @instruction("S_SETHALT S_SETKILL")

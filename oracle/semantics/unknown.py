@@ -90,9 +90,14 @@ def memory_instruction(d: Decoder, f: Fields, address: Reader | None = None) -> 
     d.unknown[name] += 1
     if not f.opcode.may_store and results:
         return hashed(name, sources, results)
+    site = lane_site(d, f, name, len(sources), protected=is_protected(f))
+    return effect(site, name, sources, results)
+
+
+def is_protected(f: Fields) -> bool:
+    """Whether a helper lane must not make this access to memory."""
     is_buffer = f.opcode.encoding in (Encoding.MUBUF, Encoding.MTBUF)
-    protected = is_buffer and (f.opcode.is_atomic or "_exact" in f.instr.opcode)
-    return effect(lane_site(d, f, name, len(sources), protected=protected), name, sources, results)
+    return is_buffer and (f.opcode.is_atomic or "_exact" in f.instr.opcode)
 
 
 def other_instruction(d: Decoder, f: Fields) -> Step:

@@ -79,6 +79,11 @@ class Gpu:
         return self.version == (9, 0, 8) or self.has_gfx90a_insts
 
     @property
+    def has_sram_ecc(self) -> bool:
+        """Whether `+sramecc` can be on, with which a d16 load writes its whole register."""
+        return self.version in ((9, 0, 6), (9, 0, 8)) or self._is_for_compute
+
+    @property
     def needs_aligned_vgprs(self) -> bool:
         """Whether a tuple of vector registers must start at an even one."""
         return self._is_for_compute
