@@ -17,6 +17,7 @@ from pylower.isa.gpus import Gpu
 from pylower.mir.model import UNDEF, Function, Instr, Opaque, Reg
 
 RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
+_STACK: Final = register((word(STACK_POINTER, False, 32),))
 _NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
 _NOT_ARGUMENTS: Final = ("$exec", "$mode", "$sgpr0_sgpr1_sgpr2_sgpr3", "$flat_scr")
 _SCRATCH_REGISTERS: Final = [
@@ -139,6 +140,9 @@ def _check_caller(
             site = Site(label, where, [label], words[0].per_lane, label, breach=tuple(words))
             state.observe(site, changed, [then, now])
 
+    if not state.meaning.is_candidate:
+        is_lost = _STACK.read_all(state).is_undefined
+        state.drop(is_lost, "returns with an undefined stack pointer")
     inactive = ~state.launched.inverse_ballot() & state.running
     for each in state.registers.written():
         bank = Preserved.VGPRS if each.per_lane else Preserved.SGPRS

@@ -5,12 +5,14 @@ from typing import Final
 
 from oracle.semantics.decoder import MODE, Decoder, Fields, instruction
 from oracle.semantics.floats import Mode
-from oracle.semantics.operands import Operand, Part
-from oracle.semantics.state import Site, State, Step
+from oracle.semantics.operands import Constant, Operand, Part
+from oracle.semantics.state import Site, State, Step, nothing
 from oracle.semantics.value import hashed
 from pylower.mir.model import Reg
 
 _FLOAT_FIELDS: Final = 0x80_03FF
+_MEM_VIOL: Final = 3, 8, 1
+"""The bit of TRAPSTS that asks for a GWS instruction to be tried again. Here none fails."""
 _MODE_ID: Final = 1
 _FLAT_SCRATCH_IDS: Final = {20: "$flat_scr_lo", 21: "$flat_scr_hi"}
 
@@ -48,7 +50,7 @@ def _modelled(d: Decoder, register: int) -> Operand | None:
 def getreg(d: Decoder, f: Fields) -> Step:
     """A register that is not modelled holds some number that never changes."""
     to, (register, offset, width) = d.operand(f["sdst"]), _field(f)
-    source = _modelled(d, register)
+    source = Constant(0, 32) if _field(f) == _MEM_VIOL else _modelled(d, register)
 
     def run(state: State) -> None:
         whole = source.read(state) if source else hashed(state.domain, f"hwreg {register}", [], 32)
@@ -61,6 +63,8 @@ def getreg(d: Decoder, f: Fields) -> Step:
 def setreg(d: Decoder, f: Fields) -> Step:
     """A write to a register that is not modelled is observed."""
     source, (register, offset, width) = d.operand(f.instr.operands[0]), _field(f)
+    if _field(f) == _MEM_VIOL:
+        return nothing
     whole = _modelled(d, register)
     key = "hwreg", register, offset, width
     site = Site(key, d.where(f.instr), ["the value"], per_lane=False, channel=key[:2])

@@ -168,13 +168,13 @@ class Undefined(Operand):
 
     def read_all(self, state: State) -> Value:
         if state.meaning.undef_is_shared:
-            return _shared_undef(state, self.width, self.per_lane)
+            return _shared_undef(state, self.width)
         return state.junk(self._name, self.width, self.per_lane)
 
 
-def _shared_undef(state: State, width: int, per_lane: bool) -> Value:
-    """It is the same in each word, so a pass may split or merge the registers that hold it."""
-    each = state.uninterpreted("undef", [state.launched, *[state.lane] * per_lane], 32)
+def _shared_undef(state: State, width: int) -> Value:
+    """It is the same in each word and lane, so a pass may move it to any kind of register."""
+    each = state.uninterpreted("undef", [state.launched], 32)
     return concat(each, each).bits(0, width)
 
 
@@ -186,7 +186,7 @@ class _UndefPhysical(Operand):
 
     def read_all(self, state: State) -> Value:
         if state.meaning.undef_is_shared:
-            return _shared_undef(state, self.width, self.per_lane)
+            return _shared_undef(state, self.width)
         value = self._real.read_all(state)
         return value if state.meaning.is_candidate else value.with_undefined(state.constant(1, 1))
 

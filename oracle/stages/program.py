@@ -90,7 +90,10 @@ def load(fn: Function, meaning: Meaning, layout: Layout, module: Module) -> Prog
 
 
 def load_callee(caller: Program, name: str) -> Program:
-    return _final_code(caller.module, name, meaning.of_callee(caller.meaning))
+    callee = _final_code(caller.module, name, meaning.of_callee(caller.meaning))
+    if callee.fn.target.wave_size != caller.fn.target.wave_size:
+        raise UnsupportedError(f"it calls {name}, which has another wave size")
+    return callee
 
 
 @lru_cache(maxsize=128)
