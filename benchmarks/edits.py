@@ -1,7 +1,7 @@
 """How many wrong one-instruction edits of llc's output does the judge catch?
 
 Each edit deletes or changes one instruction that the pass wrote. Many edits are harmless, so one
-counts as wrong when any of 1,024 waves shows a difference. The figures are the shares of those that
+counts as wrong when any of 4,096 waves shows a difference. The figures are the shares of those that
 `equiv` and a campaign catch with their own, far fewer, waves.
 """
 

@@ -76,12 +76,18 @@ class Batch:
         if waves is None or self.program.unknown != candidate.unknown:
             return None
         other = Simulation(candidate, self.start, waves=waves, quota=self.run.quota())
-        if early_mismatch(self.run, other.run(self._budget), waves) is None:
+        if (mismatch := early_mismatch(self.run, other.run(self._budget), waves)) is None:
             return None
-        leeway = self._leeway(self.start, waves)
-        run = Simulation(self.program, self.start, waves=waves, leeway=leeway).run(self._budget)
-        mismatch = early_mismatch(run, other, run.dropped.get(OUT_OF_STEPS, waves & False))
+        start = self._alone(mismatch.wave)
+        alone = start.waves.everyone.data
+        run = Simulation(self.program, start, leeway=self._leeway(start, alone)).run(self._budget)
+        other = Simulation(candidate, start, quota=run.quota()).run(self._budget)
+        mismatch = early_mismatch(run, other, run.dropped.get(OUT_OF_STEPS, ~alone))
         return mismatch and witness.without_paths(mismatch, other)
+
+    def _alone(self, row: int) -> Start:
+        waves = self.start.waves
+        return Start(Waves([waves.waves[row]], waves.size), self.start.entry)
 
     def _leeway(self, start: Start, waves: Array) -> Leeway:
         run = Simulation(self.program, start, waves=waves, logs_loads=True).run(self._budget)
@@ -107,8 +113,7 @@ class Batch:
         self, candidate: Program, row: int, unknown: frozenset[str], with_paths: bool
     ) -> Counterexample | None:
         """Run one wave alone, from its data, with all the leeway that there is."""
-        waves = self.start.waves
-        start = Start(Waves([waves.waves[row]], waves.size), self.start.entry)
+        start = self._alone(row)
         alone = start.waves.everyone.data
         leeway = self._leeway(start, alone)._replace(unknown=unknown)
         _, other, mismatch = self._rerun(Simulation, candidate, start, alone, leeway, True)

@@ -68,7 +68,8 @@ class Samples:
 
     def _add_batch(self) -> None:
         start, size = self._count, self.program.fn.target.wave_size
-        count = min(max(waves.FIRST_WAVES, 3 * start), waves.MOST_WAVES, MOST_WAVES - start)
+        wanted = max(waves.FIRST_WAVES, 3 * (start - waves.FIRST_WAVES))
+        count = min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
         self._count += count
         self._run(waves.seeded(start, count, size, self.constants if start else ()), self._budget())
 

@@ -217,8 +217,8 @@ class Waves:
         return Value(ARRAYS, seeded, width)
 
 
-FIRST_WAVES: Final = 16
-"""These are the same for every function."""
+FIRST_WAVES: Final = len(_STYLES)
+"""One of each style. These are the same for every function."""
 
 
 @lru_cache(maxsize=16)
