@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from oracle.verdict import Counterexample, Step
+from oracle.verdict import Counterexample, Step, Wave
 
 _KINDS: Final = {
     "value": "wrong value",
@@ -17,6 +17,7 @@ _KINDS: Final = {
     "runaway": "missing return",
 }
 _SHOWN_STEPS: Final = 60
+_SHOWN_INPUTS: Final = 4
 
 
 def hex_mask(mask: int, wave_size: int) -> str:
@@ -54,11 +55,25 @@ def show_path(
     return "\n".join(lines)
 
 
+def _chosen(wave: Wave, lane: int) -> str:
+    """The first of the registers, arguments and words of memory that it spells out."""
+    parts = [
+        f"{name} = {value if isinstance(value, int) else value[lane % len(value)]:#x}"
+        for name, value in wave.inputs.items()
+        if name.startswith(("$", "argument"))
+    ]
+    parts += [f"[{address:#x}] = {word:#x}" for address, word in wave.memory.items()]
+    more = len(parts) - _SHOWN_INPUTS
+    return ", ".join(parts[:_SHOWN_INPUTS] or ["its lanes"]) + f" and {more} more" * (more > 0)
+
+
 def explain(example: Counterexample, verbose: bool = False) -> str:
     """Where the two runs part, and the values that differ. `verbose` adds the inputs and paths."""
     size, lane = example.wave_size, example.lane
     exec_ = hex_mask(example.entry_exec, size)
     lines = [f"{_KINDS[example.kind]} in {_who(example)}, with EXEC {exec_} at entry"]
+    if example.data and example.data.is_solved:
+        lines.append(f"a solver chose this wave: {_chosen(example.data, lane or 0)}")
     if culprit := example.culprit:
         place = f"bb.{culprit.block}" + (f" ({example.source})" if example.source else "")
         lines += [f"the runs part in {place}, at", f"  {culprit.text.partition(' :: ')[0]}"]

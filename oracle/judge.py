@@ -5,15 +5,16 @@ compared with that run. The judge knows nothing of how a pass works.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, NamedTuple
 
 from oracle.concrete import witness
+from oracle.concrete.guide import Found
 from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
 from oracle.concrete.simulation import Start
 from oracle.concrete.trace import Traced
-from oracle.concrete.waves import seeded
+from oracle.concrete.waves import Waves, seeded
 from oracle.preconditions import CONTRACTS, unstated_wave32, violation
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import UnsupportedError
@@ -23,7 +24,7 @@ from oracle.stages.frames import Layout, layout_of
 from oracle.stages.program import Program, load
 from oracle.stages.symbols import Module
 from oracle.symbolic import guide_for
-from oracle.verdict import Judgement, Step, Verdict, Wave
+from oracle.verdict import Judgement, Proof, Step, Verdict, Wave
 from pylower.mir.frame import FieldError, frame_objects
 from pylower.mir.model import Function, OperandError
 
@@ -41,6 +42,7 @@ class Context(NamedTuple):
 
 
 _ALONE: Final = Context()
+_MOST_STORED: Final = 256
 
 
 def judge(before: Function, after: Function, passes: Sequence[str] = ()) -> Judgement:
@@ -59,13 +61,15 @@ class Reference:
         *,
         assume_valid: bool = False,
         prove: bool = False,
+        waves: Sequence[Wave] = (),
         context: Context = _ALONE,
     ) -> None:
         """`ok` takes that every changed block ran. Unless `thorough`, the first waves are enough if
         they run some of the change, and a counterexample may lack its paths. With `assume_valid`,
-        the preconditions are the caller's to check. With `prove`, `ok` may come with a proof."""
+        the preconditions are the caller's to check. With `prove`, `ok` may come with a proof.
+        `waves` are run beside the seeded ones."""
         self._before, self._passes, self._context = before, passes, context
-        self._prove = prove
+        self._prove, self._waves = prove, waves
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
         self._effort = Effort.PATHS if only_masks else Effort.VALUES
         if not thorough:
@@ -84,6 +88,9 @@ class Reference:
         if key not in self._samples:
             program = load(self._before, *key, context.module)
             self._samples[key] = Samples(program, context.entry(program), self._effort)
+            if self._waves:
+                self._samples[key].explore()
+                self._samples[key].add_found(Found(self._waves[:_MOST_STORED], None))
         return self._samples[key]
 
     @cached_property
@@ -150,7 +157,9 @@ class Reference:
             how = meaning.of_candidate(after, reference.meaning, passes)
             means_the_same = not (how.after_wqm and reference.meaning.helpers_vary)
             if means_the_same and _is_unchanged(self._before, after):
-                return samples.explore() or samples.result(Verdict.OK)
+                return samples.explore() or replace(
+                    samples.result(Verdict.OK), proof=Proof() if self._prove else None
+                )
             candidate = load(after, how, reference.frame.layout, reference.module)
             if wave is not None:
                 return samples.judge_at(candidate, wave)
@@ -196,10 +205,14 @@ class Trace:
     ending: str
 
 
-def trace(fn: Function, wave: int, passes: Sequence[str] = ()) -> Trace:
-    """Run one of the seeded waves. Raises `UnsupportedError` or `OperandError`."""
+def trace(fn: Function, wave: int | Wave, passes: Sequence[str] = ()) -> Trace:
+    """Run a wave, or the one with this seed. Raises `UnsupportedError` or `OperandError`."""
     program = load(fn, meaning.of_reference(fn, passes), layout_of(fn, None), _ALONE.module)
-    start = Start(seeded(wave, 1, fn.target.wave_size, constants_of(fn)), entry_for(program))
+    size = fn.target.wave_size
+    waves = (
+        seeded(wave, 1, size, constants_of(fn)) if isinstance(wave, int) else Waves([wave], size)
+    )
+    start = Start(waves, entry_for(program))
     run = Traced(program, start)
     run.run(Effort.PATHS.budget(program))
     endings = (how.value for how, waves in run.endings.items() if waves.any())

@@ -66,7 +66,10 @@ def module_of(functions: Sequence[LoggedFunction]) -> Module:
 class Pipeline:
     """One function's way through the back end."""
 
-    def __init__(self, function: LoggedFunction, module: Module, thorough: bool = True) -> None:
+    def __init__(
+        self, function: LoggedFunction, module: Module, thorough: bool = True, prove: bool = False
+    ) -> None:
+        self._prove = prove
         self._function, self._module, self._thorough = function, module, thorough
         stages = function.machine_stages
         changes = [n for n, stage in enumerate(stages) if stage.changed or not n]
@@ -93,7 +96,9 @@ class Pipeline:
 
     def _from(self, start: int, end: int) -> Reference:
         fn, passes = self._stages[start].machine_function(), self._passes(start, end)
-        return Reference(fn, passes, self._thorough, assume_valid=True, context=self.context)
+        return Reference(
+            fn, passes, self._thorough, assume_valid=True, prove=self._prove, context=self.context
+        )
 
     def _passes(self, start: int, end: int) -> list[str]:
         return [name for s in self._stages[start + 1 : end + 1] for name in (*s.unseen, s.name)]
@@ -109,6 +114,9 @@ class Pipeline:
         judgement = self._judge(end)
         if not judgement.verdict.is_wrong and (fenced := self._last_with_fences()):
             earlier = self._judge(fenced)
+            judgement = (
+                judgement if earlier.proof == judgement.proof else replace(judgement, proof=None)
+            )
             end, judgement = (fenced, earlier) if earlier.verdict.is_wrong else (end, judgement)
         if judgement.verdict is Verdict.VERIFIER:  # llc made code of it, so we misread it.
             return Result(replace(judgement, verdict=Verdict.INCONCLUSIVE))

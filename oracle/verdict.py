@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Final, NamedTuple
 
+SEEDED_WAVES: Final = 4096
+"""A wave with a seed from this on is a solver's."""
+
 
 class Verdict(StrEnum):
     OK = "ok"
@@ -54,6 +57,10 @@ class Wave:
     memory: Mapping[int, int] = field(default_factory=dict)
     """Words by address."""
 
+    @property
+    def is_solved(self) -> bool:
+        return self.seed >= SEEDED_WAVES
+
 
 @dataclass(frozen=True)
 class Counterexample:
@@ -63,7 +70,7 @@ class Counterexample:
     """A `missing`, `extra` or `other` effect; a wrong `value` or an `undefined` one; an `endless`
     run; or a `runaway` past the end of the code."""
     wave: int
-    """Index among the seeded waves; `pylower run --wave` takes it."""
+    """Its seed; `pylower run --wave` takes it."""
     wave_size: int
     entry_exec: int
     lane: int | None
@@ -106,6 +113,10 @@ class Proof:
 
     bound: int | None = None
     """If it is only of the waves that run no loop more often than this in a row."""
+
+    @property
+    def kind(self) -> str:
+        return "full" if self.bound is None else "bounded"
 
 
 @dataclass(frozen=True)

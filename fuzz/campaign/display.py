@@ -109,6 +109,9 @@ def _verdict_lines(counts: Counts) -> list[str]:
         name: ", ".join(f"{n} {v}" for v in Verdict if (n := counts.verdicts[name][v]))
         for name in (LLVM, BASELINE, PYLOWER)
     }
+    for name, proofs in counts.proofs.items():
+        if proofs:
+            rows[name] += "; proofs: {full} full, {bounded} bounded".format_map(proofs)
     if rows[BASELINE]:
         shown = [c for c in Change if counts.changes[c] or c is not Change.UNCONFIRMED]
         rows["changes"] = ", ".join(f"{counts.changes[change]} {change}" for change in shown)

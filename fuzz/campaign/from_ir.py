@@ -47,7 +47,9 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
         options = RunOptions(settings.target, (), settings.opt_level, tuple(settings.extra_args))
         source = read_ir(ir.module_text([cases[name] for name in names]), builds.llvm, options)
         results: dict[str, list[Checked]] = {name: [] for name in names}
-        for checked in check_ir(source, builds, batch.passes, names, thorough=thorough):
+        for checked in check_ir(
+            source, builds, batch.passes, names, thorough=thorough, prove=unit.prove
+        ):
             if isinstance(checked, Checked):
                 results[checked.name].append(checked)
         return results

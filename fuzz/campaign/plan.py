@@ -84,6 +84,7 @@ class Unit:
     source: str
     oracles: tuple[Oracle, ...]
     known: tuple[str, ...] | None = None
+    prove: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Plan:
     corpus: Corpus | None = None
     known: tuple[str, ...] | None = None
     """The nightly job's list. What the baseline shares is then a finding, unless it is listed."""
+    prove: bool = False
 
     @property
     def baselines(self) -> list[Oracle]:
@@ -112,7 +114,7 @@ class Plan:
         for number, (turn, batch) in enumerate(self._batches()):
             if number >= first and turn % self.shard.total == self.shard.number - 1:
                 batch = self._with_parents(batch)
-                yield Unit(number, batch, self.source, self.oracles, self.known)
+                yield Unit(number, batch, self.source, self.oracles, self.known, self.prove)
 
     def _with_parents(self, batch: Batch) -> Batch:
         if self.corpus is None:
@@ -159,6 +161,7 @@ class Plan:
             "the content of --corpus": self.corpus.digest if self.corpus else "unset",
             "--shard": str(self.shard),
             "--no-reduce": "unset" if self.reduce else "set",
+            "--prove": "set" if self.prove else "unset",
         }
 
     def without_builds(self) -> Plan:

@@ -75,9 +75,11 @@ def _judge(
     functions: Sequence[Function], origins: Sequence[Origin], unit: Unit, builds: Builds
 ) -> list[Trial]:
     passes, generated = unit.batch.passes, all(origin.case for origin in origins)
-    comparisons = compare(functions, passes, *builds, thorough=False, generated=generated)
+    comparisons = compare(
+        functions, passes, *builds, thorough=False, prove=unit.prove, generated=generated
+    )
     doubtful = for_second_look([[each] for each in comparisons])
-    again = compare([functions[place] for place in doubtful], passes, *builds)
+    again = compare([functions[place] for place in doubtful], passes, *builds, prove=unit.prove)
     for place, second in zip(doubtful, again, strict=True):
         comparisons[place] = after_second_look(comparisons[place], second)
     return [

@@ -36,6 +36,8 @@ class Counts:
     """Cases in which LLVM's output and pylower's print alike."""
     blocks: int = 0
     blocks_reached: int = 0
+    proofs: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By candidate, the right outputs that have each kind of proof."""
 
     def count(self, comparisons: Sequence[Comparison]) -> None:
         """Count one case, under the gravest verdict that each candidate got for it."""
@@ -43,6 +45,7 @@ class Counts:
         for name in {name for each in comparisons for name in each.judgements} or (LLVM, PYLOWER):
             verdicts = (c.judgements[name].verdict for c in comparisons if name in c.judgements)
             self.verdicts[name][_gravest(verdicts).value] += 1
+            self.proofs[name].update(_weakest_proof(comparisons, name))
         self.changes.update({each.change.value for each in comparisons if each.change})
         self.alike += bool(comparisons) and all(each.alike for each in comparisons)
         for each in comparisons:
@@ -57,6 +60,8 @@ class Counts:
         self.changes.update(other.changes)
         for name, verdicts in other.verdicts.items():
             self.verdicts[name].update(verdicts)
+        for name, proofs in other.proofs.items():
+            self.proofs[name].update(proofs)
 
     def wrong(self, candidate: str) -> int:
         return sum(n for v, n in self.verdicts[candidate].items() if Verdict(v).is_wrong)
@@ -67,6 +72,7 @@ class Counts:
     def to_json(self) -> dict[str, Any]:
         names = (LLVM, PYLOWER, BASELINE) if self.verdicts[BASELINE] else (LLVM, PYLOWER)
         changes = {change.value: self.changes[change] for change in Change}
+        proofs = {n: dict(sorted(self.proofs[n].items())) for n in names if self.proofs[n]}
         return {
             "cases": self.cases,
             **{name: {v.value: self.verdicts[name][v] for v in Verdict} for name in names},
@@ -74,6 +80,7 @@ class Counts:
             "alike": self.alike,
             "blocks": self.blocks,
             "blocks_reached": self.blocks_reached,
+            **({"proofs": proofs} if proofs else {}),
         }
 
     @classmethod
@@ -87,7 +94,15 @@ class Counts:
             data["alike"],
             data["blocks"],
             data["blocks_reached"],
+            defaultdict(Counter, {n: Counter(p) for n, p in data.get("proofs", {}).items()}),
         )
+
+
+def _weakest_proof(comparisons: Sequence[Comparison], name: str) -> list[str]:
+    """Of a case's outputs, if all have one."""
+    own = [each.judgements[name] for each in comparisons if name in each.judgements]
+    kinds = [each.proof.kind for each in own if each.proof and each.verdict is Verdict.OK]
+    return sorted(kinds)[:1] if len(kinds) == len(own) else []
 
 
 @dataclass

@@ -96,7 +96,9 @@ def _judge_mir(file: str, overrides: Overrides, specs: Sequence[str] | None) -> 
     for llvm in _releases(specs, overrides, [name for run, _ in runs for name in run.passes]):
         for run, chain in runs:
             for fn in source.functions(run.target):
-                comparison = try_on(TestCase(fn, chain, Options.of(run), source.ir), llvm)
+                comparison = try_on(
+                    TestCase(fn, chain, Options.of(run), source.ir, source.waves), llvm
+                )
                 yield _row(file, run, llvm, comparison) | {"respelt": comparison.function is not fn}
 
 

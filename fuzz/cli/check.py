@@ -22,6 +22,7 @@ from fuzz.cli.options import (
     McpuOption,
     MtripleOption,
     OptLevelOption,
+    ProveOption,
     VerboseOption,
     require_passes,
 )
@@ -58,6 +59,7 @@ def check(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where a finding in IR or a log is saved.")
     ] = Path("pylower-findings"),
+    prove: ProveOption = False,
     as_json: JsonOption = False,
     verbose: VerboseOption = False,
 ) -> None:
@@ -73,14 +75,16 @@ def check(
     from fuzz.cli.source import Source, require_functions
 
     enable_progress()
-    overrides = Overrides(passes, mcpu, mattr, mtriple, opt_level, functions, global_isel, llc_args)
+    overrides = Overrides(
+        passes, mcpu, mattr, mtriple, opt_level, functions, global_isel, llc_args, prove
+    )
     logs = list(filter(is_log, files))
     modules = [IrFile(path, overrides) for path in files if is_ir(path)]
     sources = [Source(path, overrides) for path in files if not (is_ir(path) or path in logs)]
     runs = [source.runs() for source in sources]
     if logs and baseline:
         raise UsageError(f"{logs[0]} is a log, which a baseline cannot compile; give it the IR")
-    results = Results(as_json, verbose)
+    results = Results(as_json, verbose, prove)
     seen: set[str] = set()
     for path in logs:
         seen |= check_log_file(path, overrides, results, out)
@@ -130,7 +134,17 @@ def _comparisons(
         require_passes(llvm, run.options.passes)
     options = Options.of(run.options)
     for batch in _batches(source.functions(run.options.target)):
-        for row in compare_each(batch, run.passes, llvms, baseline, ir=source.ir, options=options):
+        rows = compare_each(
+            batch,
+            run.passes,
+            llvms,
+            baseline,
+            ir=source.ir,
+            options=options,
+            waves=source.waves,
+            prove=source.overrides.prove,
+        )
+        for row in rows:
             yield from zip(every, row, strict=True)
 
 

@@ -36,6 +36,7 @@ class IrFile:
         self.path = path
         self.dropped: list[dict[str, str]] = []
         self._functions, self._passes = overrides.functions or (), overrides.pass_names
+        self._prove = overrides.prove
         require_ir_or_mir(path, overrides.mcpu)
         data = contents(Path(path))
         text = "" if is_bitcode(data) else normalise(decode(data))
@@ -54,7 +55,7 @@ class IrFile:
         if self._functions and not wanted:
             return
         total, seen = len(source.select(wanted)), set()
-        for result in check_ir(source, builds, self._passes, wanted):
+        for result in check_ir(source, builds, self._passes, wanted, prove=self._prove):
             yield result
             seen.add(result.name)
             show_progress(f"{self.path}: {source.target}: function {len(seen)} of {total}")

@@ -21,7 +21,7 @@ def check_log_file(path: str, overrides: Overrides, results: Results, out: Path)
     logged = read_log(path, override_target(None, *given.values()))
     options = [f"--{name}={value}" for name, value in given.items() if value]
     functions, seen = overrides.functions or (), set()
-    for result in check_log(logged, overrides.pass_names, functions):
+    for result in check_log(logged, overrides.pass_names, functions, prove=overrides.prove):
         if isinstance(result, NotRun):
             results.add_gap(f"{path}: {result.name}: the log shows no run of {result.pass_name}")
         else:

@@ -16,6 +16,7 @@ from fuzz.cli.options import (
     McpuOption,
     MtripleOption,
     PassOption,
+    ProveOption,
     VerboseOption,
 )
 from oracle.verdict import Judgement, Verdict
@@ -34,6 +35,7 @@ def equiv(
     mattr: MattrOption = None,
     mtriple: MtripleOption = None,
     functions: FunctionsOption = None,
+    prove: ProveOption = False,
     as_json: JsonOption = False,
     verbose: VerboseOption = False,
 ) -> None:
@@ -45,14 +47,14 @@ def equiv(
     from fuzz.cli.results import Results
     from fuzz.cli.runs import Overrides
     from fuzz.cli.source import Source, command_line, require_functions
-    from oracle.judge import judge
+    from oracle.judge import Reference
 
     if before == after == "-":
         raise UsageError("only one of BEFORE and AFTER can be standard input")
     old = Source(before, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
     new = Source(after, Overrides(mtriple=old.target.triple), use_run_line=False)
     chain = old.stated_passes()
-    results = Results(as_json, verbose)
+    results = Results(as_json, verbose, prove)
     labels = []
     for label, fn, rewrite in _pairs(old, new):
         labels.append(label)
@@ -60,7 +62,7 @@ def equiv(
             detail = f"{(new if fn else old).path} has no such function"
             judgement, replay = Judgement(Verdict.INCONCLUSIVE, detail), ""
         else:
-            judgement = judge(fn, rewrite, chain)
+            judgement = Reference(fn, chain, prove=prove, waves=old.waves).judge(rewrite)
             replay = command_line("equiv", [old.path, new.path], old.replay_options(fn, chain))
         results.add(label, judgement, replay)
     require_functions(functions, labels)

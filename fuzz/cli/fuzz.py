@@ -33,6 +33,7 @@ from fuzz.cli.options import (
     MattrOption,
     McpuOption,
     MtripleOption,
+    ProveOption,
 )
 from fuzz.cli.oracles import opened_with_baseline
 from fuzz.cli.outcome import FailOn, FailOnOption, conclude
@@ -90,6 +91,7 @@ def fuzz(
     shard: Annotated[
         str, typer.Option(metavar="I/N", help="Run one share of the cases; see `pylower merge`.")
     ] = "1/1",
+    prove: ProveOption = False,
     fail_on: FailOnOption = FailOn.ANY,
     as_json: JsonOption = False,
 ) -> None:
@@ -120,6 +122,7 @@ def fuzz(
             shard=share,
             reduce=not no_reduce,
             corpus=corpus,
+            prove=prove,
         )
         note(f"seed {seed}, against {', '.join(map(str, builds))}, in {folder.path}")
         stopped = _run(plan, folder, builds, _workers(jobs, scheduler))

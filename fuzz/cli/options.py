@@ -73,6 +73,9 @@ FunctionsOption = Annotated[
     list[str] | None,
     typer.Option("--function", metavar="NAME", help="Only this function. May be repeated."),
 ]
+ProveOption = Annotated[
+    bool, typer.Option("--prove", help="Also try to prove each output right, for every wave.")
+]
 VerboseOption = Annotated[
     bool,
     typer.Option(

@@ -113,7 +113,10 @@ def _in_mir(file: str, overrides: Overrides, builds: Builds) -> Iterator[_Result
     for run, chain in source.runs():
         require_passes(builds.llvm, run.passes)
         functions, options = [*source.functions(run.target)], Options.of(run)
-        yield from map(_Result, compare(functions, chain, *builds, ir=source.ir, options=options))
+        yield from map(
+            _Result,
+            compare(functions, chain, *builds, ir=source.ir, options=options, waves=source.waves),
+        )
 
 
 def _in_ir(file: str, overrides: Overrides, builds: Builds) -> Iterator[_Result]:

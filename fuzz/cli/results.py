@@ -16,7 +16,7 @@ from fuzz.compare.judging import NOT_JUDGED
 from fuzz.progress import show_progress
 from oracle.explain import explain
 from oracle.llvm import Llvm
-from oracle.verdict import Judgement, Verdict
+from oracle.verdict import Judgement, Proof, Verdict
 
 FORMAT_VERSION = 1
 
@@ -46,8 +46,9 @@ class Place(NamedTuple):
 class Results:
     """The results of one command. Each has a judgement for one or more named candidates."""
 
-    def __init__(self, as_json: bool, verbose: bool = False) -> None:
-        self.verbose = verbose
+    def __init__(self, as_json: bool, verbose: bool = False, prove: bool = False) -> None:
+        self.verbose, self._prove = verbose, prove
+        self._proofs: Counter[str] = Counter()
         self._rows: list[dict[str, Any]] | None = [] if as_json else None
         self._counts: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
         self._changes: Counter[Change] = Counter()
@@ -133,6 +134,12 @@ class Results:
         self._unreachable += best.blocks_unreachable
         for name, judgement in judgements.items():
             self._counts[name][judgement.verdict] += 1
+        proofs = {name: j.proof for name, j in judgements.items() if j.verdict is Verdict.OK}
+        if self._prove:
+            proof, replay = proofs.get(LLVM, proofs.get(_LONE)), replay and f"{replay} --prove"
+            self._proofs.update([proof.kind] if proof else ())
+            row = {**row, "proof": proof and proof.kind, "proof_bound": proof and proof.bound}
+            remarks = [*_proofs_in_words(proofs, len(judgements) > 1), *remarks]
         if self._rows is not None:
             self._rows.append({**row, **_as_fields(judgements, best, replay)})
             return
@@ -156,7 +163,18 @@ class Results:
             parts.append(", ".join(f"{self._changes[c]} {c}" for c in Change))
         if self._blocks:
             parts.append(_coverage(self._reached, self._unreachable, self._blocks))
+        if self._prove:
+            parts.append("proofs: {full} full, {bounded} bounded".format_map(self._proofs))
         return "; ".join(parts)
+
+
+def _proofs_in_words(proofs: Mapping[str, Proof | None], are_named: bool) -> list[str]:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for name, proof in proofs.items():
+        text = "proved for every wave" if proof else "not proved"
+        limit = f" that runs no loop over {proof.bound} times" if proof and proof.bound else ""
+        names[text + limit].append(name)
+    return [f"{', '.join(who)}: {text}" if are_named else text for text, who in names.items()]
 
 
 def _coverage(reached: int, unreachable: int, blocks: int) -> str:

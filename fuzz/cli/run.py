@@ -18,6 +18,7 @@ from fuzz.cli.options import (
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from oracle.verdict import Wave
     from pylower.mir.model import Function
 
 
@@ -25,7 +26,7 @@ def run(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A .mir file, or - for stdin.")],
     wave: Annotated[
         int,
-        typer.Option(min=0, metavar="N", help="Which seeded wave; a counterexample names one."),
+        typer.Option(min=0, metavar="N", help="Which wave; a counterexample names one."),
     ] = 0,
     passes: PassOption = None,
     mcpu: McpuOption = None,
@@ -41,21 +42,22 @@ def run(
     from fuzz.cli.source import Source, require_functions
     from oracle.judge import WAVES
 
-    if wave >= WAVES:
-        raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")
     source = Source(file, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
+    stored = next((each for each in source.waves if each.seed == wave), None)
+    if wave >= WAVES and not stored:
+        raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")
     chain = source.stated_passes()
     seen, simulated = [], []
     for fn in source.functions():
         seen.append(fn.label)
-        simulated.append(_show_wave(fn, wave, chain))
+        simulated.append(_show_wave(fn, wave, stored, chain))
     require_functions(functions, seen)
     if not (simulated and all(simulated)):
         note(f"{source.path}: {sum(simulated)} of {len(simulated)} functions could be simulated")
         raise typer.Exit(Status.UNJUDGED)
 
 
-def _show_wave(fn: Function, wave: int, chain: Sequence[str]) -> bool:
+def _show_wave(fn: Function, wave: int, stored: Wave | None, chain: Sequence[str]) -> bool:
     """Print the wave's whole path, or why there is none. Returns whether there is one."""
     from oracle.explain import hex_mask
     from oracle.judge import trace
@@ -64,7 +66,7 @@ def _show_wave(fn: Function, wave: int, chain: Sequence[str]) -> bool:
 
     title = f"{fn.label}: {fn.target}, wave {wave}"
     try:
-        path = trace(fn, wave, chain)
+        path = trace(fn, stored or wave, chain)
     except (UnsupportedError, OperandError) as error:
         print(f"{title}: cannot be simulated: {error}\n")
         return False

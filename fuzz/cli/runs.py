@@ -29,6 +29,7 @@ class Overrides:
     functions: Sequence[str] | None = None
     global_isel: bool | None = None
     llc_args: Sequence[str] | None = None
+    prove: bool = False
 
     @property
     def pass_names(self) -> tuple[str, ...]:

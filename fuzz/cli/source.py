@@ -14,6 +14,7 @@ from fuzz.cli.formats import require_mir
 from fuzz.cli.options import known_passes, override_target, parse_passes, pass_choices
 from fuzz.cli.runs import Overrides, runs_of
 from oracle.preconditions import passes_due
+from oracle.verdict import Wave
 from pylower.mir import documents
 from pylower.mir.model import Function
 from pylower.mir.parser import ModuleReader
@@ -42,7 +43,7 @@ class Source:
         require_mir(path, overrides.mcpu)
         self._held = _hold_if_stream(path)
         reader = self.reader()
-        self.ir = reader.ir
+        self.ir, self._head = reader.ir, reader.head
         self.run = read_run_options(reader.head if use_run_line else "", self.path)
         base = self.run.target if overrides.mtriple else reader.default_target(self.run)
         self.target = override_target(base, overrides.mcpu, overrides.mattr, overrides.mtriple)
@@ -51,6 +52,12 @@ class Source:
     def options(self) -> Options:
         options, level = Options.of(self.run), self.overrides.opt_level
         return options if level is None else replace(options, opt_level=level)
+
+    @property
+    def waves(self) -> tuple[Wave, ...]:
+        from fuzz.compare.waves import read_waves
+
+        return read_waves(self._head, self.path)
 
     def reader(self) -> ModuleReader:
         chunks = documents.read_chunks(self.path) if self._held is None else self._held

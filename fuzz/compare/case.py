@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
+from fuzz.compare.waves import read_waves, wave_lines
 from oracle.llvm.bundle import Bundle, Member, read_ir_section
 from oracle.llvm.passes import is_limit
+from oracle.verdict import Wave
 from pylower.mir.documents import read_chunks
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_module
@@ -29,6 +31,8 @@ class TestCase:
     options: Options = field(default_factory=Options)
     ir: str | None = None
     """The IR section that it came with; None if its convention and attributes say all."""
+    waves: tuple[Wave, ...] = ()
+    """A solver's, on which it fails."""
 
     @property
     def length(self) -> int:
@@ -61,7 +65,8 @@ class TestCase:
 
     def text(self, notes: Iterable[str] = ()) -> str:
         """A file that `check` and llc take as it is. `notes` go under the RUN line."""
-        return f"{self.run_options.run_line()}\n{comment(notes)}{self.module_text()}"
+        head = f"{self.run_options.run_line()}\n{comment(notes)}{wave_lines(self.waves)}"
+        return head + self.module_text()
 
 
 def ir_file(ir: str, options: RunOptions, notes: Iterable[str]) -> str:
@@ -79,8 +84,8 @@ def read_cases(text: str, path: str = "<string>") -> list[TestCase]:
     """The functions of a file whose RUN line gives its options."""
     run = next(iter(read_run_lines(text, path)), RunOptions())
     module = parse_module(text, path=path)
-    options = Options.of(run)
-    return [TestCase(function, passes_of(run), options, module.ir) for function in module.functions]
+    rest = passes_of(run), Options.of(run), module.ir, read_waves(text, path)
+    return [TestCase(function, *rest) for function in module.functions]
 
 
 def read_case_file(path: Path) -> list[TestCase]:

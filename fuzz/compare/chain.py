@@ -37,7 +37,7 @@ def guilty_case(failing: Comparison, llvm: Llvm) -> TestCase:
                 function = parse_function(outcome.text, case.function)
                 break
     others = tuple(option for option in case.options.others if not is_limit(option))
-    return TestCase(function, (guilty,), replace(case.options, others=others), case.ir)
+    return TestCase(function, (guilty,), replace(case.options, others=others), case.ir, case.waves)
 
 
 def _shorter(case: TestCase, llvm: Llvm) -> Iterator[tuple[str, TestCase | None]]:

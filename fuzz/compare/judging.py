@@ -36,6 +36,7 @@ class Judge:
         case: TestCase,
         *,
         thorough: bool = True,
+        prove: bool = False,
         generated: bool = False,
         context: Callable[[], Context | None] = lambda: None,
         passes: Sequence[str] | None = None,
@@ -46,6 +47,7 @@ class Judge:
         are those of a range."""
         self._case, self._thorough, self._generated = case, thorough, generated
         self._context, self._passes = context, passes or case.passes
+        self._prove = prove
         self._judged: dict[str, Judgement] = {}
 
     def compare(self, outputs: Mapping[str, Output]) -> Comparison:
@@ -64,7 +66,10 @@ class Judge:
             return Comparison(self._case, judgements)
         texts = {name: output.text for name, output in outputs.items() if output.text}
         workarounds = frozenset().union(*(output.workarounds for output in outputs.values()))
-        return Comparison(self._case, judgements, texts, workarounds)
+        shown = (each.counterexample.data for each in judgements.values() if each.counterexample)
+        solved = {wave.seed: wave for wave in shown if wave and wave.is_solved}
+        case = replace(self._case, waves=(*solved.values(),))
+        return Comparison(case, judgements, texts, workarounds)
 
     @cached_property
     def _reference(self) -> Reference:
@@ -73,7 +78,13 @@ class Judge:
         function, passes = self._case.function, self._passes
         context = self._context() or Context()
         return Reference(
-            function, passes, self._thorough, assume_valid=self._generated, context=context
+            function,
+            passes,
+            self._thorough,
+            assume_valid=self._generated,
+            prove=self._prove,
+            waves=self._case.waves,
+            context=context,
         )
 
     def _judge_all(self, outputs: Mapping[str, Output]) -> dict[str, Judgement]:

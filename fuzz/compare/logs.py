@@ -20,16 +20,20 @@ _LAST_PASS: Final = "branch-relaxation"
 
 
 def check_log(
-    logged: Sequence[LoggedFunction], passes: Sequence[str] = (), functions: Sequence[str] = ()
+    logged: Sequence[LoggedFunction],
+    passes: Sequence[str] = (),
+    functions: Sequence[str] = (),
+    *,
+    prove: bool = False,
 ) -> Iterator[Checked | NotRun]:
     """As `check_ir`, but the default is only `PIPELINE`."""
     for together in _modules(logged):
         module = module_of([each for each in together if _reaches_final_code(each)])
-        make = partial(Pipeline, module=module)
+        make = partial(Pipeline, module=module, prove=prove)
         for each in together:
             if not functions or each.label in functions:
                 compiled = Compiled(each.label, each.target, each, make, unseen=_unseen(each))
-                judge = StageJudge(RunOptions(each.target))
+                judge = StageJudge(RunOptions(each.target), prove=prove)
                 yield from judge.check([(compiled, None)], passes or [PIPELINE])
 
 

@@ -44,6 +44,7 @@ def check_ir(
     functions: Sequence[str] = (),
     *,
     thorough: bool = True,
+    prove: bool = False,
 ) -> Iterator[Checked | NotRun | Dropped]:
     """Judge each function at each of `passes`, which may be `PIPELINE` or any machine pass.
 
@@ -54,7 +55,7 @@ def check_ir(
     present = passes_in(options.opt_level, options.extra)
     chosen = [name for name in present if name in passes or not passes]
     chosen += [name for name in dict.fromkeys(passes or [PIPELINE]) if name not in PASSES]
-    new = _compiled(llvm, source, names, thorough)
+    new = _compiled(llvm, source, names, thorough, prove)
     old = _by_baseline(baseline, source, names, thorough) if baseline else repeat(None)
     dropped: list[Dropped] = []
 
@@ -65,7 +66,8 @@ def check_ir(
             else:
                 dropped.append(Dropped(pair[0].name))
 
-    yield from StageJudge(options, thorough, llvm, baseline, source.module).check(pairs(), chosen)
+    judge = StageJudge(options, thorough, llvm, baseline, source.module, prove)
+    yield from judge.check(pairs(), chosen)
     yield from dropped
     absent = [name for name in passes if name in PASSES and name not in present]
     yield from (NotRun(name, pass_name) for name in names for pass_name in absent)
@@ -89,7 +91,7 @@ def compare_pipelines(
 
 
 def _compiled(
-    llvm: Llvm, source: IrSource, names: Sequence[str], thorough: bool
+    llvm: Llvm, source: IrSource, names: Sequence[str], thorough: bool, prove: bool = False
 ) -> Iterator[Compiled]:
     from oracle.pipeline import Pipeline, module_of  # A campaign's main process needs no numpy.
 
@@ -100,7 +102,9 @@ def _compiled(
             if found.compilation is not latest:
                 latest = found.compilation
                 module = module_of([*latest.functions.values()])
-            compiled.make_pipeline = partial(Pipeline, module=module, thorough=thorough)
+            compiled.make_pipeline = partial(
+                Pipeline, module=module, thorough=thorough, prove=prove
+            )
         yield compiled
 
 

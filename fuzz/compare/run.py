@@ -15,7 +15,7 @@ from oracle.llvm import Llvm, batch
 from oracle.llvm.passes import name_of, pipeline_of, stops_within
 from oracle.llvm.protocol import UnsupportedError
 from oracle.preconditions.placement import misplaced
-from oracle.verdict import Judgement, Verdict
+from oracle.verdict import Judgement, Verdict, Wave
 from pylower.mir.model import Function
 from pylower.passes.options import Options
 
@@ -30,7 +30,9 @@ def compare_each(
     *,
     ir: str | None = None,
     options: Options = _DEFAULT_OPTIONS,
+    waves: tuple[Wave, ...] = (),
     thorough: bool = True,
+    prove: bool = False,
     generated: bool = False,
     verify_python: bool = True,
 ) -> list[list[Comparison]]:
@@ -39,7 +41,7 @@ def compare_each(
     `ir` is the IR section that the functions came with. See `Judge` for `thorough` and
     `generated`. Without `verify_python`, pylower's outputs are only simulated, which saves a run.
     """
-    cases = [TestCase(function, tuple(passes), options, ir) for function in functions]
+    cases = [TestCase(function, tuple(passes), options, ir, waves) for function in functions]
     ours = run_python(cases) if has_python_version(passes) else []
     # Nearly every case that aborts llc meets a known bug. Running those apart saves a sixth of a
     # campaign's time, since the others then run only once.
@@ -53,7 +55,7 @@ def compare_each(
     within = _passes_within(cases[0], llvms[0]) if cases and cases[0].is_range else None
     results = []
     for place, case in enumerate(cases):
-        judge = Judge(case, thorough=thorough, generated=generated, passes=within)
+        judge = Judge(case, thorough=thorough, prove=prove, generated=generated, passes=within)
         shared = {name: outputs[place] for name, outputs in others.items()}
         row = [judge.compare({LLVM: outputs[place], **shared}) for outputs in tested]
         results.append(row if ours else [*map(_excused, row, llvms)])
@@ -68,7 +70,9 @@ def compare(
     *,
     ir: str | None = None,
     options: Options = _DEFAULT_OPTIONS,
+    waves: tuple[Wave, ...] = (),
     thorough: bool = True,
+    prove: bool = False,
     generated: bool = False,
     verify_python: bool = True,
 ) -> list[Comparison]:
@@ -80,7 +84,9 @@ def compare(
         baseline,
         ir=ir,
         options=options,
+        waves=waves,
         thorough=thorough,
+        prove=prove,
         generated=generated,
         verify_python=verify_python,
     )
@@ -89,7 +95,9 @@ def compare(
 
 def compare_case(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Comparison:
     functions = [case.function]
-    return compare(functions, case.passes, llvm, baseline, ir=case.ir, options=case.options)[0]
+    return compare(
+        functions, case.passes, llvm, baseline, ir=case.ir, options=case.options, waves=case.waves
+    )[0]
 
 
 def _excused(comparison: Comparison, llvm: Llvm) -> Comparison:

@@ -107,6 +107,7 @@ class StageJudge:
     """The build under test; None for a log."""
     baseline: Llvm | None = None
     source: Module | None = None
+    prove: bool = False
 
     def check(self, pairs: Iterable[Pair], passes: Sequence[str]) -> Iterator[Checked | NotRun]:
         """Function by function, in the order of `passes`, but with `PIPELINE` last."""
@@ -182,7 +183,9 @@ class StageJudge:
         return min(judged, key=lambda pair: _rank(pair[1]))
 
     def _compare(self, compiled: Compiled, given: _Input) -> Comparison:
-        judge = Judge(given.case, thorough=self.thorough, context=compiled.context)
+        judge = Judge(
+            given.case, thorough=self.thorough, prove=self.prove, context=compiled.context
+        )
         return judge.compare(given.outputs)
 
     def _as_a_whole(self, new: Compiled, old: Compiled | None) -> Checked:

@@ -1,6 +1,6 @@
 """What sampling may ask of a solver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,14 +17,16 @@ class Found(NamedTuple):
 class Guide:
     """For one candidate. This one knows nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, proves: bool = False) -> None:
+        self.proves = proves
+        """Whether a proof was asked for."""
         self.unreachable: tuple[set[int], set[int]] = set(), set()
         """The blocks of each side that no live lane reaches, and that need no other wave."""
         self.bound: int | None = None
         """If that is only known of the waves that run no loop more often than this in a row."""
         self.proof: Proof | None = None
 
-    def more(self, ran: Sequence[Ran], is_due: bool) -> Found | None:
+    def more(self, ran: Sequence[Ran], is_due: Callable[[], object]) -> Found | None:
         """Waves for what each side has not run. It `is_due` if `ok` waits for that."""
         return None
 
@@ -39,4 +41,8 @@ class Guide:
         notes = [judgement.detail]
         if self.bound and self.proof != Proof():
             notes += [f"no wave reaches some blocks within {self.bound} trips of each loop"]
-        return replace(judgement, detail="; ".join(filter(None, notes)), proof=self.proof)
+        return replace(
+            judgement,
+            detail="; ".join(filter(None, notes)),
+            proof=self.proof if self.proves else None,
+        )

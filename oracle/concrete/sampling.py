@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
@@ -17,9 +17,9 @@ from oracle.explain import summary
 from oracle.semantics.value import Value
 from oracle.stages.entry import Entry, constants_of
 from oracle.stages.program import Program
-from oracle.verdict import Counterexample, Judgement, Proof, Verdict, Wave
+from oracle.verdict import SEEDED_WAVES, Counterexample, Judgement, Proof, Verdict, Wave
 
-MOST_WAVES: Final = 4096
+MOST_WAVES: Final = SEEDED_WAVES
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
 _WAVES_A_STEP: Final = 48
 """A step costs twice as much for this many waves as for none."""
@@ -148,10 +148,11 @@ class Samples:
                 _ran([(each.reference, each.compared) for each in outcomes]),
                 _ran([(each.candidate, each.compared) for each in outcomes]),
             ]
-            if found := guide.more(ran, bool(self._unseen(coverage, outcomes, ran, guide))):
+            lacking = partial(self._unseen, coverage, outcomes, ran, guide)
+            if found := guide.more(ran, lacking):
                 self.add_found(found)
                 continue
-            unseen = self._unseen(coverage, outcomes, ran, guide)
+            unseen = lacking()
             lacks_blocks = len(self._reached | guide.unreachable[0]) < len(self.program.blocks)
             if not self._wants_more(bool(unseen) or (self.is_thorough and lacks_blocks)):
                 break

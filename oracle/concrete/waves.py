@@ -213,7 +213,7 @@ class Waves:
     def _as_spelt(self, name: str, seeded: Array, width: int) -> Value:
         for row, wave in enumerate(self.waves if name in self._spelt else ()):
             if name in wave.inputs:
-                seeded[row] = wave.inputs[name]
+                seeded[row] = np.resize(np.array(wave.inputs[name], np.uint64), seeded.shape[1])
         return Value(ARRAYS, seeded, width)
 
 

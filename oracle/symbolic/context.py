@@ -65,6 +65,9 @@ class Context:
 
         return self.with_any_scratch(both)
 
+    def is_seen(self, bit: Value, excused: Value) -> bool:
+        return bool((self.samples[bit.data] & ~self.samples[excused.data]).any())
+
     def is_impossible(
         self, bit: Value, excused: Value, limit: int, *, relates: bool = True
     ) -> bool:
@@ -74,7 +77,7 @@ class Context:
             return True
         key = bit.data, excused.data, relates
         answer, tried = self._answers.get(key, (False, 0))
-        if answer or tried >= limit or (self.samples[bit.data] & ~self.samples[excused.data]).any():
+        if answer or tried >= limit or self.is_seen(bit, excused):
             return answer
         from oracle.symbolic import solver
         from oracle.symbolic.encoding import Precision

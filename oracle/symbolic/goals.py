@@ -6,7 +6,6 @@ from typing import Final
 import numpy as np
 
 from oracle.concrete.arrays import Array
-from oracle.concrete.sampling import MOST_WAVES
 from oracle.symbolic.bits import Term, cone
 from oracle.symbolic.climbing import climb, distance
 from oracle.symbolic.context import Context
@@ -14,7 +13,7 @@ from oracle.symbolic.evaluation import Evaluation
 from oracle.symbolic.inputs import is_noise
 from oracle.symbolic.models import LEAVES, Model, Variations
 from oracle.symbolic.terms import HEAVY
-from oracle.verdict import Wave
+from oracle.verdict import SEEDED_WAVES, Wave
 
 _ROWS: Final = 48
 _FLOATS: Final = HEAVY - {"mul", "udiv", "urem"} | {"approximate"}
@@ -23,7 +22,7 @@ _LARGEST_FOR_ALL_LANES: Final = 150
 
 class Finder:
     def __init__(self, context: Context) -> None:
-        self._context, self._seed = context, MOST_WAVES
+        self._context, self._seed = context, SEEDED_WAVES
         self.was_too_hard = False
         """Whether the solver ran out of budget on the last goal."""
 

@@ -13,7 +13,7 @@ gives the same waves on every run.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from typing import Final
 
 from oracle.concrete.guide import Found, Guide
@@ -47,36 +47,43 @@ _WAVES_A_BATCH: Final = 128
 
 class Search(Guide):
     def __init__(self, samples: Samples, candidate: Program, proves: bool) -> None:
-        super().__init__()
+        super().__init__(proves)
         self._programs, self._entry = (samples.program, candidate), samples.entry
-        self._is_thorough, self._proves = samples.is_thorough, proves
+        self._is_thorough = samples.is_thorough
         self._context = Context(*self._programs, self._entry, samples.constants)
         self._finder = Finder(self._context)
         self._ran: Sequence[Ran] = ()
-        self._is_due, self._proof_budget = False, 0
+        self._is_due: Callable[[], object] = bool
+        self._proof_budget = 0
+        self._beyond: tuple[dict[int, int], dict[int, int]] = {}, {}
+        """Each side's blocks that no wave reaches within a bound, with that bound."""
         self._batches = self._search()
 
-    def more(self, ran: Sequence[Ran], is_due: bool) -> Found | None:
+    def more(self, ran: Sequence[Ran], is_due: Callable[[], object]) -> Found | None:
         self._ran, self._is_due = ran, is_due
         with deep_recursion():
             return next(self._batches, None)
 
     def _search(self) -> Iterator[Found]:
-        if self._proves or self._is_due:
-            self._prove(_FOR_A_PROOF if self._proves else _FOR_A_QUICK_PROOF)
+        if self.proves or self._is_due():
+            self._prove(_FOR_A_PROOF if self.proves else _FOR_A_QUICK_PROOF)
         if self._is_thorough and (self._missing(0) or self._missing(1)):
-            is_due = self._is_due and self.proof != Proof()
+            is_due = self._is_due() and self.proof != Proof()
             yield from self._within(
                 _FOR_CHANGED_BLOCKS if is_due else _FOR_OTHER_BLOCKS, self._blocks
             )
-        if not (self._proves or self.proof):
-            self._prove(_FOR_A_LAST_PROOF if self._is_due else _FOR_A_QUICK_PROOF)
+            for side, beyond in enumerate(self._beyond):
+                for number in filter(beyond.__contains__, self._missing(side)):
+                    self.unreachable[side].add(number)
+                    self.bound = min(self.bound or beyond[number], beyond[number])
+        if not (self.proves or self.proof):
+            self._prove(_FOR_A_LAST_PROOF if self._is_due() else _FOR_A_QUICK_PROOF)
         if self.proof is None or self.proof.bound:
-            yield from self._within(_FOR_COMPARISONS * (1 + 3 * self._proves), self._comparisons)
+            yield from self._within(_FOR_COMPARISONS * (1 + 3 * self.proves), self._comparisons)
 
     def _prove(self, units: int) -> None:
         if units > self._proof_budget:
-            self.proof = prove(self._context, self._ran[0].live, self._sized(units), self._proves)
+            self.proof = prove(self._context, self._ran[0].live, self._sized(units), self.proves)
             self._proof_budget = units
 
     def _sized(self, units: int) -> int:
@@ -105,25 +112,16 @@ class Search(Guide):
 
     def _blocks(self) -> Iterator[Found]:
         """The candidate's mostly follow the reference's."""
-        context = self._context
-        beyond: list[tuple[set[int], int]] = [(set(), 0), (set(), 0)]
-        try:
-            for trips in _TRIPS:
-                for side, program in enumerate(self._programs):
-                    if not self._missing(side) or not (loops_of(program) or trips == _TRIPS[0]):
-                        continue
-                    run, bound = context.with_any_scratch(partial(self._unrolled, program, trips))
-                    cut_off: set[int] = set()
-                    yield from self._reach(side, run, cut_off, 2 * run.steps)
-                    if trips == _TRIPS[0] and self._missing(side) and loops_of(program):
-                        yield from self._reach_in_any_trip(side)
-                    elif cut_off and has_room(context, run, self._ran[side].live):
-                        beyond[side] = cut_off, bound
-        finally:
-            for side, (blocks, bound) in enumerate(beyond):
-                if blocks := blocks.intersection(self._missing(side)):
-                    self.unreachable[side].update(blocks)
-                    self.bound = min(self.bound or bound, bound)
+        for trips in _TRIPS:
+            for side, program in enumerate(self._programs):
+                is_first = trips == _TRIPS[0]
+                if self._missing(side) and (is_first or loops_of(program)):
+                    unrolled = partial(self._unrolled, program, trips)
+                    run, bound = self._context.with_any_scratch(unrolled)
+                    counts = not is_first and has_room(self._context, run, self._ran[side].live)
+                    yield from self._reach(side, run, 2 * run.steps, bound if counts else None)
+                if is_first and self._missing(side) and loops_of(program):
+                    yield from self._reach_in_any_trip(side)
 
     def _unrolled(self, program: Program, trips: int) -> tuple[Run, int]:
         context, loops = self._context, Unrolled(trips)
@@ -141,23 +139,23 @@ class Search(Guide):
             run = context.with_any_scratch(
                 lambda: cuts.settled(scratch_is_memory=context.scratch_is_memory)
             )
-            yield from self._reach(side, run, set(), None if self._is_due else 2 * run.steps)
+            yield from self._reach(side, run, None if self._is_due() else 2 * run.steps, None)
 
-    def _reach(self, side: int, run: Run, cut_off: set[int], steps: int | None) -> Iterator[Found]:
-        """`cut_off` gets the blocks that no wave reaches within the run's bound."""
+    def _reach(self, side: int, run: Run, steps: int | None, bound: int | None) -> Iterator[Found]:
+        """With a `bound`, the run is long enough for the waves that it follows to end."""
         tried: set[int] = set()
 
         def goals() -> Iterator[list[Wave]]:
             for number in self._missing(side):
                 if number not in tried:
                     tried.add(number)
-                    yield self._for_block(side, run, number, cut_off)
+                    yield self._for_block(side, run, number, bound)
 
         while not tried.issuperset(self._missing(side)):
             self._context.budget.spend(1)
             yield from self._batch(goals(), steps)
 
-    def _for_block(self, side: int, run: Run, number: int, cut_off: set[int]) -> list[Wave]:
+    def _for_block(self, side: int, run: Run, number: int, bound: int | None) -> list[Wave]:
         """Where no live lane can be on, any wave that enters will do."""
         context, limit = self._context, self._context.budget.left // 4
         excused = run.dropped & (side == 0)
@@ -165,15 +163,18 @@ class Search(Guide):
         wanted = [run.reached[number], run.entered[number]]
         for lanes in wanted[: 1 + (number not in self._ran[side].entered)]:
             if not is_impossible(lanes, limit=limit // 20):
-                goal = [lanes.data, (~run.dropped).data]
+                goal = [lanes.data, (~(run.dropped | run.unfollowed & bool(bound))).data]
                 if waves := self._finder.waves(goal, _WAVES_A_BLOCK, limit):
+                    self._beyond[side].pop(number, None)
                     return waves
                 if self._finder.was_too_hard or not is_impossible(lanes, limit=limit):
                     return []
         # A candidate that branches on an undefined value may go anywhere.
         if is_impossible(run.abandoned | run.dropped & run.launched.ne(0), limit=limit // 20):
-            is_whole = is_impossible(run.unfollowed, limit=limit // 20)
-            (self.unreachable[side] if is_whole else cut_off).add(number)
+            if is_impossible(run.unfollowed, limit=limit // 20):
+                self.unreachable[side].add(number)
+            elif bound:
+                self._beyond[side][number] = bound
         return []
 
     # Comparisons.
@@ -182,13 +183,15 @@ class Search(Guide):
         context, settled = self._context, set[object]()
         for trips in _TRIPS:
             reference, candidate, _ = context.unrolled(trips)
-            goals = self._goals(reference, candidate, settled)
+            goals = self._goals(reference, candidate, settled, must_end=trips != _TRIPS[0])
             for _ in range(2):
                 yield from self._batch(goals, 2 * reference.steps)
             if reference.unfollowed.is_zero:
                 return
 
-    def _goals(self, reference: Run, candidate: Run, settled: set[object]) -> Iterator[list[Wave]]:
+    def _goals(
+        self, reference: Run, candidate: Run, settled: set[object], *, must_end: bool
+    ) -> Iterator[list[Wave]]:
         """The cheapest first. `settled` has those that need not be asked again in a longer run."""
         context, terms = self._context, self._context.terms
         valid = (~reference.dropped).data
@@ -200,11 +203,11 @@ class Search(Guide):
                 conditions = [c for c in conditions if not c.bit.args or c.bit.args[0] in used]
                 for kind, bit in enumerate(_outcomes(run, conditions)):
                     if (side, site, kind) not in settled:
-                        wanted[side, site, kind] = [bit, valid]
+                        wanted[side, site, kind] = [bit, within if must_end else valid]
         wanted |= {each.data: [each.data, within] for each in differences(reference, candidate)}
         goals: dict[Term, tuple[list[Term], list[object]]] = {}
         for key, goal in wanted.items():
-            if goal[0] is not terms.false:
+            if terms.false not in goal:
                 if (context.samples[goal[0]] & context.samples[goal[1]]).any():
                     settled.add(key)
                 else:
@@ -229,13 +232,15 @@ def _used(run: Run) -> set[Term]:
 
 
 def _outcomes(run: Run, conditions: Sequence[Condition]) -> list[Term]:
-    """Where a step's bit is set, where it is clear, and where it compares equal numbers."""
+    """Where a step's bit is set, where it is clear, and where it compares equal numbers: in the
+    first and last few trips that can have that outcome."""
     terms = run.terms
-    outcomes = [terms.false] * 3
+    outcomes: list[list[Term]] = [[], [], []]
     for bit, lanes, compared in conditions:
         ties = terms.false
         for op, a, b in compared:
             ties = terms.feq(a, b, a.width) if op[0] == "f" else terms.eq(a, b)
-        for kind, where in enumerate((bit, terms.negated(bit), ties)):
-            outcomes[kind] = terms.either(outcomes[kind], terms.both(where, lanes))
-    return outcomes
+        for trips, where in zip(outcomes, (bit, terms.negated(bit), ties), strict=True):
+            if (there := terms.both(where, lanes)) is not terms.false:
+                trips.append(there)
+    return [reduce(terms.either, trips[:3] + trips[3:][-3:], terms.false) for trips in outcomes]

@@ -142,6 +142,7 @@ class LlvmProbe(Probe):
             self._baseline,
             ir=like.ir,
             options=like.options,
+            waves=like.waves,
             thorough=self._thorough,
             verify_python=self._verify_python,
         )

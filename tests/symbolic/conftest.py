@@ -1,0 +1,3 @@
+from tests.simulator.conftest import function
+
+__all__ = ["function"]
