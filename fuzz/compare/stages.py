@@ -19,6 +19,7 @@ from oracle.llvm.protocol import RELEASES
 from oracle.verdict import Judgement, Verdict
 from pylower.ir.model import Module
 from pylower.ir.printer import print_module
+from pylower.mir.canonical import prints_alike
 from pylower.mir.errors import MirError
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
@@ -183,9 +184,15 @@ class StageJudge:
         return min(judged, key=lambda pair: _rank(pair[1]))
 
     def _compare(self, compiled: Compiled, given: _Input) -> Comparison:
-        judge = Judge(
-            given.case, thorough=self.thorough, prove=self.prove, context=compiled.context
+        """Where no candidate changes anything, there is nothing for more waves to find."""
+        after, text = given.run.after, given.outputs[LLVM].text
+        is_idle = (
+            after
+            and not after.changed
+            and all(prints_alike(text, output.text) for output in given.outputs.values())
         )
+        thorough = self.thorough and not is_idle
+        judge = Judge(given.case, thorough=thorough, prove=self.prove, context=compiled.context)
         return judge.compare(given.outputs)
 
     def _as_a_whole(self, new: Compiled, old: Compiled | None) -> Checked:
