@@ -16,7 +16,7 @@ from fuzz.cli.results import Place, Results
 from fuzz.cli.runs import Overrides, replay_options, runs_of, unusual_options
 from fuzz.compare import Builds
 from fuzz.compare.final import PIPELINE
-from fuzz.compare.ir_source import IrSource, contents, read_ir
+from fuzz.compare.ir_source import IrError, IrSource, contents, read_ir
 from fuzz.compare.pipeline import Dropped, check_ir
 from fuzz.compare.stages import Checked, NotRun
 from fuzz.progress import show_progress
@@ -24,7 +24,7 @@ from oracle.llvm import Llvm
 from oracle.llvm.protocol import UnsupportedError, decode, is_bitcode
 from pylower.ir.extract import shown_name
 from pylower.mir.documents import normalise
-from pylower.mir.runline import RunOptions
+from pylower.mir.runline import RunOptions, read_run_lines
 
 _DISCARDABLE: Final = re.compile("private|internal|linkonce|available_externally")
 
@@ -40,6 +40,7 @@ class IrFile:
         require_ir_or_mir(path, overrides.mcpu)
         data = contents(Path(path))
         text = "" if is_bitcode(data) else normalise(decode(data))
+        self._is_edited = any(run.input_is_piped for run in read_run_lines(text, path))
         self.runs = runs_of(text, path, overrides, lambda run: [_whole_pipeline(run)])
 
     def require_passes(self, llvm: Llvm) -> None:
@@ -47,7 +48,13 @@ class IrFile:
 
     def read(self, llvm: Llvm, run: RunOptions) -> IrSource:
         show_progress(f"{self.path}: compiling")
-        return read_ir(Path(self.path), llvm, run)
+        try:
+            return read_ir(Path(self.path), llvm, run)
+        except IrError as error:
+            if not self._is_edited:
+                raise
+            hint = "Its RUN lines pipe it through another command; run that, and check the result"
+            raise IrError(f"{str(error).splitlines()[0]}\n{hint}") from None
 
     def results(self, source: IrSource, builds: Builds) -> Iterator[Checked | NotRun | Dropped]:
         """For those of the chosen functions that this file has."""

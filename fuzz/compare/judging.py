@@ -15,11 +15,14 @@ from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
+from pylower.mir.generic import register_types
+from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 
 if TYPE_CHECKING:
     from oracle.judge import Context, Reference
 
+_GENERIC: Final = "generic MIR has no meaning of its own here; check its IR with --global-isel"
 NOT_JUDGED: Final = "waits, hazards and cache control lie outside the model, and are not judged"
 OUTSIDE_THE_MODEL: Final = frozenset(
     "si-insert-waitcnts post-RA-hazard-rec amdgpu-wait-sgpr-hazards amdgpu-insert-delay-alu "
@@ -98,6 +101,9 @@ class Judge:
             if BASELINE in outputs and not broken:
                 judged[BASELINE] = self._judge(outputs[BASELINE])
             return judged
+        if not has_python_version(self._case.passes) and _is_generic(self._case.function):
+            unjudged = Judgement(Verdict.INCONCLUSIVE, _GENERIC)
+            return {name: output.failure or unjudged for name, output in outputs.items()}
         if refusal := _refusal(self._reference.problem):
             return invalid(refusal)
         # An output that needs no parsing goes first, since the others often print like it.
@@ -143,6 +149,12 @@ class Judge:
             judgement = replace(judgement, verdict=Verdict.INCONCLUSIVE, detail=NOT_JUDGED)
         self._judged[output.text] = judgement
         return judgement
+
+
+def _is_generic(fn: Function) -> bool:
+    return any(name.startswith("G_") for name in fn.opcodes()) or (
+        not fn.has("selected") and bool(register_types(fn))
+    )
 
 
 def _refusal(judgement: Judgement | None) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Final
@@ -12,6 +13,7 @@ from fuzz.compare.comparison import Comparison
 from fuzz.compare.judging import Judge
 from fuzz.compare.python import has_python_version, run_python, verified
 from oracle.llvm import Llvm, batch
+from oracle.llvm.failures import REFUSED
 from oracle.llvm.passes import name_of, pipeline_of, stops_within
 from oracle.llvm.protocol import UnsupportedError
 from oracle.preconditions.placement import misplaced
@@ -19,6 +21,10 @@ from oracle.verdict import Judgement, Verdict, Wave
 from pylower.mir.model import Function
 from pylower.passes.options import Options
 
+_BEYOND_THE_GPU: Final = re.compile(
+    "ran out of registers|no registers from class|inline assembly requires|cannot select|unable to "
+    "|.*illegal (?:copy|.GPR to)|.*exceeds limit"
+)
 _DEFAULT_OPTIONS: Final = Options()
 
 
@@ -101,15 +107,21 @@ def compare_case(case: TestCase, llvm: Llvm, baseline: Llvm | None = None) -> Co
 
 
 def _excused(comparison: Comparison, llvm: Llvm) -> Comparison:
-    """A pass owes nothing to input from another stage. The Python passes have finer rules."""
+    """A pass owes nothing to input from another stage, or that asks more than the GPU has.
+
+    The Python passes have finer rules.
+    """
     fn, verdict = comparison.function, comparison.llvm.verdict
     if not verdict.is_wrong:
         return comparison
     first = name_of(llvm, comparison.passes[0].partition("..")[0])
     pipeline = [each.name for each in pipeline_of(llvm, fn.target.llc_args())]
     is_after = any(option.startswith("-start-after") for option in comparison.case.options.others)
-    reason = misplaced(fn, first, pipeline, needs_allocation=verdict is not Verdict.MISCOMPILE)
-    if reason is None or is_after:
+    needs_allocation = verdict is not Verdict.MISCOMPILE
+    reason = None if is_after else misplaced(fn, first, pipeline, needs_allocation=needs_allocation)
+    if verdict is Verdict.CRASH and _BEYOND_THE_GPU.match(comparison.llvm.detail):
+        reason = f"{REFUSED}{comparison.llvm.detail}"
+    if reason is None:
         return comparison
     invalid = Judgement(Verdict.INVALID_INPUT, reason)
     return Comparison(comparison.case, dict.fromkeys(comparison.judgements, invalid))

@@ -7,6 +7,7 @@ import pytest
 
 from fuzz.compare import compare_case
 from fuzz.compare.case import read_case_file
+from fuzz.triage.findings.cause import describe
 from oracle.llvm import open_llvm
 
 BUGS = Path(__file__).with_name("bugs")
@@ -67,6 +68,26 @@ def test_a_pass_outside_the_model_is_not_called_right(check, llc22):
 def test_a_pass_is_not_blamed_for_input_from_another_stage(check, llc22):
     status, answer = check(BUGS / "sink-temporal.mir", "--pass=greedy", "--llvm", llc22)
     assert (status, answer["results"][0]["detail"][:11]) == (3, "wrong stage")
+
+
+def test_generic_mir_raises_no_alarm(check, llc22, tmp_path):
+    (tmp_path / "g.mir").write_text(
+        "name: f\nlegalized: true\nregBankSelected: true\nbody: |\n  bb.0:\n"
+        "    %0:sgpr(s32) = COPY $sgpr0\n    %1:sgpr(s32) = G_ADD %0, %0\n"
+        "    S_ENDPGM 0, implicit %1\n"
+    )
+    status, answer = check("g.mir", "--pass=instruction-select", "--mcpu=gfx900", "--llvm", llc22)
+    assert (status, "--global-isel" in answer["results"][0]["detail"]) == (3, True)
+
+
+def test_two_bugs_of_one_pass_do_not_explain_each_other(llc22):
+    with open_llvm(llc22) as llvm:
+        a, b = (
+            describe(compare_case(read_case_file(BUGS / name)[0], llvm), "llvm")
+            for name in ("fold-dpp-commute.mir", "fold-or-ones.mir")
+        )
+    assert "operands:VALU_dpp" in a.traits
+    assert (a.explains(b), b.explains(a)) == (False, False)
 
 
 def test_bisect_takes_any_pass(pylower, llc):

@@ -46,6 +46,7 @@ _FAMILIES: Final = (
     (re.compile(r"V_(?!SET_INACTIVE|CNDMASK).*"), "VALU"),
     (re.compile(r"(.*?)(?:_B32|_B64)?(?:_e32|_e64)?(?:_term)?"), r"\1"),
 )
+_VIRTUAL: Final = re.compile(r"%\d+")
 _ENCODING: Final = re.compile("_dpp|_sdwa")
 _TYPES: Final = re.compile(r"(?:\.(?:v\d+)?(?:[ifp]|bf)\d+)+$")
 _PLUMBING: Final = re.compile(
@@ -169,6 +170,8 @@ def _differences(comparison: Comparison, candidate: str) -> set[str]:
     left, right = sorted((candidate, other))
     family = _family if has_python_version(comparison.passes) else _operation
     by_opcode = set(_opcode_differences({name: texts[name] for name in (left, right)}, family))
+    if family is _operation:  # Most of these passes' changes delete a move, and say no more.
+        by_opcode.update(_operand_differences((texts[left], texts[right]), family, _VIRTUAL))
     return by_opcode or set(_operand_differences((texts[left], texts[right]), family))
 
 
@@ -181,8 +184,11 @@ def _opcode_differences(texts: dict[str, str], family: Callable[[str], str]) -> 
             yield from (f"{right}:{opcode}" for opcode in b[k:m])
 
 
-def _operand_differences(texts: Sequence[str], family: Callable[[str], str]) -> Iterator[str]:
-    a, b = (canonical_body(text).splitlines() for text in texts)
+def _operand_differences(
+    texts: Sequence[str], family: Callable[[str], str], ignored: re.Pattern[str] | None = None
+) -> Iterator[str]:
+    bodies = map(canonical_body, texts)
+    a, b = ((ignored.sub("%", body) if ignored else body).splitlines() for body in bodies)
     for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         if change != "equal":
             opcodes = _OPCODE.findall("\n".join([*a[i:j], *b[k:m]]))
