@@ -15,7 +15,7 @@ from oracle.postconditions import left_unlowered
 from oracle.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
-from pylower.mir.generic import register_types
+from pylower.mir.generic import register_bank, register_types
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 
@@ -152,9 +152,9 @@ class Judge:
 
 
 def _is_generic(fn: Function) -> bool:
-    return any(name.startswith("G_") for name in fn.opcodes()) or (
-        not fn.has("selected") and bool(register_types(fn))
-    )
+    """A type alone does not tell: SelectionDAG leaves one on a kernel's live-in registers."""
+    classless = (fn.classes.get(n, "_") == "_" or register_bank(fn, n) for n in register_types(fn))
+    return any(name.startswith("G_") for name in fn.opcodes()) or any(classless)
 
 
 def _refusal(judgement: Judgement | None) -> str | None:

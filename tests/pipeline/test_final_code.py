@@ -63,6 +63,11 @@ def test_any_pass_is_judged_in_its_place(check, pylower, llc):
         assert (done.returncode, message in done.stderr) == (2, True)
 
 
+def test_a_kernels_typed_live_ins_do_not_make_it_generic(check, llc22, tmp_path):
+    (tmp_path / "k.ll").write_text(STORE)
+    assert check("k.ll", "--mcpu=gfx900", "--pass=machine-scheduler", "--llvm", llc22)[0] == 0
+
+
 def test_a_fault_and_the_change_that_cancels_it_are_latent(check, llc22):
     _, answer = check(CORPUS / "wqm-helpers-back-in-exact.ll", "--llvm", llc22)
     rows = {row["pass"]: (row["llvm"], row.get("latent")) for row in answer["results"]}
