@@ -26,7 +26,10 @@ def summary(rows: list[Row]) -> str:
 
 def fails_in_llvm(row: Row) -> bool:
     """Whether LLVM aborts on the function, or its verifier rejects it, before the pass."""
-    return bool(row["llvm"] == "invalid-input" and " before si-" in row["detail"])
+    return bool(
+        row["llvm"] == "invalid-input"
+        and (row["pass"] == "pipeline" or " before si-" in row["detail"])
+    )
 
 
 def main() -> None:
@@ -37,7 +40,7 @@ def main() -> None:
     print(f"{len(answer['dropped'])} functions dropped")
     for name, rows in by_pass.items():
         print(f"{name}: {summary(rows)}")
-        odd = [r for r in rows if {r["llvm"], r["pylower"]} != {"ok"} and not fails_in_llvm(r)]
+        odd = [r for r in rows if {r["llvm"], r["pylower"]} - {"ok", None} and not fails_in_llvm(r)]
         kinds = Counter((row["llvm"], row["pylower"], row["detail"][:60]) for row in odd)
         for (llvm, pylower, detail), count in kinds.most_common(10):
             print(f"  {count} llvm {llvm}, pylower {pylower}: {detail}")

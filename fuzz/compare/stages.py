@@ -137,7 +137,8 @@ class StageJudge:
             return None
 
     def _input(self, compiled: Compiled, run: PassRun, name: str, llvm: Llvm | None) -> _Input:
-        before, release = run.before.machine_function(), _release(llvm)
+        before = run.before.machine_function()
+        release = llvm.major if llvm else RELEASES[0]  # Of a log, ask what every release does.
         output = Output(failure=run.failure, release=release)
         if run.after and not (run.failure and has_python_version([name])):
             after = run.after.machine_function() if run.after.changed else before

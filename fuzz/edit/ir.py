@@ -1,11 +1,13 @@
 """Edits that make a function of LLVM IR smaller, and keep it valid.
 
-None brings in `undef`, `poison` or a null pointer. An edit finds its place by name, or by the
-`line` that `numbered` gives, so it still applies after others have.
+None brings in `undef`, `poison` or a null pointer, or makes all lanes store to one address. An
+edit finds its place by name, or by the `line` that `numbered` gives, so it still applies after
+others have.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,6 +21,7 @@ T = TypeVar("T")
 IrEdit = Callable[[Function], None]
 
 _OF_THE_CONVENTION: Final = ("inreg", "byval", "byref", "sret", "signext", "zeroext")
+_LANE_NUMBER: Final = re.compile(r"llvm\.amdgcn\.(?:workitem\.id|mbcnt)")
 _DIVISIONS: Final = ("udiv", "sdiv", "urem", "srem")
 
 
@@ -60,12 +63,17 @@ def ir_edits(fn: Function, is_called: bool) -> Iterator[IrEdit]:
             yield from (partial(_jump, block.name, target) for target in targets)
     yield from (partial(_merge, block.name) for block in reversed(fn.blocks))
     results = [each for each in fn.instructions() if each.result][::-1]
-    yield from (partial(_cut_off, run) for run in _runs([i.result for i in results], shortest=4))
+    per_lane = _per_lane(fn)
+    addresses = _store_addresses(fn) & per_lane
+    loose = [each.result for each in results if each.result not in addresses]
+    yield from (partial(_cut_off, run) for run in _runs(loose, shortest=4))
     for each in results:
         operands = [] if each.opcode == "phi" else each.operands
         alike = [v for v in operands if type(v) is Local and v.type == each.type]
         for value in dict.fromkeys([*_stand_ins(fn, each), *alike]):
-            yield partial(_substitute, each.result, value)
+            is_per_lane = type(value) is Local and value.name in per_lane and not each.callee
+            if is_per_lane or each.result not in addresses:
+                yield partial(_substitute, each.result, value)
     yield from (partial(_drop_attributes, run) for run in _runs([*fn.attributes], shortest=1))
     yield _drop_value_attributes
     if not is_called:
@@ -82,6 +90,28 @@ def _runs(items: Sequence[T], shortest: int) -> Iterator[Sequence[T]]:
 
 def _ends_block(fn: Function, instruction: Instruction) -> bool:
     return any(block.instructions[-1] is instruction for block in fn.blocks)
+
+
+def _per_lane(fn: Function) -> set[str]:
+    """The values that are computed from a lane's number or its own arguments."""
+    names = {each.result for each in fn.instructions() if _LANE_NUMBER.match(each.callee_name)}
+    if fn.calling_convention != "amdgpu_kernel":
+        names |= {each.name for each in fn.parameters if "inreg" not in each.attributes}
+    while True:
+        users = {i.result for i in fn.instructions() if i.result and names & {*_locals(i)}}
+        if users <= names:
+            return names
+        names |= users
+
+
+def _store_addresses(fn: Function) -> set[str]:
+    """The addresses of the stores, and what they are computed from."""
+    definitions = {each.result: each for each in fn.instructions() if each.result}
+    pointers = (each.operands[1] for each in fn.instructions() if each.opcode == "store")
+    names = [pointer.name for pointer in pointers if type(pointer) is Local]
+    for name in names:
+        names += set(_locals(definitions[name]) if name in definitions else ()).difference(names)
+    return set(names)
 
 
 def _stand_ins(fn: Function, instruction: Instruction) -> list[Value]:

@@ -47,3 +47,13 @@ def test_a_machine_passs_fault_is_filed_as_mir_and_ir(pylower, check, llc, fails
         (folder / f"{name}.ll").read_text().count("\n  ") for name in ("reduced", "original")
     ]
     assert lengths[0] < lengths[1]
+
+
+def test_a_fault_that_only_ir_shows_is_filed_as_ir(pylower, llc, fails_with, tmp_path):
+    """The embedded LLVM cannot run a pass on MIR."""
+    finding, folder = filed(pylower, tmp_path, "ll-pep-live-scc.ll", "embedded")
+    assert (finding["pass"], finding["file"][-3:]) == ("si-pre-emit-peephole", ".ll")
+    assert "mbcnt" in (folder / "reduced.ll").read_text()  # Each lane keeps its own address.
+    assert "S_AND_B64" in (folder / "issue.md").read_text()
+    assert fails_with(folder / "test.ll", llc(22))
+    assert subprocess.run([folder / "repro.sh", llc(22)]).returncode == 1
