@@ -23,7 +23,7 @@ def list_llvms() -> None:
 
 @app.command()
 def install(
-    llvm: Annotated[str, typer.Argument(help="A release, 14 to 22, or docker:RELEASE.")],
+    llvm: Annotated[str, typer.Argument(help="A release from 14 on, or docker:RELEASE.")],
     base: Annotated[
         str | None,
         typer.Option(help="Build the image anew on this one, which is pulled if need be."),

@@ -46,13 +46,19 @@ class Overrides:
             given = from_llc_args([word for each in self.llc_args for word in shlex.split(each)])
             if given.target or given.passes or given.opt_level != RunOptions().opt_level:
                 raise UsageError("give the target, -O and the passes as options of pylower's own")
+            for option in given.extra:
+                if "global-isel" not in option and not RunOptions(extra=(option,)).code_options():
+                    raise UsageError(
+                        f"--llc-arg takes options that change the code, and name no file; for "
+                        f"{option}, give --llvm a script around llc"
+                    )
             limited = given if given.limits() else run
             run = replace(
                 limited,
                 target=run.target,
                 triple_given=run.triple_given,
                 opt_level=run.opt_level,
-                extra=given.extra,
+                extra=given.code_options(),
             )
         if self.global_isel is not None:
             others = (option for option in run.extra if option != "-global-isel")
