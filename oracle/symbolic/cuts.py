@@ -29,7 +29,7 @@ from oracle.symbolic.visits import Visits, Watched
 IsImpossible = Callable[[Value, Value], bool]
 """Whether a bit is clear in all waves but those of a second bit."""
 
-_MOST_RUNS: Final = 10
+_MOST_RUNS: Final = 20
 _OF_LANES: Final = Region.ACTIVE, Region.LEFT, Region.OUTSIDE
 
 
@@ -157,13 +157,14 @@ class _Loop:
             if where is region or (reference and other == self.entry.exec and cell.has_lanes)
             if other.width == cell.width and (reference or (other != cell and cell.width == 1))
         )
-        twins = sorted(known, key=lambda other: other.words != cell.words)
+        twins = sorted(known, key=lambda other: (other != cell, other.register != cell.register))
         refuted = self.guesses.refuted
         if not reference and any(Invariant(cell, region, each) in refuted for each in twins):
             twins = []  # The reference seldom needs one, so a false one ends the search for it.
         is_flag = cell.width == 1 and (reference or cell != self.entry.exec)
         own = [Source.ENTRY, *([Source.ZERO, Source.ONE] if is_flag else ())]
         usual: list[Source | Cell] = [cell, *_usual(cell, region), Source.DEFINED]
+        usual += [each for each in twins if reference and cell.is_mask and not each.is_mask]
         for source in [*twins, *own] if reference else [*own, *twins, Source.DEFINED]:
             if (invariant := Invariant(cell, region, source)) not in refuted:
                 is_supported = visits and visits.supports(invariant)
@@ -239,20 +240,21 @@ class Cuts:
         self._has_grown |= loop.guesses.learn(run.registers.log[start:], run)
 
     def hold(self) -> bool:
-        """Check the invariants that have been used since this was last asked.
-
-        The reference's own may not lean on what it drops later, since they led to that.
-        """
-        all_hold = True
+        """Check the invariants that have been used since this was last asked."""
+        failed: list[tuple[_Loop, Invariant]] = []
         while loop := next((each for each in self._loops.values() if each.unchecked), None):
             invariant = loop.unchecked.pop()
-            for state in (loop.entry, loop.back):
-                dropped = self._reference._run.dropped if self._reference else state.dropped
-                if not self._is_impossible(state.violation(invariant), dropped):
-                    loop.guesses.refuted.add(invariant)
-                    all_hold = False
-                    break
-        return all_hold
+            if not (self._holds(invariant, loop.entry) and self._holds(invariant, loop.back)):
+                failed.append((loop, invariant))
+        # A register that was paired by chance can spoil those that are paired by name.
+        for loop, invariant in [each for each in failed if not each[1].is_by_name] or failed:
+            loop.guesses.refuted.add(invariant)
+        return not failed
+
+    def _holds(self, invariant: Invariant, state: _State) -> bool:
+        """The reference's own may not lean on what it drops later, since they led to that."""
+        dropped = self._reference._run.dropped if self._reference else state.dropped
+        return self._is_impossible(state.violation(invariant), dropped)
 
     def out_of_step(self) -> Iterator[Value]:
         """The waves that enter a loop, or go round it, on one side alone."""

@@ -5,7 +5,8 @@ lane that it reads, so that is exact. What cannot be exact is left free, and tie
 facts that hold in every wave:
 
 - `any(p)` is true if `p` is at one of the lanes at hand.
-- A mask that is used as a number has, at each of those lanes, that lane's bit.
+- A mask that is used as a number has, at each of those lanes, that lane's bit. It is zero
+  just if `any` of its bit is false.
 - An operation that is not computed is a function of its arguments, or else any number.
 
 So every real wave, with any choice of its lanes, gives a model.
@@ -98,7 +99,7 @@ class Encoding:
         self._floats: dict[Formula, Formula] = {}
         self._sources: dict[tuple[Term, Lane | None], Lane] = {}
         self._at_hand: list[Lane] = []
-        self._tied: set[tuple[Term, Lane]] = set()
+        self._tied: set[tuple[Term, Lane | None]] = set()
         self.free: dict[Term, dict[Lane | None, Formula]] = {}
         """What stands for each term that is not computed, at each lane that was asked for."""
         self.votes: list[Term] = []
@@ -199,21 +200,27 @@ class Encoding:
         return source
 
     def tie(self) -> None:
-        """Assert what holds of the votes and masks so far, at each lane at hand."""
-        while pairs := [
-            (term, lane)
-            for term in (*self.votes, *self.balloted)
-            for lane in self._at_hand
-            if (term, lane) not in self._tied
-        ]:
+        """Assert what holds of the votes and masks so far. Each fact may bring in more of them."""
+        while pairs := self._untied():
             for term, lane in pairs:
                 self._tied.add((term, lane))
-                if term in self.balloted:
-                    bit = self.bit_of(self.balloted[term], self.number_of(lane))
-                    fact = self.make(Kind.EQUAL, bit, self.at(term, lane))
-                else:
-                    fact = self.make(Kind.IMPLIES, self.at(term.args[0], lane), self.at(term, None))
-                self._solver.assert_formula(fact)
+                self._solver.assert_formula(self._fact(term, lane))
+
+    def _untied(self) -> list[tuple[Term, Lane | None]]:
+        pairs: list[tuple[Term, Lane | None]] = [
+            (term, lane) for term in (*self.votes, *self.balloted) for lane in self._at_hand
+        ]
+        pairs += [(term, None) for term in self.votes if self._masks]
+        return [each for each in pairs if each not in self._tied]
+
+    def _fact(self, term: Term, lane: Lane | None) -> Formula:
+        if lane is None:
+            some = self.make(Kind.DISTINCT, self._mask(term.args[0]), self.number(0, self._size))
+            return self.make(Kind.EQUAL, self.at(term, None), some)
+        if term in self.balloted:
+            bit = self.bit_of(self.balloted[term], self.number_of(lane))
+            return self.make(Kind.EQUAL, bit, self.at(term, lane))
+        return self.make(Kind.IMPLIES, self.at(term.args[0], lane), self.at(term, None))
 
     # Terms.
 

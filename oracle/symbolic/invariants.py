@@ -27,6 +27,11 @@ class Cell(NamedTuple):
         return 1 if self.is_mask else self.words[0].width
 
     @property
+    def register(self) -> str:
+        """Such as `%5`, also for a word of it or for the hidden register of its PHI."""
+        return self.words[0].name.partition(" ")[0].partition(".")[0]
+
+    @property
     def has_lanes(self) -> bool:
         return self.is_mask or self.words[0].per_lane
 
@@ -56,6 +61,10 @@ class Invariant(NamedTuple):
     region: Region
     source: Source | Cell
     """A cell is the reference's."""
+
+    @property
+    def is_by_name(self) -> bool:
+        return isinstance(self.source, Cell) and self.source.register == self.cell.register
 
 
 class Moment(ABC):
