@@ -19,7 +19,8 @@ from pylower.mir.model import UNDEF, Function, Instr, Opaque, Reg
 RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
 _STACK: Final = register((word(STACK_POINTER, False, 32),))
 _NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
-_NOT_ARGUMENTS: Final = ("$exec", "$mode", "$sgpr0_sgpr1_sgpr2_sgpr3", "$flat_scr")
+_SCRATCH_DESCRIPTORS: Final = ("$sgpr0_sgpr1_sgpr2_sgpr3", "$sgpr48_sgpr49_sgpr50_sgpr51")
+_NOT_ARGUMENTS: Final = ("$exec", "$mode", "$flat_scr")
 _SCRATCH_REGISTERS: Final = [
     *(word(f"$vgpr{n}", True, 32) for n in range(40)),
     *(word(f"$sgpr{n}", False, 32) for n in range(4, 30)),
@@ -45,7 +46,8 @@ def is_callee_saved(name: str, convention: str, gpu: Gpu) -> bool | None:
 
 
 def _arguments(instr: Instr) -> list[Reg]:
-    return [reg for reg in instr.uses() if not reg.name.startswith(_NOT_ARGUMENTS)]
+    descriptor = _SCRATCH_DESCRIPTORS["CHAIN" in instr.opcode]
+    return [reg for reg in instr.uses() if not reg.name.startswith((descriptor, *_NOT_ARGUMENTS))]
 
 
 def returned_registers(instr: Instr) -> list[Reg]:
@@ -255,4 +257,6 @@ def pc_relative_address(d: Decoder, f: Fields) -> Step:
 @instruction("GET_GROUPSTATICSIZE")
 def group_static_size(d: Decoder, f: Fields) -> Step:
     result, size = d.operand(f.instr.reg(0)), d.symbols.lds_size
+    if size is None:
+        return lambda state: scramble(state, result, state.running)
     return lambda state: result.write(state, state.constant(size))

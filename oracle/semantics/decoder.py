@@ -28,7 +28,8 @@ class Symbols(Protocol):
         """What S_GETPC gives."""
 
     @property
-    def lds_size(self) -> int: ...
+    def lds_size(self) -> int | None:
+        """None for a log, which does not show it."""
 
     @property
     def scratch_descriptor(self) -> str:

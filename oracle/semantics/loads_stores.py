@@ -125,6 +125,8 @@ def _access(d: Decoder, f: Fields) -> Access:
     space = _SPACES.get(encoding, Space.GLOBAL)
     if encoding is Encoding.DS and f.immediate("gds"):
         space = Space.REGION
+    elif encoding is Encoding.FLAT and d.target.generation < 90 and "addrspace 1)" in instr.memory:
+        space = Space.GLOBAL
     elif encoding is Encoding.MUBUF:
         is_stack = f["srsrc"] == Reg(d.symbols.scratch_descriptor) and not instr.memory
         space = Space.PRIVATE if is_stack else described.space

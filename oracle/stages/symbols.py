@@ -95,8 +95,8 @@ class Symbols:
         self.functions = module.function_addresses
 
     @cached_property
-    def lds_size(self) -> int:
-        return function_info(self._fn).lds_size or 0
+    def lds_size(self) -> int | None:
+        return function_info(self._fn).lds_size
 
     @cached_property
     def scratch_descriptor(self) -> str:
