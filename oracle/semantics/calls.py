@@ -20,7 +20,7 @@ RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
 _STACK: Final = register((word(STACK_POINTER, False, 32),))
 _NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
 _SCRATCH_DESCRIPTORS: Final = ("$sgpr0_sgpr1_sgpr2_sgpr3", "$sgpr48_sgpr49_sgpr50_sgpr51")
-_NOT_ARGUMENTS: Final = ("$exec", "$mode", "$flat_scr")
+_NOT_ARGUMENTS: Final = ("$exec", "$mode", "$flat_scr", *_SCRATCH_DESCRIPTORS)
 _SCRATCH_REGISTERS: Final = [
     *(word(f"$vgpr{n}", True, 32) for n in range(40)),
     *(word(f"$sgpr{n}", False, 32) for n in range(4, 30)),
@@ -46,8 +46,7 @@ def is_callee_saved(name: str, convention: str, gpu: Gpu) -> bool | None:
 
 
 def _arguments(instr: Instr) -> list[Reg]:
-    descriptor = _SCRATCH_DESCRIPTORS["CHAIN" in instr.opcode]
-    return [reg for reg in instr.uses() if not reg.name.startswith((descriptor, *_NOT_ARGUMENTS))]
+    return [reg for reg in instr.uses() if not reg.name.startswith(_NOT_ARGUMENTS)]
 
 
 def returned_registers(instr: Instr) -> list[Reg]:
@@ -227,7 +226,21 @@ def call(d: Decoder, f: Fields) -> Step:
     return _calling(d, address, set_link, otherwise, tail=False)
 
 
-@instruction("SI_TCRETURN SI_TCRETURN_GFX SI_TCRETURN_CHAIN SI_CS_CHAIN_TC_W32 SI_CS_CHAIN_TC_W64")
+@instruction("SI_CS_CHAIN_TC_W32 SI_CS_CHAIN_TC_W64")
+def chain_call(d: Decoder, f: Fields) -> Step:
+    """It sets EXEC first. A lane that comes on has no arguments."""
+    mask = d.mask(f.instr.operands[3])
+    vectors = [each for _, each in _labelled(d, _arguments(f.instr)) if each.per_lane]
+
+    def set_exec(state: State) -> None:
+        for each in vectors:
+            scramble(state, each, ~state.active & state.running)
+        state.set_exec(state.first_lane(mask.read(state)))
+
+    return in_order(set_exec, tail_call(d, f))
+
+
+@instruction("SI_TCRETURN SI_TCRETURN_GFX SI_TCRETURN_CHAIN")
 def tail_call(d: Decoder, f: Fields) -> Step:
     address = d.operand(f.instr.operands[0], 64)
     otherwise = in_order(_unknown_callee(d, f, address), lambda state: state.leave())

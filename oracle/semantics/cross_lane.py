@@ -113,13 +113,12 @@ def writelane(d: Decoder, f: Fields) -> Step:
     """It ignores EXEC. LLVM saves a caller's lanes from a spill, but not from the intrinsic."""
     to, source, which, old = (d.operand(op) for op in f.instr.operands[:4])
     is_intrinsic = f.opcode.operation == "V_WRITELANE_B32" and f.instr.reg(0).is_virtual
-    has_caller = (
-        d.fn.calling_convention in ("", "fastcc", "amdgpu_gfx") and d.meaning.illegal_copies
-    )
+    has_caller = d.fn.calling_convention in ("", "fastcc", "amdgpu_gfx")
+    is_checked = is_intrinsic and has_caller and not (d.meaning.is_candidate or d.meaning.after_wqm)
 
     def run(state: State) -> None:
         is_chosen = state.lane.eq(state.first_lane(which.read(state)) & d.size - 1)
-        if is_intrinsic and has_caller and not d.meaning.is_candidate:
+        if is_checked:
             callers = is_chosen & ~state.launched.inverse_ballot()
             state.drop(state.any_lane(callers), "writes a lane that its caller has off")
         value = is_chosen.select(state.first_lane(source.read(state)), old.read_all(state))

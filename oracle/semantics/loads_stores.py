@@ -171,7 +171,8 @@ def _scalar_address(d: Decoder, f: Fields) -> Address:
     offset = f.immediate("offset") * (4 if d.target.generation < 80 else 1)
     more = [d.operand(f["soffset"])] if "soffset" in f else []
     if d.width(f.reg("sbase")) == 64:
-        return _sum([d.operand(f["sbase"], 64), *more], offset, 64)
+        address = _sum([d.operand(f["sbase"], 64), *more], offset, 64)
+        return lambda state: state.first_lane(address(state))
     descriptor, within = d.words(f["sbase"]), _sum(more, offset, 32)
     return lambda state: buffer_address([w.read(state) for w in descriptor], within(state))
 

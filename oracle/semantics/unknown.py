@@ -6,9 +6,10 @@ from typing import Final
 
 from oracle.semantics.decoder import SCC, Decoder, Fields, instruction
 from oracle.semantics.memory import in_acting_lanes
-from oracle.semantics.operands import Operand
+from oracle.semantics.operands import STACK_POINTER, Operand
 from oracle.semantics.state import Site, State, Step, UnsupportedError, in_order, nothing
 from oracle.semantics.value import Value
+from pylower.isa import registers
 from pylower.isa.opcodes import Encoding
 from pylower.mir.model import Instr, Opaque, Reg
 
@@ -33,13 +34,14 @@ def name_of(f: Fields, without: frozenset[str] = frozenset()) -> str:
 
 
 def sources_of(d: Decoder, f: Fields, without: frozenset[str] = frozenset()) -> list[Operand]:
-    """Each word of the registers that it reads."""
+    """Each word of the registers that it reads. An image's implicit one is only for alignment."""
+    reads_implicit = not (f.opcode.may_load or f.opcode.may_store)
     skipped = {at for name, at in f.opcode.index.items() if name in without}
     return [
         each
         for at, op in enumerate(f.instr.operands)
         if isinstance(op, Reg) and not op.is_def and at not in skipped
-        if not op.is_implicit or op.is_virtual or op.name in _IMPLICIT_SOURCES
+        if not op.is_implicit or (op.is_virtual and reads_implicit) or op.name in _IMPLICIT_SOURCES
         for each in d.words(op)
     ]
 
@@ -140,6 +142,8 @@ def inline_asm(d: Decoder, f: Fields) -> Step:
     name = f"asm {d.symbols.spelling(text)}"
     if re.search(r"saveexec|v_cmpx|s_\w+\s+exec", name):
         raise UnsupportedError("no meaning for INLINEASM that writes EXEC")
+    if any(registers.overlap(reg.name, STACK_POINTER) for reg in instr.defs()):
+        raise UnsupportedError("no meaning for INLINEASM that writes the stack pointer")
     inputs = [reg for reg in instr.uses() if not reg.is_implicit]
     sources = [each.read for reg in inputs for each in d.words(reg)]
     results = [each for reg in instr.defs() if reg.name != "$scc" for each in d.words(reg)]

@@ -1,0 +1,102 @@
+"""llc compiles these rightly, in ways that are easy to take for a fault."""
+
+import pytest
+
+from fuzz.compare import Builds
+from fuzz.compare.pipeline import compare_pipelines
+from oracle.llvm import open_llvm
+from pylower.mir.runline import RunOptions
+from pylower.mir.target import Target
+
+CASES = {
+    "waterfall-loop": """
+define float @f(<4 x i32> %buffer, i32 %at) {
+  %x = call float @llvm.amdgcn.struct.buffer.load.format.f32(<4 x i32> %buffer, i32 %at, i32 0, i32 0, i32 0)
+  ret float %x
+}""",
+    "waterfall-atomic": """
+define i32 @f(<4 x i32> %buffer, i32 %x, i32 %offset) {
+  %old = call i32 @llvm.amdgcn.raw.buffer.atomic.swap.i32(i32 %x, <4 x i32> %buffer, i32 0, i32 %offset, i32 0)
+  ret i32 %old
+}""",
+    "waterfall-sample": """
+define float @f(<8 x i32> %image, <4 x i32> inreg %sampler, float %s) {
+  %x = call float @llvm.amdgcn.image.sample.1d.f32.f32(i32 1, float %s, <8 x i32> %image, <4 x i32> %sampler, i1 0, i32 0, i32 0)
+  ret float %x
+}""",
+    "divergent-selector": """
+define i32 @f(i32 %x, i32 %low, i32 %high) {
+  %y = call i32 @llvm.amdgcn.permlanex16.i32(i32 %x, i32 %x, i32 %low, i32 %high, i1 0, i1 0)
+  ret i32 %y
+}""",
+    "lane-that-has-left-the-loop": """
+define i32 @f(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [0, %entry], [%next, %loop]
+  %sum = phi i32 [0, %entry], [%more, %loop]
+  %own = mul i32 %i, %n
+  %other = call i32 @llvm.amdgcn.readlane.i32(i32 %own, i32 3)
+  %more = add i32 %sum, %other
+  %next = add i32 %i, 1
+  %turns = and i32 %n, 3
+  %again = icmp ult i32 %i, %turns
+  br i1 %again, label %loop, label %exit
+exit:
+  ret i32 %more
+}""",
+    "address-of-a-frame-object": """
+define void @f(ptr addrspace(1) %out, i32 %x) {
+  %slot = alloca [4 x i32], addrspace(5)
+  store volatile i32 %x, ptr addrspace(5) %slot
+  store ptr addrspace(5) %slot, ptr addrspace(1) %out
+  ret void
+}""",
+    "chain-call": """
+declare amdgpu_cs_chain void @next(i32 inreg, i32)
+define amdgpu_cs_chain void @f(i32 inreg %s, i32 %v) {
+  %w = add i32 %v, %s
+  call void (ptr, i32, i32, i32, i32, ...) @llvm.amdgcn.cs.chain(ptr @next, i32 -1, i32 inreg %s, i32 %w, i32 0)
+  unreachable
+}""",
+}
+BRANCH = """
+define i32 @f(i32 %x, ptr addrspace(1) %out) {
+entry:
+  %c = icmp eq i32 %x, 3
+  br i1 %c, label %then, label %exit
+then:
+  store i32 1, ptr addrspace(1) %out
+  br label %exit
+exit:
+  ret i32 %x
+}"""
+
+
+def signature(llc, text, options):
+    with open_llvm(llc) as llvm:
+        (checked,) = compare_pipelines(text, options, Builds(llvm), thorough=False)
+    return checked.comparison.signature("llvm")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_no_alarm(name, llc22):
+    target = Target("gfx1030", triple="amdgcn-amd-amdpal")
+    assert signature(llc22, CASES[name], RunOptions(target)) == ("ok", "", "")
+
+
+@pytest.mark.parametrize("selector", [(), ("-global-isel",)])
+def test_whole_wave_spills_may_go_to_agprs_that_the_caller_does_not_keep(selector, llc22):
+    options = RunOptions(Target("gfx90a"), opt_level=0, extra=selector)
+    assert signature(llc22, BRANCH, options) == ("ok", "", "")
+
+
+def test_a_rounding_mode_that_is_left_for_the_caller_is_wrong(llc22):
+    text = """
+define half @f(float %x) {
+  %y = call half @llvm.fptrunc.round.f16.f32(float %x, metadata !"round.upward")
+  ret half %y
+}"""
+    verdict, _, guilty = signature(llc22, text, RunOptions(Target("gfx1030")))
+    assert (verdict, guilty) == ("miscompile", "si-mode-register")
