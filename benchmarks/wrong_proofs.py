@@ -26,20 +26,18 @@ from oracle.verdict import Verdict
 from pylower.mir.parser import parse_function
 from pylower.passes import PASSES
 
-BUDGET = 3_000_000
-
 
 class Blind(Context):
     def is_seen(self, bit, excused):
         return False
 
 
-def proof_of(before, after, passes):
+def proof_of(before, after, passes, budget=3_000_000):
     how, layout = meaning.of_reference(before, passes, after), layout_of(before, after)
     reference = load(before, how, layout, Module())
     candidate = load(after, meaning.of_candidate(after, how), layout, Module())
     context = Blind(reference, candidate, entry_for(reference), constants_of(before))
-    return prove(context, set(), BUDGET, may_be_bounded=True)
+    return prove(context, set(), budget, may_be_bounded=True)
 
 
 def is_refuted(proof, example):

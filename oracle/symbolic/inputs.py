@@ -7,7 +7,7 @@ number.
 """
 
 from oracle.semantics.value import Value, concat
-from oracle.stages.inputs import Rule
+from oracle.stages.inputs import AnyLanes, Rule
 from oracle.symbolic.bits import Term, cone
 from oracle.symbolic.terms import Terms
 
@@ -35,7 +35,8 @@ class Inputs:
         return self._input("noise", name, 32)
 
     def lanes(self) -> Value:
-        return self._input("lanes", "lanes", self.size)
+        """For a rule that takes some other number from them, as a count."""
+        return self._habit(self.value(AnyLanes()))
 
     def unknown(self, name: str, width: int, per_lane: bool) -> Value:
         """Any number, which no wave can spell out."""
@@ -43,10 +44,16 @@ class Inputs:
         return concat(*words).bits(0, width)
 
     def value(self, rule: Rule) -> Value:
+        if isinstance(rule, AnyLanes):
+            return self._input("lanes", "lanes", self.size)
         if rule not in self._made:
             value = rule.value(self)
-            if any(map(is_noise, cone([value.data]))):
-                habit = self.terms.opaque("habit", (value.data,), (), value.width)
-                value = Value(self.terms, habit, value.width)
-            self._made[rule] = value
+            self._made[rule] = (
+                self._habit(value) if any(map(is_noise, cone([value.data]))) else value
+            )
         return self._made[rule]
+
+    def _habit(self, value: Value) -> Value:
+        return Value(
+            self.terms, self.terms.opaque("habit", (value.data,), (), value.width), value.width
+        )

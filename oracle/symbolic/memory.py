@@ -42,9 +42,12 @@ class Journal(Memory):
         if not event.lanes.is_zero:
             self.events[self.section, channel].append(event)
 
+    def time(self, channel: Hashable) -> tuple[int, int]:
+        return self.section, len(self.events[self.section, channel])
+
     def _load(self, channel: str, args: Sequence[Value], width: int) -> Value:
         terms = self._inputs.terms
-        time = (self.section, len(self.events[self.section, channel])) if channel else ()
+        time = self.time(channel) if channel else ()
         term = terms.opaque("load", tuple([each.data for each in args]), (channel, *time), width)
         return Value(terms, term, width)
 

@@ -14,7 +14,7 @@ from oracle.stages.program import Code, Program, load_callee
 from oracle.stages.running import ProgramState
 from oracle.symbolic.bits import Term
 from oracle.symbolic.inputs import Inputs
-from oracle.symbolic.memory import Event, Journal
+from oracle.symbolic.memory import SHARED, Event, Journal
 from oracle.symbolic.registers import TermRegisters, Write
 
 _DEEPEST_CALL: Final = 3
@@ -111,7 +111,7 @@ class Run(ProgramState):
         self._returned = self._lanes_seen = nobody
         self._helpers: list[Value] = []
         """The helper lanes at the time of each effect that they may have or not."""
-        self._optional_effects = 0
+        self._optional_effects = self._undefs = 0
         self.enter()
         self.drop(self.launched.eq(0), "has no lane")
 
@@ -232,7 +232,16 @@ class Run(ProgramState):
         return self.inputs.value(rule)
 
     def result(self, name: str, place: Value, word: int) -> Value:
-        return Value(self.terms, self.terms.opaque("result", (place.data,), (name, word), 32), 32)
+        """Seeded waves give these the same result each time, which a real wave need not: a branch
+        on `undef` may go another way, and what an image load reads may have been stored."""
+        time: tuple[int, ...] = ()
+        if name == "undef":
+            self._undefs += 1
+            time = (self._undefs,)
+        elif "_LOAD" in name:
+            time = (*self.memory.time(SHARED), *self.memory.time(("memory", True)))
+        term = self.terms.opaque("result", (place.data,), (name, word, *time), 32)
+        return Value(self.terms, term, 32)
 
     def junk(self, name: str, width: int, per_lane: bool) -> Value:
         return self.constant(0, width).with_undefined(self.everyone)

@@ -154,3 +154,29 @@ def test_a_load_does_not_move_past_a_store(function):
         function(f"{a}\n{b}\n{rest}") for a, b in ((load, "STORE %v"), ("STORE %v", load))
     )
     assert proof_of(before, after, ()) is None
+
+
+def test_each_branch_on_undef_may_go_its_own_way(function):
+    code = """
+        S_CBRANCH_SCC1 %bb.3, implicit undef $scc
+        bb.1:
+        S_CBRANCH_SCC0 %bb.3, implicit undef $scc
+        bb.2:
+        STORE %v
+        bb.3:
+        S_ENDPGM 0
+    """
+    before, after = pair(function, code, "STORE %v", "STORE %out.sub0")
+    assert proof_of(before, after, ()) is None
+    assert judge(before, after).verdict != "ok"
+
+
+def test_an_image_load_does_not_move_past_an_image_store(function):
+    fields = f"%v, %image, 1, 0, 0, 0, 0, 0, 0, 0, {E}"
+    head = "%image:sgpr_256 = COPY $sgpr8_sgpr9_sgpr10_sgpr11_sgpr12_sgpr13_sgpr14_sgpr15"
+    load, store = f"%l:vgpr_32 = IMAGE_LOAD_V1_V1 {fields}", f"IMAGE_STORE_V1_V1 %v, {fields}"
+    first, second = (
+        function(f"{head}\n{a}\n{b}\nSTORE %l\nS_ENDPGM 0")
+        for a, b in ((load, store), (store, load))
+    )
+    assert (proof_of(first, first, ()), proof_of(first, second, ())) == (Proof(), None)

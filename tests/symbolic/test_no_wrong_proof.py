@@ -16,6 +16,7 @@ from oracle.verdict import Verdict
 from pylower.mir.parser import parse_function, read_module
 from pylower.mir.runline import read_run_options
 from pylower.passes import PASSES
+from tests.pairs.test_rewrites import KINDS, sides
 
 PAIRS = Path(__file__).parents[1] / "simulator" / "pairs"
 WRONG = [p["name"] for p in json.loads((PAIRS / "pairs.json").read_text()) if p["verdict"] != "ok"]
@@ -29,6 +30,16 @@ def test_no_miscompiled_pair_is_proved(name):
     passes = read_run_options(path.read_text()).passes
     proof = proof_of(before, after, passes)
     assert not (proof and is_refuted(proof, judge(before, after, passes).counterexample))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_wrong_rewrite_is_proved(kind):
+    before, after = (read_module(path).functions for path in sides(kind))
+    passes = read_run_options(sides(kind)[0].read_text()).passes
+    wrong = [(a, b) for a, b in zip(before, after, strict=True) if not a.name.startswith("ok_")]
+    proofs = {a.name: proof for a, b in wrong if (proof := proof_of(a, b, passes, 500_000))}
+    may_be_bounded = kind == "effects/late-iteration"
+    assert [name for name, proof in proofs.items() if not (may_be_bounded and proof.bound)] == []
 
 
 def test_no_listed_miscompile_is_proved(llc22):
