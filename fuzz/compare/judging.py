@@ -60,7 +60,7 @@ class Judge:
             raise
         except Exception as error:
             # A fault in the judge is pylower's own. It must fail the run, and say nothing of LLVM.
-            detail = f"internal error while judging: {describe_error(error)}"
+            detail = f"internal error while judging, {describe_error(error)}"
             unjudged = Judgement(Verdict.INCONCLUSIVE, detail)
             judgements = {name: output.failure or unjudged for name, output in outputs.items()}
             if PYLOWER in outputs:
