@@ -1,9 +1,9 @@
 """Check the simulator against something that we did not write: the host CPU.
 
 llvmlite compiles a portable program for the host and runs it once for each lane. The simulator runs
-the MIR that LLVM's AMDGPU pipeline makes of the same program, before and after each pass, and must
-see each lane store the same words. Read each disagreement: instruction selection may be at fault.
-The exit status is 1 if there is any.
+the MIR that LLVM's AMDGPU pipeline makes of the same program, before and after each pass, or with
+`--ir` the program itself. It must see each lane store the same words. Read each disagreement: LLVM
+may be at fault, on either side. The exit status is 1 if there is any.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,23 +24,31 @@ from llvmlite import binding
 from fuzz.compare.pipeline import passes_in
 from fuzz.generate import ir
 from oracle.concrete.arrays import Array
-from oracle.concrete.simulation import Simulation, Start
+from oracle.concrete.compare import first_mismatch
+from oracle.concrete.races import Races
+from oracle.concrete.simulation import Leeway, Simulation, Start
 from oracle.concrete.waves import FIRST_WAVES, seeded
 from oracle.llvm import Llvm, open_llvm
 from oracle.llvm.capture import capture
+from oracle.semantics.meaning import Meaning
 from oracle.stages import meaning
+from oracle.stages.convention import convention_of, variables_of
 from oracle.stages.entry import entry_for
 from oracle.stages.frames import layout_of
+from oracle.stages.ir import program as ir_program
 from oracle.stages.program import load
 from oracle.stages.symbols import Module
 from pylower.ir.parser import parse_module
-from pylower.mir.model import Function
+from pylower.mir.model import Block, Function
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 BATCH = 100
 ARGUMENTS = ("$sgpr2", "$sgpr3", "$vgpr0", "$vgpr1", "$vgpr2")
 """Where a portable compute shader gets its five words."""
+POINTER = ("$sgpr0", "$sgpr1")
+IR_WAVES = 25
+"""Enough to have every palette."""
 PRIME = 16777619
 STEPS = 1_000_000
 
@@ -143,7 +152,10 @@ class Outcome(NamedTuple):
 def wrong_lanes(fn: Function, pass_name: str, expected: Array) -> Array:
     program = load(fn, meaning.of_reference(fn, [pass_name]), layout_of(fn, None), Module())
     waves = seeded(0, FIRST_WAVES, fn.target.wave_size, ())
-    run = Simulation(program, Start(waves, entry_for(program))).run(STEPS)
+    return disagreeing(Simulation(program, Start(waves, entry_for(program))).run(STEPS), expected)
+
+
+def disagreeing(run: Simulation, expected: Array) -> Array:
     launched = run.launched.inverse_ballot().data
     digests, wrong = np.zeros(launched.shape, np.uint32), ~run.ended
     for store in (each for each in run.observations if each.site.channel == "memory"):
@@ -179,14 +191,41 @@ def check_batch(llvm: Llvm, settings: ir.IrSettings, seed: int, count: int) -> I
         yield Outcome(found.name, len(points), disagreement)
 
 
-def compare_with_host(programs: int, spec: str, first_seed: int) -> int:
+def check_ir_batch(settings: ir.IrSettings, seed: int, count: int) -> Iterator[Outcome]:
+    """The second point is the run that confirms a mismatch. It must allow what the first gave."""
+    programs = ir.cases(settings, seed, 0, count)
+    host, waves = Host(programs), seeded(0, IR_WAVES, settings.target.wave_size, ())
+    words = [waves.word(reg, "vgpr" in reg).data for reg in ARGUMENTS]
+    module, nothing = parse_module(ir.module_text(programs)), np.zeros(0, np.uint64)
+    for case in programs:
+        fn = module.functions[case.name]
+        machine = Function(fn.name, settings.target, [Block(0)], {}, {}, fn.calling_convention)
+        convention = convention_of(module, fn, machine)
+        symbols = Module(dict.fromkeys(module.definitions(), machine), variables_of(module, fn))
+        program = ir_program.load(module, fn, convention, Meaning(), symbols)
+        entry = entry_for(program)
+        entry.registers |= {name: convention.entry.registers[name] for name in POINTER}
+        start = Start(waves, entry)
+        run = Simulation(program, start).run(STEPS)
+        loose = Simulation(program, start, leeway=Leeway(Races(*[nothing] * 3))).run(STEPS)
+        wrong, disagreement = disagreeing(run, host.digests(case.name, words)), ""
+        if wrong.any():
+            wave, lane = np.argwhere(wrong)[0]
+            disagreement = f"wave {wave}, lane {lane} {' '.join(run.dropped)}"
+        elif mismatch := first_mismatch(loose, run, loose.ended):
+            disagreement = f"wave {mismatch.wave} is outside what is allowed"
+        yield Outcome(case.name, 2, disagreement)
+
+
+def compare_with_host(programs: int, spec: str, first_seed: int, of_ir: bool) -> int:
     points, disagreements = Counter(), 0
     with open_llvm(spec) as llvm:
         targets = ir.known_targets(llvm.major)
         for seed, start in enumerate(range(0, programs, BATCH), first_seed):
             target, level = targets[seed % len(targets)], 0 if seed % 5 == 4 else 2
             settings = replace(portable(target, seed, llvm.major), opt_level=level)
-            for outcome in check_batch(llvm, settings, seed, min(BATCH, programs - start)):
+            check = check_ir_batch if of_ir else partial(check_batch, llvm)
+            for outcome in check(settings, seed, min(BATCH, programs - start)):
                 points[outcome.points] += 1
                 if outcome.disagreement:
                     disagreements += 1
@@ -203,8 +242,9 @@ def main() -> int:
     parser.add_argument("programs", type=int, nargs="?", default=5000)
     parser.add_argument("llvm", nargs="?", default="embedded")
     parser.add_argument("first_seed", type=int, nargs="?", default=0)
+    parser.add_argument("--ir", action="store_true", help="check the interpreter of IR")
     args = parser.parse_args()
-    return compare_with_host(args.programs, args.llvm, args.first_seed)
+    return compare_with_host(args.programs, args.llvm, args.first_seed, args.ir)
 
 
 if __name__ == "__main__":

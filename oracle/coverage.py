@@ -88,6 +88,18 @@ class Coverage:
         return _Lanes(self._after)
 
 
+class WholeCoverage(Coverage):
+    """For IR, all of which is changed. A block that ends in `unreachable` is not meant to run."""
+
+    def unreached(self, before: Ran, after: Ran) -> tuple[Unreached, ...]:
+        missed = (block for block in self._before.blocks if block.number not in before.live)
+        meant = (b for b in missed if b.instrs and b.instrs[-1].opcode != "unreachable")
+        return tuple(_named(self._before, b, False)._replace(block=f"%{b.name}") for b in meant)
+
+    def ran_some(self, before: Ran, after: Ran) -> bool:
+        return bool(before.live)
+
+
 class _Lanes:
     """Where a live lane may be on. It may anywhere, unless the code itself rules that out."""
 

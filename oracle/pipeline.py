@@ -1,26 +1,33 @@
 """Judges a function's final code, and names the first pass whose fault lasts to it.
 
-The first machine stage is the reference. Only on a difference are the stages between looked at,
-from the last one back, on the waves that showed it.
+The final code is compared with the IR, and with the first machine stage, which holds it to more:
+to its fences, to each atomic, and to every bit of a float. Only on a difference are the stages
+between looked at, from the last one back, on the waves that showed it.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Final
+from itertools import dropwhile
+from typing import Final, NamedTuple
 
+from oracle.ir_judge import IrFunction, IrReference
 from oracle.judge import Context, Reference
+from oracle.semantics.ir.operation import UNDEFINED_BEHAVIOUR
 from oracle.semantics.state import UnsupportedError
 from oracle.stages.convention import convention_of, entry_from_ir, variables_of
+from oracle.stages.convention.variables import reached_from
 from oracle.stages.symbols import Module, through_got
 from oracle.verdict import Judgement, Verdict, Wave
+from pylower.ir import model as ir
 from pylower.mir.log import LoggedFunction, Stage
 from pylower.mir.model import Function
 
 _GENERIC: Final = re.compile(r"(?:= |^\s+)(?:[a-z-]+ )*G_[A-Z]", re.MULTILINE)
+_STRUCTURIZER: Final = "structurizecfg"
 _LEGALIZER: Final = "si-memory-legalizer"
 
 
@@ -37,24 +44,35 @@ class Result:
     """The latest stage before it that is right: that pass's input, unless it cannot be judged."""
 
 
+class Source(NamedTuple):
+    """What a log of llc's `-print-changed` lacks."""
+
+    module: ir.Module
+    """The IR that llc was given."""
+    stages: Callable[[str], Sequence[Stage]] = lambda name: ()
+    """Gives a function's IR after each pass. It is asked only on a difference."""
+    may_fuse: bool = False
+    """Whether llc was given `-fp-contract=fast`."""
+
+
 class _FinalCode(Mapping[str, Function]):
     """Each function's final code, parsed when it is first called."""
 
     def __init__(self, functions: Sequence[LoggedFunction]) -> None:
         named = [each for each in functions if each.name or each.header]
-        self._logged = {each.name or each.signature.ir_name: each for each in named}
+        self.logged = {each.name or each.signature.ir_name: each for each in named}
         self._parsed: dict[str, Function] = {}
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._parsed:
-            self._parsed[name] = self._logged[name].machine_stages[-1].machine_function()
+            self._parsed[name] = self.logged[name].machine_stages[-1].machine_function()
         return self._parsed[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._logged)
+        return iter(self.logged)
 
     def __len__(self) -> int:
-        return len(self._logged)
+        return len(self.logged)
 
 
 def module_of(functions: Sequence[LoggedFunction]) -> Module:
@@ -67,10 +85,18 @@ class Pipeline:
     """One function's way through the back end."""
 
     def __init__(
-        self, function: LoggedFunction, module: Module, thorough: bool = True, prove: bool = False
+        self,
+        function: LoggedFunction,
+        module: Module,
+        thorough: bool = True,
+        prove: bool = False,
+        source: Source | None = None,
     ) -> None:
+        """Without `source`, the IR is the first that the log shows with its module."""
         self._prove = prove
         self._function, self._module, self._thorough = function, module, thorough
+        self._source = source
+        self._name = function.name or function.signature.ir_name
         stages = function.machine_stages
         changes = [n for n, stage in enumerate(stages) if stage.changed or not n]
         unselected = max((n for n in changes if _is_unselected(stages[n])), default=-1)
@@ -107,9 +133,108 @@ class Pipeline:
         fn = self._stages[end].machine_function()
         return self._reference.judge(fn, self._passes(0, end), wave=wave)
 
+    @cached_property
+    def _logged_ir(self) -> list[Stage]:
+        stages = (stage for stage in self._function.back_end_stages if not stage.is_machine)
+        return list(dropwhile(lambda stage: not stage.dump.is_in_module, stages))
+
+    @cached_property
+    def ir_reference(self) -> IrReference | None:
+        """None where there is no IR. A log does not say whether the compiler may fuse at will."""
+        if self._source and self._source.module.defines(self._function.name):
+            first = IrFunction(self._source.module, self._source.module.functions[self._name])
+        elif self._logged_ir:
+            first = _ir_of(self._logged_ir[0])
+        else:
+            return None
+        return IrReference(
+            first,
+            self._stages[0].machine_function(),
+            self.context._replace(module=self._module),
+            self._thorough,
+            selected=self._function.header,
+            may_fuse=not self._source or self._source.may_fuse,
+        )
+
     def judge(self) -> Result:
         if len(self._stages) < 2:
             return Result(Judgement(Verdict.INCONCLUSIVE, "the log has no pass after selection"))
+        machine, reference = self._judge_machine_passes(), self.ir_reference
+        if reference is None:
+            return replace(machine, why_not_ir="the log does not show the IR")
+        final = self._judge_from_ir(self._stages[-1])
+        if final.counterexample:
+            return self._search_from_ir(final, machine)
+        if machine.judgement.verdict.is_wrong:
+            why = final.detail if final.verdict is not Verdict.OK else ""
+            return replace(machine, why_not_ir=why or "against the IR, no wave showed the fault")
+        if final.verdict is Verdict.OK and machine.judgement.proof:
+            return replace(machine, why_not_ir="the proof starts there; the IR was only sampled")
+        if final.verdict is Verdict.OK:
+            return Result(machine.judgement if machine.judgement.unreached else final, "ir")
+        if final.unreached or UNDEFINED_BEHAVIOUR in final.detail:
+            return Result(final, "ir")
+        return replace(machine, why_not_ir=final.detail)
+
+    def _judge_from_ir(self, stage: Stage, wave: Wave | None = None) -> Judgement:
+        assert self.ir_reference
+        if not stage.is_machine:
+            return self.ir_reference.judge(_ir_of(stage), wave=wave)
+        passes = self._passes(0, self._stages.index(stage)) if stage in self._stages else ()
+        return self.ir_reference.judge(stage.machine_function(), passes, wave=wave)
+
+    def _search_from_ir(self, final: Judgement, machine: Result) -> Result:
+        assert final.counterexample
+        wave, first = final.counterexample.data, self._stages[0]
+        if machine.guilty and not self._judge_from_ir(first, wave).counterexample:
+            is_selectors = _takes_divergent_for_uniform(machine)
+            found = replace(machine, reference="ir")
+            return replace(found, guilty=first, last_right=None) if is_selectors else found
+        if in_callee := self._wrong_callee():
+            return in_callee
+        earlier = self._source.stages(self._name) if self._source else self._logged_ir
+        stages = [
+            stage for stage in (*earlier, *self._function.machine_stages) if _may_be_guilty(stage)
+        ]
+        guilty, shown, right = stages[-1], final, None
+        for stage in reversed(stages[:-1]):
+            judgement = self._judge_from_ir(stage, wave)
+            if judgement.verdict is Verdict.OK:
+                right = stage
+                break
+            if judgement.counterexample:
+                guilty, shown = stage, judgement
+        own = (
+            self._judge_from_ir(guilty)
+            if guilty.is_machine and guilty not in self._stages[1:]
+            else shown
+        )
+        shown = own if own.counterexample else shown
+        judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)
+        return Result(judgement, "ir", guilty=_as_its_pass(guilty), last_right=right)
+
+    def _wrong_callee(self) -> Result | None:
+        """Machine code calls final code, so a fault there shows from selection on."""
+        functions, header = self._module.functions, self._function.header
+        if not (header and self._function.module and isinstance(functions, _FinalCode)):
+            return None
+        module, called = self._function.module, []
+        for name in reached_from(module, header):
+            if name in functions and self._name not in [
+                name,
+                *reached_from(module, module.functions[name]),
+            ]:
+                called.append(name)
+        for name in called:
+            result = Pipeline(
+                functions.logged[name], self._module, self._thorough, source=self._source
+            ).judge()
+            if result.guilty:
+                detail = f"in its callee @{name}: {result.judgement.detail}"
+                return replace(result, judgement=replace(result.judgement, detail=detail))
+        return None
+
+    def _judge_machine_passes(self) -> Result:
         end = len(self._stages) - 1
         judgement = self._judge(end)
         if not judgement.verdict.is_wrong and (fenced := self._last_with_fences()):
@@ -156,6 +281,25 @@ class Pipeline:
 def _may_be_guilty(stage: Stage) -> bool:
     """A pass that owes the function something can be wrong by doing nothing."""
     return stage.changed or stage.name in ("si-wqm", "prologepilog", "prolog-epilog")
+
+
+def _ir_of(stage: Stage) -> IrFunction:
+    return IrFunction(stage.ir_module(), stage.ir_function())
+
+
+def _as_its_pass(stage: Stage) -> Stage:
+    """A pass on regions or loops shows only at the next stage. That after the structurizer only
+    adds metadata."""
+    is_unseen = not stage.is_machine and (not stage.name or _STRUCTURIZER in stage.unseen)
+    name = _STRUCTURIZER if _STRUCTURIZER in stage.unseen else "".join(stage.unseen[-1:])
+    return replace(stage, name=name, title=name, occurrence=0) if is_unseen and name else stage
+
+
+def _takes_divergent_for_uniform(result: Result) -> bool:
+    """si-fix-sgpr-copies may read one lane of what the selector has copied to a scalar."""
+    example, guilty = result.judgement.counterexample, result.guilty
+    is_first_lane = bool(example and example.culprit and "V_READFIRSTLANE" in example.culprit.text)
+    return is_first_lane and guilty is not None and guilty.name == "si-fix-sgpr-copies"
 
 
 def _is_unselected(stage: Stage) -> bool:

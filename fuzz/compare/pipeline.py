@@ -93,7 +93,8 @@ def compare_pipelines(
 def _compiled(
     llvm: Llvm, source: IrSource, names: Sequence[str], thorough: bool, prove: bool = False
 ) -> Iterator[Compiled]:
-    from oracle.pipeline import Pipeline, module_of  # A campaign's main process needs no numpy.
+    # A campaign's main process needs no numpy.
+    from oracle.pipeline import Pipeline, Source, module_of
 
     latest: Compilation | None = None
     for found in capture(llvm, source.module, names, source.options):
@@ -102,10 +103,15 @@ def _compiled(
             if found.compilation is not latest:
                 latest = found.compilation
                 module = module_of([*latest.functions.values()])
+                ir = Source(latest.source, latest.ir_stages, _may_fuse(source.options))
             compiled.make_pipeline = partial(
-                Pipeline, module=module, thorough=thorough, prove=prove
+                Pipeline, module=module, thorough=thorough, prove=prove, source=ir
             )
         yield compiled
+
+
+def _may_fuse(options: RunOptions) -> bool:
+    return "fp-contract=fast" in "=".join(options.extra)
 
 
 def _as_far_as_it_got(found: Capture, source: IrSource) -> Compiled:

@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from oracle.concrete import stored
+from oracle.concrete import ordered, stored
 from oracle.concrete.arrays import Array
 from oracle.concrete.simulation import OUT_OF_STEPS, Observation, Simulation
 from oracle.semantics.memory import scratch_offset
@@ -45,6 +45,8 @@ def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -
     )
     if found:
         return min(found, key=lambda each: (each.wave, each.actual.time if each.actual else np.inf))
+    if reference.meaning.from_ir and (seen := ordered.difference(reference, candidate, complete)):
+        return Mismatch(*seen)
     if difference := stored.first_difference(reference, candidate, complete):
         store = difference.made or difference.due
         kind = (

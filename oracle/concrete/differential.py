@@ -47,6 +47,8 @@ class Batch:
         unknown = frozenset(
             self.program.unknown - candidate.unknown | candidate.unknown - self.program.unknown
         )
+        if self.program.meaning.from_ir:  # It knows only the usual instruction for an intrinsic.
+            unknown = frozenset(unknown - reference.hashed | reference.hashed ^ other.hashed)
         if example := self._replay(candidate, mismatch.wave, unknown, with_paths):
             return Outcome(reference, other, ended, example)
         leeway = self._leeway(self.start, ended)
@@ -132,6 +134,7 @@ def _budget(candidate: Program, reference: Simulation, is_last_chance: bool = Fa
     """A loop that the reference lacks may be a waterfall, which goes round once for each lane."""
     longest = int((reference.steps * reference.ended).max())
     growth = max(1.0, candidate.size / max(reference.program.size, 1))
-    slack = _SLACK * (_SLACK if candidate.loops > reference.program.loops else 1)
+    has_more_loops = reference.program.is_ir or candidate.loops > reference.program.loops
+    slack = _SLACK * (_SLACK if has_more_loops else 1)
     usual = int(slack * growth * longest) + 2 * candidate.size + 500
     return usual * slack // 2 if is_last_chance else usual

@@ -128,7 +128,7 @@ class WaveMemory(Memory):
         self._pending.append(record)
 
     def read(self, access: Access, address: Value, width: int, lanes: Value) -> Value:
-        if self._logs_loads:
+        if self._logs_loads or access.ordering:
             self.log.append(
                 Record(access, address.data, width // 8, None, lanes.data, self.clock, 0)
             )

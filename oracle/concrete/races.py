@@ -3,7 +3,7 @@
 Lanes are threads. The simulator runs them in lockstep, but a compiler owes them no order between
 two synchronisations. Plain accesses to a byte by different lanes conflict if one is a store, unless
 each lane first stores the same value itself. Accesses that LLVM may know to be disjoint count as
-those of different lanes.
+those of different lanes. In IR, atomics on two sides of a branch come in no fixed order either.
 """
 
 from collections.abc import Sequence
@@ -81,4 +81,9 @@ def _conflicts(records: Sequence[Record], rows: Table, stores: Array) -> tuple[A
     reads_others = anywhere(first_of_thread & ~is_store) | differ(rows.value, is_store)
     unreadable = contested & (disagree | anywhere(~is_store) & reads_others)
     unsettled = contested & disagree & differ(rows.record, last_store)
+    if any(record.access.branch for record in records):
+        branch = np.unique([record.access.branch for record in records], return_inverse=True)[1]
+        is_aside = np.array([bool(record.access.branch) for record in records])[rows.record]
+        is_open = differ(branch[rows.record], is_aside & ~is_plain) & differ(rows.lane, is_aside)
+        unreadable, unsettled = unreadable | is_open, unsettled | is_open
     return rows.key[at[unreadable]], rows.key[at[unsettled]]

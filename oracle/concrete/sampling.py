@@ -1,6 +1,7 @@
 """How many waves a reference and its candidates run on, and what may be said after them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import cached_property, partial
 from typing import Final
@@ -8,14 +9,15 @@ from typing import Final
 import numpy as np
 
 from oracle.concrete import waves
-from oracle.concrete.arrays import Array
+from oracle.concrete.arrays import ARRAYS, Array
 from oracle.concrete.differential import Batch, Outcome
 from oracle.concrete.guide import Found, Guide
 from oracle.concrete.simulation import OUT_OF_STEPS, UNDEFINED_BRANCH, Simulation, Start
-from oracle.coverage import Coverage, Ran, inconclusive
+from oracle.coverage import Coverage, Ran, WholeCoverage, inconclusive
 from oracle.explain import summary
 from oracle.semantics.value import Value
 from oracle.stages.entry import Entry, constants_of
+from oracle.stages.inputs import THINNED
 from oracle.stages.program import Program
 from oracle.verdict import SEEDED_WAVES, Counterexample, Judgement, Proof, Verdict, Wave
 
@@ -25,6 +27,10 @@ _WAVES_A_STEP: Final = 48
 """A step costs twice as much for this many waves as for none."""
 _STEPS_A_STORE: Final = 2
 """What it costs to compare one wave's store."""
+_SHORT_RUN: Final = 2500
+_RETRIES: Final = 2
+_FEW: Final = 8
+"""One wave in so many."""
 _SEARCH: Final = 30_000
 """The steps that a search for blocks which no wave has run may cost."""
 
@@ -51,11 +57,12 @@ class Samples:
         self._cost = 0.0
         self._least, self._affordable, _ = effort.value
         self._reached: set[int] = set()
+        self._has_dropped = False
         self.is_thorough = effort in (Effort.PATHS, Effort.VALUES)
 
     @cached_property
     def constants(self) -> tuple[int, ...]:
-        return constants_of(self.program.fn)
+        return self.entry.constants or constants_of(self.program.fn)
 
     def _budget(self) -> int:
         """Long loops get their full budget until one proves too long for it."""
@@ -71,7 +78,10 @@ class Samples:
         wanted = max(waves.FIRST_WAVES, 3 * (start - waves.FIRST_WAVES))
         count = min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
         self._count += count
-        self._run(waves.seeded(start, count, size, self.constants if start else ()), self._budget())
+        chosen = waves.seeded(start, count, size, self.constants if start else ())
+        budget = self._budget()  # Against IR, long loops are left to the machine stages.
+        short = _SHORT_RUN + 2 * self.program.size if self.program.is_ir else budget
+        self._add(self._batch_of(chosen, budget, short))
 
     def add_found(self, found: Found) -> None:
         """Run these waves too. They are kept for all candidates."""
@@ -79,14 +89,27 @@ class Samples:
         if found.steps is not None:
             steps = np.concatenate([batch.run.steps[batch.run.ended] for batch in self._batches])
             budget = min(budget, found.steps + 2 * int(np.median(steps)) + 500)
-        self._run(waves.Waves(found.waves, self.program.fn.target.wave_size), budget)
+        chosen = waves.Waves(found.waves, self.program.fn.target.wave_size)
+        self._add(self._batch_of(chosen, budget, budget))
 
-    def _run(self, chosen: waves.Waves, budget: int) -> None:
-        batch, count = Batch(self.program, Start(chosen, self.entry), budget), len(chosen)
+    def _add(self, batch: Batch) -> None:
+        count = len(batch.start.waves)
         self._batches.append(batch)
         self._cost += batch.run.total_steps * (1 + count / _WAVES_A_STEP) + count
         self._cost += len(batch.run.memory.log) * count * _STEPS_A_STORE
         self._reached |= _blocks(batch.run.reached, batch.run.ended)
+
+    def _batch_of(self, chosen: waves.Waves, budget: int, short: int) -> Batch:
+        """The `short` budget will do if it lets any wave end."""
+        program, short = self.program, min(short, budget)
+        batch = Batch(program, Start(chosen, self.entry), short)
+        if short < budget and OUT_OF_STEPS in batch.run.dropped and not batch.run.ended.any():
+            batch, short = Batch(program, batch.start, budget), budget
+        for _ in range(_RETRIES):
+            self._has_dropped |= bool(batch.run.dropped)
+            if spared := _without_lanes_at_fault(batch.run):
+                batch = Batch(program, Start(spared, self.entry), short)
+        return batch
 
     def _wants_more(self, is_searching: bool) -> bool:
         allowed = _SEARCH + 8 * self.program.size if is_searching else self._affordable
@@ -114,7 +137,7 @@ class Samples:
     @property
     def well_defined(self) -> bool:
         runs = [batch.run for batch in self._batches]
-        return all(
+        return not self._has_dropped and all(
             not run.dropped
             and not any(np.count_nonzero(v.is_undefined.data & on) for v, on in _data(run))
             for run in runs
@@ -135,7 +158,8 @@ class Samples:
                 return self.result(Verdict.MISCOMPILE, summary(example), example)
             return problem
         outcomes: list[Outcome] = []
-        coverage = Coverage(self.program.fn, candidate.fn)
+        kind = WholeCoverage if self.program.meaning.from_ir else Coverage
+        coverage = kind(self.program.fn, candidate.fn)
         while True:
             for batch in self._batches[len(outcomes) :]:
                 outcomes.append(batch.against(candidate, with_paths=self.is_thorough))
@@ -187,6 +211,25 @@ class Samples:
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None
+
+
+def _without_lanes_at_fault(run: Simulation) -> waves.Waves | None:
+    """One lane's undefined behaviour spoils its wave, which is tried again with that lane off.
+    None if that saves few."""
+    batch, faults = run.start.waves, Value(ARRAYS, run.at_fault, 1).ballot(run.size)
+    rest = run.launched & ~faults
+    if _FEW * np.count_nonzero(is_saved := (faults.ne(0) & rest.ne(0)).data) < len(batch):
+        return None
+    rows = zip(
+        batch.waves, is_saved.ravel(), np.resize(rest.data, len(batch)).tolist(), strict=True
+    )
+    return waves.Waves(
+        [
+            replace(w, inputs={**w.inputs, "lanes": mask, THINNED: 0}) if s else w
+            for w, s, mask in rows
+        ],
+        batch.size,
+    )
 
 
 def _ran(runs: Sequence[tuple[Simulation, Array]]) -> Ran:

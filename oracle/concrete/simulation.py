@@ -85,8 +85,12 @@ class Simulation(ProgramState):
         self.observations: list[Observation] = []
         nobody = np.zeros((len(batch), 1), bool)
         self.endings = dict.fromkeys(Ending, nobody)
+        self.hashed: set[str] = set()
+        """The operations whose results or effects it has only hashed."""
         self.dropped: dict[str, Array] = {}
         """The waves that were given up, by the reason."""
+        self.at_fault: Array = nobody
+        """The lanes that did something undefined. Their waves run on, to find the others."""
         self.entered: dict[int, Array] = {}
         self.reached: dict[int, Array] = {}
         """By block number, the waves that ran it, and those that had a live lane on in it."""
@@ -117,6 +121,8 @@ class Simulation(ProgramState):
             if (waves := waiting.pop(place)) is not self.running:
                 self.set_running(waves)
             self.is_stopped = False
+            if place <= last and self.dropped:
+                self._take_for_good(self.any_lane(Value(ARRAYS, self.at_fault, 1)))
             if place <= last and self.total_steps > self._budget:
                 is_hopeless = self.total_steps > 3 * self._budget
                 self.drop(Value(ARRAYS, (self.steps > self._budget) | is_hopeless, 1), OUT_OF_STEPS)
@@ -182,6 +188,13 @@ class Simulation(ProgramState):
         if (taken := self._take_for_good(waves)) is not None:
             self.dropped[reason] = self.dropped.get(reason, False) | taken
 
+    def drop_for(self, lanes: Value, reason: str) -> None:
+        is_new = ~self.at_fault.any(axis=1, keepdims=True)
+        if not (lanes := lanes.frozen & self.running).is_zero:
+            self.at_fault = self.at_fault | lanes.data
+            if np.count_nonzero(waves := self.any_lane(lanes).data & is_new):
+                self.dropped[reason] = self.dropped.get(reason, False) | waves
+
     def leave(self) -> None:
         if not self.call_depth:
             return self.end(self.running, Ending.RETURNED)
@@ -202,7 +215,8 @@ class Simulation(ProgramState):
     @cached_property
     def ended(self) -> Array:
         """After the run, the waves that came to an end."""
-        return np.logical_or.reduce(list(self.endings.values()))
+        is_sound = ~self.at_fault.any(axis=1, keepdims=True)
+        return np.logical_or.reduce(list(self.endings.values())) & is_sound
 
     @property
     def has_effects(self) -> bool:
@@ -230,6 +244,7 @@ class Simulation(ProgramState):
         return Value(ARRAYS, bits.data, width, ARRAYS.constant((1 << width) - 1, width))
 
     def uninterpreted(self, name: str, operands: Sequence[Value], width: int) -> Value:
+        self.hashed.add(name)
         value = super().uninterpreted(name, operands, width)
         is_in_doubt = self.leeway is not None and name in self.leeway.unknown
         return value.with_undefined(self.constant(is_in_doubt, 1))
@@ -259,6 +274,8 @@ class Simulation(ProgramState):
         return lanes
 
     def observe(self, site: Site, lanes: Value, values: Sequence[Value]) -> None:
+        if isinstance(site.key, str) and site.channel in ("memory", "asm") and not lanes.is_zero:
+            self.hashed.add(site.key)
         self.drop_if_only_helpers_see(site)
         if self.leeway is None or site.key not in self.leeway.unknown:
             self.observations.append(Observation(site, lanes.data, values, self.time))

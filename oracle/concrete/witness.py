@@ -182,7 +182,8 @@ def counterexample(mismatch: Mismatch, reference: Traced, candidate: Traced) -> 
         output_path=tuple(path),
         wrong_step=len(path_of(candidate, seen_at, 1)) - 1,
     )
-    if not blame or not (step := candidate.history[blame.time]).instr:
+    is_alike = reference.program.is_ir == candidate.program.is_ir
+    if not (blame and is_alike) or not (step := candidate.history[blame.time]).instr:
         return example
     index, text = step.block.instrs.index(step.instr), _text(step, candidate.program.fn)
     culprit = Step(step.block.number, index, text, step.exec_after)

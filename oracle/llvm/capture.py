@@ -51,7 +51,8 @@ class Compilation:
 
     def ir_stages(self, name: str) -> list[Stage]:
         """A function after each IR pass. That takes another run, and a long log."""
-        args = ["-print-after-all", "-print-module-scope", f"-filter-print-funcs={name}"]
+        args = ["-print-before-all", "-print-after-all", "-print-module-scope"]
+        args.append(f"-filter-print-funcs={name}")
         args = [*_args(self.options), *args, f"-stop-after={_END_OF_SELECTION}"]
         run = compile_ir(self.llvm, args, self.text.encode())
         found = _functions(run.stderr, self.options, self.source) if run.status == 0 else {}

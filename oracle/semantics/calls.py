@@ -18,9 +18,12 @@ from pylower.mir.model import UNDEF, Function, Instr, Opaque, Reg
 
 RETURN_ADDRESS: Final = word("$sgpr30", False, 32), word("$sgpr31", False, 32)
 _STACK: Final = register((word(STACK_POINTER, False, 32),))
+_MOST_RESULTS: Final = 32
 _NUMBERED: Final = re.compile(r"\$([sva])gpr(\d+)")
 _SCRATCH_DESCRIPTORS: Final = ("$sgpr0_sgpr1_sgpr2_sgpr3", "$sgpr48_sgpr49_sgpr50_sgpr51")
 _NOT_ARGUMENTS: Final = ("$exec", "$mode", "$flat_scr", *_SCRATCH_DESCRIPTORS)
+_SPECIAL_INPUTS: Final = re.compile(r"\$sgpr\w+|\$vgpr31")
+"""IR makes such a call only if its arguments all go in other registers."""
 _SCRATCH_REGISTERS: Final = [
     *(word(f"$vgpr{n}", True, 32) for n in range(40)),
     *(word(f"$sgpr{n}", False, 32) for n in range(4, 30)),
@@ -63,7 +66,7 @@ def _labelled(d: Decoder, regs: Sequence[Reg]) -> list[tuple[str, Operand]]:
     ]
 
 
-def _passing_on(
+def passing_on(
     key: str, where: str, operands: Sequence[tuple[str, Operand]], *, by_lane: bool = False
 ) -> Step:
     """Each active lane is seen with its vector operands, and the wave with the scalar ones."""
@@ -84,7 +87,7 @@ def _passing_on(
 @instruction("S_ENDPGM S_ENDPGM_SAVED S_ENDPGM_ORDERED_PS_DONE")
 def end_program(d: Decoder, f: Fields) -> Step:
     operands = _labelled(d, _arguments(f.instr))
-    seen = _passing_on("end", d.where(f.instr), operands, by_lane=d.meaning.illegal_copies)
+    seen = passing_on("end", d.where(f.instr), operands, by_lane=d.meaning.illegal_copies)
     return in_order(seen, lambda state: state.end(state.running, Ending.RETURNED))
 
 
@@ -101,7 +104,7 @@ def decode_return(d: Decoder, f: Fields) -> Step:
 def returning(
     d: Decoder, where: str, regs: Sequence[Reg], to_caller: bool, target: Operand | None = None
 ) -> Step:
-    seen = _passing_on("return", where, _labelled(d, regs))
+    seen = passing_on("return", where, _labelled(d, regs))
     results = {each for reg in regs for each in d.physical_words(reg)}
     convention, gpu, preserved = d.fn.calling_convention, d.target.gpu, d.meaning.preserved
     if _has_only_known_callers(d.fn):
@@ -171,27 +174,38 @@ def _conventions_of_callee(d: Decoder, call: Instr) -> Sequence[str]:
     return [callee.calling_convention] if callee and not callee.body else ()
 
 
+def leave_module(state: State, where: str, address: Value) -> Value:
+    """Call a function whose code is not at hand. Gives how many such calls came before."""
+    site = Site("call", where, ["the callee's address"], per_lane=False)
+    messages.announce(state, site, [address], acquires=True)
+    return state.count("call", state.running)
+
+
+def result_of(state: State, turn: Value, number: int, per_lane: bool, width: int) -> Value:
+    place = [turn, state.constant(number), *[state.lane] * per_lane]
+    return state.uninterpreted("call", place, width)
+
+
 def _unknown_callee(d: Decoder, f: Fields, address: Operand) -> Step:
     """It is seen with its arguments, returns hashes, and clobbers all that it may."""
     instr, where = f.instr, d.where(f.instr)
-    arguments = _labelled(d, [reg for reg in _arguments(instr) if reg.is_implicit])
-    seen = _passing_on("call", where, arguments)
-    site = Site("call", where, ["the callee's address"], per_lane=False)
+    regs = [reg for reg in _arguments(instr) if reg.is_implicit]
+    is_hidden = _SPECIAL_INPUTS.fullmatch if d.meaning.from_ir else lambda name: False
+    arguments = _labelled(d, [reg for reg in regs if not is_hidden(reg.name)])
+    seen = passing_on("call", where, arguments)
     results = [e for reg in instr.defs() if reg.is_implicit for e in d.words(reg) if e.width > 1]
     conventions, gpu = _conventions_of_callee(d, instr), d.target.gpu
 
     def run(state: State) -> None:
         seen(state)
-        messages.announce(state, site, [state.first_lane(address.read(state))], acquires=True)
+        turn = leave_module(state, where, state.first_lane(address.read(state)))
         clobbered = dict.fromkeys([*_SCRATCH_REGISTERS, *state.registers.written()])
         for each in clobbered if conventions else ():
             if all(is_callee_saved(each.name, name, gpu) is False for name in conventions):
                 scramble(state, register((each,)), state.active if each.per_lane else state.running)
         unknown.clobber_scc(state)
-        turn = state.count("call", state.running)
         for number, result in enumerate(results):
-            place = [turn, state.constant(number), *[state.lane] * result.per_lane]
-            result.write(state, state.uninterpreted("call", place, result.width))
+            result.write(state, result_of(state, turn, number, result.per_lane, result.width))
 
     return run
 
@@ -226,6 +240,25 @@ def call(d: Decoder, f: Fields) -> Step:
     return _calling(d, address, set_link, otherwise, tail=False)
 
 
+def _after_tail_call(d: Decoder, f: Fields) -> Step:
+    """To IR it is a call and a return. The caller's results are those of the callee."""
+    if not d.meaning.from_ir:
+        return lambda state: state.leave()
+    results = _labelled(d, [Reg(f"$vgpr{n}") for n in range(len(d.meaning.returned or ()))])
+    seen = passing_on("return", d.where(f.instr), results)
+
+    def run(state: State) -> None:
+        turn = state.registers.read((word("count of call", True, 32),), state.running) - 1
+        for number in range(_MOST_RESULTS if state.call_depth else len(results)):
+            value = result_of(state, turn, number, True, 32)
+            register((word(f"$vgpr{number}", True, 32),)).write(state, value)
+        if not state.call_depth:
+            seen(state)
+        state.leave()
+
+    return run
+
+
 @instruction("SI_CS_CHAIN_TC_W32 SI_CS_CHAIN_TC_W64")
 def chain_call(d: Decoder, f: Fields) -> Step:
     """It sets EXEC first. A lane that comes on has no arguments."""
@@ -243,7 +276,7 @@ def chain_call(d: Decoder, f: Fields) -> Step:
 @instruction("SI_TCRETURN SI_TCRETURN_GFX SI_TCRETURN_CHAIN")
 def tail_call(d: Decoder, f: Fields) -> Step:
     address = d.operand(f.instr.operands[0], 64)
-    otherwise = in_order(_unknown_callee(d, f, address), lambda state: state.leave())
+    otherwise = in_order(_unknown_callee(d, f, address), _after_tail_call(d, f))
     stack, entered_with = d.operand(Reg(STACK_POINTER)), d.symbols.stack_pointer
 
     def pop_frame(state: State) -> None:

@@ -19,7 +19,7 @@ from pylower.mir.model import Block, Reg
 
 Share = Callable[[State, Value], Value]
 
-_REDUCTIONS: Final[dict[str, tuple[Callable[[Value, Value], Value], Callable[[int], int]]]] = {
+REDUCTIONS: Final[dict[str, tuple[Callable[[Value, Value], Value], Callable[[int], int]]]] = {
     "ADD": (operator.add, lambda width: 0),
     "SUB": (operator.add, lambda width: 0),
     "AND": (operator.and_, lambda width: -1),
@@ -242,7 +242,7 @@ def permlane_swap(d: Decoder, f: Fields) -> Step:
 def wave_reduce(d: Decoder, f: Fields) -> Step:
     """Over the active lanes. If there is none, the expansions give different results."""
     name, width = f.opcode.operation.split("_")[2], int(f.opcode.operation[-2:])
-    (combine, identity), shared = _REDUCTIONS[name], sharing(d)
+    (combine, identity), shared = REDUCTIONS[name], sharing(d)
     to, source = (d.operand(op, width) for op in f.instr.operands[:2])
 
     def run(state: State) -> None:

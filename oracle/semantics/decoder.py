@@ -117,16 +117,22 @@ class Decoder:
     def uncertain_lanes(self) -> Callable[[State], Value] | None:
         """Gives a bit for the lanes that the candidate need not run this instruction in, nor have
         the same values in. What another lane reads of them is undefined. None if there are none."""
-        if not self.meaning.helpers_vary or self.in_whole_wave:
-            return None
-        if self.may_lack_helpers:
-            return lambda state: (state.covered & ~state.get("live")).inverse_ballot()
+        return uncertain_lanes(self.meaning, self.in_whole_wave, self.may_lack_helpers)
 
-        def unneeded(state: State) -> Value:
-            live = state.get("live")
-            return (state.covered & ~live & ~(state.exec & whole_quads(live))).inverse_ballot()
 
-        return unneeded
+def uncertain_lanes(
+    meaning: Meaning, in_whole_wave: bool, may_lack_helpers: bool
+) -> Callable[[State], Value] | None:
+    if not meaning.helpers_vary or in_whole_wave:
+        return None
+    if may_lack_helpers:
+        return lambda state: (state.covered & ~state.get("live")).inverse_ballot()
+
+    def unneeded(state: State) -> Value:
+        live = state.get("live")
+        return (state.covered & ~live & ~(state.exec & whole_quads(live))).inverse_ballot()
+
+    return unneeded
 
 
 class Fields:

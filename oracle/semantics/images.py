@@ -30,10 +30,9 @@ def with_quad(state: State, value: Value) -> list[Value]:
     return [value, *(value.shuffle(state.lane ^ other, state.size) for other in (1, 2, 3))]
 
 
-def _channels(f: Fields, count: int) -> Sequence[int]:
+def channels(dmask: int, count: int, *, is_packed: bool) -> Sequence[int]:
     """What each word of the result holds. Loads of different channels may be merged into one."""
-    dmask = f.immediate("dmask")
-    if "GATHER" in f.opcode.operation or f.immediate("d16"):
+    if is_packed:
         return [dmask << 4 | word for word in range(count)]
     return [*(channel for channel in range(4) if dmask >> channel & 1), *range(4, 4 + count)]
 
@@ -62,6 +61,24 @@ def _after_own_store(d: Decoder, f: Fields, load: Step) -> Step:
     return run
 
 
+def read(
+    state: State,
+    name: str,
+    values: Sequence[Value],
+    address: Sequence[Value],
+    chosen: Sequence[int],
+    *,
+    is_whole: bool = False,
+) -> list[Value]:
+    """A sample takes the `address` of its quad too: of all of it, or else of the active lanes."""
+    place = [hashed(state.domain, name, values, 32)]
+    if has_implicit_derivatives(name.partition(" ")[0]):
+        own = hashed(state.domain, name, address, 32)
+        place += with_quad(state, own if is_whole else own.with_undefined(~state.active))
+    kind = f"{name} of {len(values)} words"
+    return [state.uninterpreted(kind, [*place, state.constant(each)], 32) for each in chosen]
+
+
 def decode(d: Decoder, f: Fields) -> Step:
     step = _hashed(d, f)
     may_change = d.meaning.ordered_accesses and "invariant" not in f.instr.memory
@@ -77,7 +94,9 @@ def _hashed(d: Decoder, f: Fields) -> Step:
         name, data = unknown.name_of(f), [each.read for each in unknown.sources_of(d, f)]
         site = unknown.lane_site(d, f, name, len(data), protected=True)
         return in_order(unknown.effect(site, name, data, results), _noting_texel(d, f))
-    name, channels = unknown.name_of(f, _NOT_THE_PLACE), _channels(f, len(results))
+    name = unknown.name_of(f, _NOT_THE_PLACE)
+    is_packed = "GATHER" in f.opcode.operation or bool(f.immediate("d16"))
+    chosen = channels(f.immediate("dmask"), len(results), is_packed=is_packed)[: len(results)]
     tied = {each for reg in f.instr.uses() if reg.suffix for each in d.words(reg)}
     sources = [each for each in unknown.sources_of(d, f, _NOT_THE_PLACE) if each not in tied]
     needs_quad = has_implicit_derivatives(f.opcode.operation)
@@ -87,12 +106,11 @@ def _hashed(d: Decoder, f: Fields) -> Step:
     is_whole = d.meaning.after_wqm or in_waterfall(d.block)
 
     def run(state: State) -> None:
-        place = [hashed(state.domain, name, [each.read(state) for each in sources], 32)]
-        if needs_quad:
-            own = hashed(state.domain, name, [each.read_all(state) for each in address], 32)
-            place += with_quad(state, own if is_whole else own.with_undefined(~state.active))
-        for result, channel in zip(results, channels, strict=False):
-            result.write(state, state.uninterpreted(name, [*place, state.constant(channel)], 32))
+        values = [each.read(state) for each in sources]
+        own = [each.read_all(state) for each in address if needs_quad]
+        words = read(state, name, values, own, chosen, is_whole=is_whole)
+        for result, value in zip(results, words, strict=True):
+            result.write(state, value)
 
     return run
 

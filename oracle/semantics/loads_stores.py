@@ -101,7 +101,7 @@ def decode(d: Decoder, f: Fields) -> Step:
 
 
 @lru_cache(maxsize=1024)
-def _described(memory_operands: str) -> Access:
+def described(memory_operands: str) -> Access:
     """The space is that of the operand, where it tells scratch from the rest."""
     flags = re.sub(r"\b(from|into|on) .*", "", memory_operands)
     scope = re.search(r'syncscope\("([^"]*)"\)', flags)
@@ -121,7 +121,7 @@ def _described(memory_operands: str) -> Access:
 
 def _access(d: Decoder, f: Fields) -> Access:
     instr, encoding = f.instr, f.opcode.encoding
-    described = _described(instr.memory)
+    stated = described(instr.memory)
     space = _SPACES.get(encoding, Space.GLOBAL)
     if encoding is Encoding.DS and f.immediate("gds"):
         space = Space.REGION
@@ -129,16 +129,16 @@ def _access(d: Decoder, f: Fields) -> Access:
         space = Space.GLOBAL
     elif encoding is Encoding.MUBUF:
         is_stack = f["srsrc"] == Reg(d.symbols.scratch_descriptor) and not instr.memory
-        space = Space.PRIVATE if is_stack else described.space
+        space = Space.PRIVATE if is_stack else stated.space
     is_bare = not instr.memory and f.opcode.may_store and d.meaning.bare_stores_are_volatile
     is_bare &= space is not Space.PRIVATE
     protected = unknown.is_protected(f)
     if f.opcode.may_store and d.in_strict_expression and d.meaning.live_only and not protected:
         raise UnsupportedError(f"{instr.opcode} has an effect and stands in a strict expression")
-    return described._replace(
+    return stated._replace(
         space=space,
         where=d.where(instr),
-        volatile=described.volatile or is_bare,
+        volatile=stated.volatile or is_bare,
         protected=protected,
         scalar=encoding is Encoding.SMEM,
     )

@@ -6,6 +6,7 @@ of the accumulator that is in its place.
 
 import operator
 import re
+from collections.abc import Sequence
 from typing import Final
 
 from oracle.semantics import lanes
@@ -13,6 +14,7 @@ from oracle.semantics.cross_lane import sharing
 from oracle.semantics.decoder import Decoder, Fields
 from oracle.semantics.operands import Constant, Operand
 from oracle.semantics.state import State, Step
+from oracle.semantics.value import Value
 from pylower.isa.opcodes import Opcode
 from pylower.mir.model import Reg
 
@@ -49,17 +51,26 @@ def multiply(d: Decoder, f: Fields) -> Step:
         if name not in _SOURCES + _HINTS and not isinstance(f[name], Reg) and f[name] != 0
     ]
     name = " ".join([f.opcode.operation.replace("_TIED", ""), *fields])
-    per_result = len(accumulator) // len(results)
 
     def run(state: State) -> None:
         words = [shared(state, each.read_all(state)) for each in sources]
-        own = state.uninterpreted(name, [*words, state.lane], 32)
-        whole = lanes.reduce(own, state.lane, d.size, operator.add)
         addends = [each.read_all(state) for each in accumulator]
         # LLVM lets it overwrite the lanes that a caller has off, so those are left as they are.
         own_lanes = (state.launched | state.exec).inverse_ballot() & state.running
-        for n, result in enumerate(results):
-            operands = [whole, state.lane + d.size * n, *addends[n * per_result :][:per_result]]
-            result.write_lanes(state, state.uninterpreted(name, operands, 32), own_lanes)
+        values = product(state, name, words, addends, len(results))
+        for result, value in zip(results, values, strict=True):
+            result.write_lanes(state, value, own_lanes)
 
     return run
+
+
+def product(
+    state: State, name: str, factors: Sequence[Value], addends: Sequence[Value], count: int
+) -> list[Value]:
+    """The `count` words of the result."""
+    own = state.uninterpreted(name, [*factors, state.lane], 32)
+    whole, each = lanes.reduce(own, state.lane, state.size, operator.add), len(addends) // count
+    places = (
+        [whole, state.lane + state.size * n, *addends[n * each :][:each]] for n in range(count)
+    )
+    return [state.uninterpreted(name, operands, 32) for operands in places]

@@ -37,6 +37,10 @@ class Meaning(NamedTuple):
     """Fences are observed. They cannot be across si-memory-legalizer."""
     ordered_accesses: bool = True
     """Volatile and atomic accesses are observed one by one, and not only by what they leave."""
+    barriers: bool = True
+    """Barriers are observed, and other waves use memory at them and at messages and calls."""
+    from_ir: bool = False
+    """The reference is IR, which knows no registers but those of the signature."""
     bare_stores_are_volatile: bool = False
     """A store without a memory operand is ordered, as LLVM has it. Not so where the reference has
     none such, since a pass may drop a memory operand."""

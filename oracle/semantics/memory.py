@@ -17,6 +17,8 @@ from oracle.semantics.state import Site, State
 from oracle.semantics.value import Value, concat
 
 REGION_APERTURE: Final = 0x0003_0000 << 32
+CONSTANT_MEMORY: Final = 1 << 46
+"""The addresses with this bit hold what nobody may write."""
 SCRATCH_BYTES: Final = 1 << 20
 """More than any lane can have."""
 FIRST_BUFFER: Final = 0x0040_0000 << 32
@@ -59,6 +61,8 @@ class Access(NamedTuple):
     """Whether a helper lane must not make it."""
     scalar: bool = False
     """Whether the wave makes it, whatever EXEC is."""
+    branch: str = ""
+    """In IR, its side of a branch, if nothing says whether that or another runs first."""
 
 
 _OWN: Final = Access(Space.PRIVATE)
@@ -171,7 +175,7 @@ def _in_words(access: Access, kind: str, size: int) -> str:
 
 
 def _synchronise(state: State, access: Access, lanes: Value, orderings: Sequence[str]) -> None:
-    if access.ordering in orderings:
+    if access.ordering in orderings and not access.branch:
         counts = state.meaning.ordered_accesses
         acquires = counts and orderings is _ACQUIRES
         state.memory.synchronise(state.any_lane(lanes), releases=counts, acquires=acquires)

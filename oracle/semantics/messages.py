@@ -23,7 +23,8 @@ def announce(
 ) -> None:
     """Something that a wave does whatever EXEC is, and at which others may look at memory."""
     state.observe(site, state.running, values)
-    state.memory.synchronise(state.running, releases=True, acquires=acquires)
+    shares = state.meaning.barriers
+    state.memory.synchronise(state.running, releases=shares, acquires=shares and acquires)
 
 
 def _wave_site(d: Decoder, f: Fields, *key: object) -> Site:
@@ -67,11 +68,15 @@ def decode_export(d: Decoder, f: Fields) -> Step:
 
 
 def signal(state: State, where: str, barrier: int = _WORKGROUP_BARRIER) -> None:
-    announce(state, Site(("signal", barrier), where, per_lane=False))
+    _at_barrier(state, Site(("signal", barrier), where, per_lane=False), acquires=False)
 
 
 def wait(state: State, where: str, barrier: int = _WORKGROUP_BARRIER) -> None:
-    announce(state, Site(("wait", barrier), where, per_lane=False), acquires=True)
+    _at_barrier(state, Site(("wait", barrier), where, per_lane=False), acquires=True)
+
+
+def _at_barrier(state: State, site: Site, *, acquires: bool) -> None:
+    announce(state, site, acquires=acquires) if state.meaning.barriers else wave_barrier(state)
 
 
 def _is_whole_workgroup(d: Decoder) -> bool:
@@ -117,10 +122,14 @@ def fence(d: Decoder, f: Fields) -> Step:
     return lambda state: announce(state, site, acquires=name != "release")
 
 
+def frees_registers(message: object, generation: int) -> bool:
+    return message == _DEALLOC_VGPRS and generation >= 110
+
+
 @instruction("S_SENDMSG S_SENDMSGHALT")
 def send_message(d: Decoder, f: Fields) -> Step:
     message = f.instr.operands[0]
-    if message == _DEALLOC_VGPRS and d.target.generation >= 110:
+    if frees_registers(message, d.target.generation):
         return nothing
     site = _wave_site(d, f, f.opcode.operation, message)
 

@@ -39,7 +39,7 @@ def _moves_of(d: Decoder, to: Reg, source: model.Operand) -> list[Move]:
 
 
 def _is_illegal(d: Decoder) -> bool:
-    return d.meaning.illegal_copies and not d.meaning.is_candidate
+    return d.meaning.illegal_copies and (d.meaning.from_ir or not d.meaning.is_candidate)
 
 
 def _as_bit(d: Decoder, source: model.Operand) -> Operand:

@@ -127,6 +127,11 @@ class State(ABC):
             self.branch_on_undefined(value.is_undefined)
         return value.frozen
 
+    def drop_for(self, lanes: Value, reason: str) -> None:
+        """Give up on the waves in which any of these lanes does something that is not defined."""
+        if not lanes.is_zero:
+            self.drop(self.any_lane(lanes.frozen), reason)
+
     def in_waves(self, waves: Value, step: Step) -> None:
         """Run a step in some of the running waves."""
         if waves.is_zero:
@@ -153,7 +158,8 @@ class State(ABC):
     @abstractmethod
     def is_loose(self, what: str) -> bool:
         """Whether this run leaves undefined what a candidate may do in another way: `nan` for the
-        sign and payload of a computed NaN, `nsz` for the sign of a zero under that flag."""
+        sign and payload of a computed NaN, `nsz` for the sign of a zero under that flag, and
+        so on for what IR leaves open."""
 
     @abstractmethod
     def cases(self, value: Value, where: Value) -> Iterator[tuple[int, Value]]:

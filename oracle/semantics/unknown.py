@@ -1,7 +1,7 @@
 """Instructions that are observed or hashed as a whole, since what they compute is not modelled."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from oracle.semantics.decoder import SCC, Decoder, Fields, instruction
@@ -19,18 +19,24 @@ _NOT_COMPARED: Final = frozenset({"cpol", "waitvdst", "waitvsrc", "waitexp"})
 _ADDRESS: Final = frozenset({"vaddr", "srsrc", "soffset", "offset"})
 _ASM_EFFECTS: Final = 1 | 16
 """The flags `sideeffect` and `maystore` of inline assembly."""
+_FLAGS: Final = frozenset({"unorm", "da", "d16", "swz"})
 _IMPLICIT_SOURCES: Final = ("$scc", "$m0")
 
 
 def name_of(f: Fields, without: frozenset[str] = frozenset()) -> str:
     """The base operation, with the immediates that bear on what it does."""
-    names = [info.name for info in f.opcode.operands]
-    immediates = (
-        str(op)
-        for op, name in zip(f.instr.operands, names, strict=False)
-        if isinstance(op, int) and name not in _NOT_COMPARED | without
-    )
-    return " ".join([f.opcode.operation, *immediates])
+    names, skipped = [info.name for info in f.opcode.operands], _NOT_COMPARED | without
+    pairs = zip(names, f.instr.operands, strict=False)
+    numbers = [(name, op) for name, op in pairs if isinstance(op, int) and name not in skipped]
+    unnamed = [str(op) for name, op in numbers if not name]
+    named = {name: op for name, op in numbers if name}
+    return name_with(" ".join([f.opcode.operation, *unnamed]), named)
+
+
+def name_with(operation: str, fields: Mapping[str, int]) -> str:
+    """A field that is zero is left out, since not every encoding has it."""
+    numbers = {name: bool(n) if name in _FLAGS else n for name, n in fields.items() if n}
+    return " ".join([operation, *(f"{name}:{n:d}" for name, n in sorted(numbers.items()))])
 
 
 def sources_of(d: Decoder, f: Fields, without: frozenset[str] = frozenset()) -> list[Operand]:
@@ -80,8 +86,12 @@ def effect(site: Site, name: str, sources: Sequence[Reader], results: Sequence[O
 def lane_site(d: Decoder, f: Fields, name: str, count: int, *, protected: bool) -> Site:
     if d.in_strict_expression and d.meaning.live_only and not protected:
         raise UnsupportedError(f"{f.instr.opcode} has an effect and stands in a strict expression")
+    return site_of(name, d.where(f.instr), count, protected=protected)
+
+
+def site_of(name: str, where: str, count: int, *, protected: bool) -> Site:
     labels = [f"word {n} of the operands" for n in range(count)]
-    return Site(name, d.where(f.instr), labels, channel="memory", protected=protected)
+    return Site(name, where, labels, channel="memory", protected=protected)
 
 
 def memory_instruction(d: Decoder, f: Fields, address: Reader | None = None) -> Step:
@@ -133,15 +143,19 @@ def clobber_scc_if_defined(instr: Instr) -> Step:
     return clobber_scc if any(reg.name == "$scc" for reg in instr.defs()) else nothing
 
 
+def name_of_assembly(text: str) -> str:
+    if re.search(r"saveexec|v_cmpx|s_\w+\s+exec", text):
+        raise UnsupportedError("no meaning for INLINEASM that writes EXEC")
+    return f"asm {text}"
+
+
 @instruction("INLINEASM")
 def inline_asm(d: Decoder, f: Fields) -> Step:
     """Its results are a function of its inputs. It is an effect if it says that it has some."""
     instr = f.instr
     refuse_if_unsound(f)
     text, flags = instr.operands[:2]
-    name = f"asm {d.symbols.spelling(text)}"
-    if re.search(r"saveexec|v_cmpx|s_\w+\s+exec", name):
-        raise UnsupportedError("no meaning for INLINEASM that writes EXEC")
+    name = name_of_assembly(d.symbols.spelling(text))
     if any(registers.overlap(reg.name, STACK_POINTER) for reg in instr.defs()):
         raise UnsupportedError("no meaning for INLINEASM that writes the stack pointer")
     inputs = [reg for reg in instr.uses() if not reg.is_implicit]

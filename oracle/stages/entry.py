@@ -37,12 +37,12 @@ class Entry:
 def entry_for(program: Program) -> Entry:
     fn, module = program.fn, program.module
     entry = Entry(pointers.rules(fn))
-    entry.registers["$mode"] = Fixed(_mode(fn))
+    entry.registers["$mode"] = Fixed(mode_of(fn))
     if not program.frame.is_entry:
         entry.registers[STACK_POINTER] = Fixed(program.frame.stack_pointer_at_entry)
     elif any(opcode(name).is_call for name in fn.opcodes()):
         entry.registers[STACK_POINTER] = Fixed(program.frame.stack_pointer)
-    if init := _init_exec(fn):
+    if init := init_exec(fn):
         _count_lanes(entry, fn, init)
         # The live mask is no register, so a candidate that lowers the pseudo cannot set it.
         entry.exec = None if program.meaning.live_only else initial_exec(fn)
@@ -52,7 +52,7 @@ def entry_for(program: Program) -> Entry:
     return entry
 
 
-def _mode(fn: Function) -> int:
+def mode_of(fn: Function) -> int:
     """Round to nearest, with the rest as the function's attributes or its fields say."""
     attributes, stated = fn.attributes, function_info(fn).mode
     is_shader = fn.calling_convention in _SHADERS - {"amdgpu_gfx"}
@@ -70,7 +70,7 @@ def _mode(fn: Function) -> int:
     return bits | stated.get("dx10-clamp", clamp) << 8 | stated.get("ieee", ieee) << 9
 
 
-def _init_exec(fn: Function) -> Instr | None:
+def init_exec(fn: Function) -> Instr | None:
     init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXECS), None)
     if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
         raise OperandError(init, f"{init.opcode} lacks an operand")
@@ -79,7 +79,7 @@ def _init_exec(fn: Function) -> Instr | None:
 
 def initial_exec(fn: Function) -> Rule | None:
     """What a function's own SI_INIT_EXEC* asks for."""
-    if (init := _init_exec(fn)) is None:
+    if (init := init_exec(fn)) is None:
         return None
     size, value = fn.target.wave_size, init.operands[0]
     if init.opcode == "SI_INIT_WHOLE_WAVE":

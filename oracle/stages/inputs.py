@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Final, Protocol
 
-from oracle.semantics.memory import Space
+from oracle.semantics.memory import CONSTANT_MEMORY, Space
 from oracle.semantics.value import Value, concat
-from oracle.stages.symbols import CONSTANT_MEMORY
 
+THINNED: Final = "thinned"
+"""Where a wave spells out this noise as zero, even a kernel has only the lanes that it names."""
 _LANE_STRIDES: Final = {Space.GLOBAL: 1 << 24, Space.LOCAL: 0x100, Space.PRIVATE: 0}
 _REGION_BYTES: Final = {Space.GLOBAL: 1 << 40, Space.LOCAL: 0x4000, Space.PRIVATE: 0x400}
 _MOST_REGIONS: Final = {Space.GLOBAL: 60, Space.LOCAL: 1 << 12, Space.PRIVATE: 14}

@@ -70,6 +70,21 @@ def takes_copies_as_uniform(before: Function, after: Function) -> bool:
     return count(after) > count(before)
 
 
+def of_stage(fn: Function, source: Meaning, passes: Sequence[str]) -> Meaning:
+    """For machine code against IR. `passes` are those that have run since selection. What it
+    owes its caller is left to the comparison of machine stages."""
+    has_run = "si-wqm" in passes or (
+        bool(passes) and _about_wqm(fn, fn.opcodes(), (), None).after_wqm
+    )
+    return source._replace(
+        is_candidate=True,
+        after_wqm=has_run,
+        live_only=not has_run,
+        illegal_copies=not (passes or fn.has("legalized")),
+        preserved=Preserved(0),
+    )
+
+
 def of_callee(caller: Meaning) -> Meaning:
     """A callee is final code."""
     return Meaning(
@@ -77,6 +92,9 @@ def of_callee(caller: Meaning) -> Meaning:
         after_wqm=True,
         fences=False,
         ordered_accesses=caller.ordered_accesses,
+        barriers=caller.barriers,
+        from_ir=caller.from_ir,
+        returned=caller.returned if caller.from_ir else None,
     )
 
 

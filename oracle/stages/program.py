@@ -10,7 +10,10 @@ Most instructions act where they stand. The exceptions are all here:
 - A scalar PHI follows the edge that the wave takes.
 """
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
@@ -61,6 +64,13 @@ class Program(NamedTuple):
     size: int
     unknown: Counter[str]
     """The operations that are only hashed, for want of a meaning."""
+    callees: Callable[[str], Program] | None = None
+    """Gives what `State.call` runs, if that is not the module's final code."""
+
+    @property
+    def is_ir(self) -> bool:
+        """Its `fn` then only names the blocks and the instructions."""
+        return self.callees is not None
 
     @property
     def loops(self) -> int:
@@ -90,6 +100,8 @@ def load(fn: Function, meaning: Meaning, layout: Layout, module: Module) -> Prog
 
 
 def load_callee(caller: Program, name: str) -> Program:
+    if caller.callees:
+        return caller.callees(name)
     callee = _final_code(caller.module, name, meaning.of_callee(caller.meaning))
     if callee.fn.target.wave_size != caller.fn.target.wave_size:
         raise UnsupportedError(f"it calls {name}, which has another wave size")

@@ -46,7 +46,8 @@ class ProgramState(State):
             return self.constant(0) if name.startswith("$exec") else self.live_in(which)
         if (offset := scratch_offset(which)) is not None and offset < self.program.frame.own_from:
             return self.live_in(which)
-        if name[0] == "%" or offset is not None:
+        # IR never reads a value where it is not yet defined, and junk there would only cost time.
+        if (name[0] == "%" and not self.program.is_ir) or offset is not None:
             return self.junk(name, which.width, which.per_lane)
         return self.constant(0, which.width)
 

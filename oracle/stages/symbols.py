@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from oracle.semantics import memory
 from oracle.semantics.operands import Constant, Operand
 from oracle.stages.frames import Frame
 from pylower.mir import model
@@ -16,8 +17,7 @@ from pylower.mir.frame import function_info, object_name
 from pylower.mir.ir_section import unescape
 from pylower.mir.model import Function, Instr, Label, Opaque
 
-CONSTANT_MEMORY: Final = 1 << 46
-"""The addresses with this bit hold what nobody may write."""
+CONSTANT_MEMORY: Final = memory.CONSTANT_MEMORY
 _GLOBALS: Final = 0x7F << 36
 _GOT: Final = CONSTANT_MEMORY | 0x7E << 36
 _PC: Final = CONSTANT_MEMORY | 0x7D << 36 | 0x8000_0000

@@ -26,10 +26,16 @@ class LowLevelType(NamedTuple):
 def register_types(fn: Function) -> dict[str, LowLevelType]:
     """The type of each virtual register that has one. MIR gives it on only some operands."""
     return {
-        op.name: LowLevelType(found[2], int(found[3]), int(found[1]) if found[1] else None)
+        op.name: found
         for op in fn.operands()
-        if type(op) is Reg and op.suffix and (found := _TYPE.search(op.suffix))
+        if type(op) is Reg and op.suffix and (found := low_level_type(op.suffix))
     }
+
+
+def low_level_type(text: str) -> LowLevelType | None:
+    """The first that stands in brackets, as in `(<2 x s16>)`."""
+    found = _TYPE.search(text)
+    return found and LowLevelType(found[2], int(found[3]), int(found[1]) if found[1] else None)
 
 
 def register_bank(fn: Function, name: str) -> str | None:

@@ -1,12 +1,13 @@
-"""The simulator against the host CPU, on MIR that LLVM's real pipeline made."""
+"""The simulator against the host CPU, on IR and on the MIR that LLVM's pipeline makes of it."""
 
 from dataclasses import replace
 
 import pytest
 
-from benchmarks.host import check_batch, portable
+from benchmarks.host import check_batch, check_ir_batch, portable
 from oracle.llvm import open_llvm
 from oracle.semantics import control
+from oracle.semantics.ir import decode, operation
 from pylower.mir.target import Target
 
 
@@ -28,6 +29,14 @@ def outcomes(llvm, cpu, level, count):
 def test_each_lane_stores_what_the_host_does(embedded, cpu, level, points):
     found = outcomes(embedded, cpu, level, 8)
     assert [(each.points, each.disagreement) for each in found] == [(points, "")] * 8
+
+
+def test_the_interpreter_of_ir_stores_what_the_host_does(embedded, monkeypatch):
+    settings = portable(Target("gfx1100"), 0, embedded.major)
+    assert [each.disagreement for each in check_ir_batch(settings, 0, 20)] == [""] * 20
+    monkeypatch.setitem(operation.HANDLERS, "xor", operation.HANDLERS["or"])
+    monkeypatch.setattr(decode, "meaning_of", operation.meaning_of.__wrapped__)
+    assert any(each.disagreement for each in check_ir_batch(settings, 0, 20))
 
 
 def test_wrong_meaning_of_a_pseudo_is_noticed(embedded, monkeypatch):

@@ -41,7 +41,7 @@ def on_floats(d: Decoder, f: Fields, layout: Layout, function: Function) -> Func
         result = results[0] if layout.has_second_result else results
         if isinstance(result, Float):
             result = _scaled(result, _OMOD_FACTORS[omod], generation) if omod else result
-            result = _clamped(result, generation) if clamp else result
+            result = clamped(result, generation) if clamp else result
         if flags and state.is_loose("nsz"):
             result = relaxed(result, [each for each in sources if isinstance(each, Float)], flags)
         bits = result.bits if isinstance(result, Float) else result
@@ -58,7 +58,7 @@ def _scaled(x: Float, factor: float, generation: int) -> Float:
     return (x * factor).flushed().unless(x.is_zero, 0)
 
 
-def _clamped(x: Float, generation: int) -> Float:
+def clamped(x: Float, generation: int) -> Float:
     """To the range from +0 to 1. A NaN becomes zero under DX10_CLAMP, which gfx12 always has."""
     is_nan = x.is_nan
     result = x.unless(x.gt(1), 1).unless(x.sign, 0)

@@ -178,23 +178,23 @@ def perm(high: Value, low: Value, selectors: Value) -> Value:
 # Bit fields.
 
 
-def _field(a: Value, offset: Value, count: Value, signed: bool) -> Value:
+def field(a: Value, offset: Value, count: Value, signed: bool) -> Value:
     one = a.constant(1)
-    field = (ashr if signed else lshr)(a, offset) & (one << count) - 1
+    bits = (ashr if signed else lshr)(a, offset) & (one << count) - 1
     if not signed:
-        return field
+        return bits
     sign = one << count - 1
-    return (field ^ sign) - sign
+    return (bits ^ sign) - sign
 
 
 @operation("V_BFE_{U,I}32")
 def bfe(a: Value, offset: Value, count: Value, *, signed: bool) -> Value:
-    return _field(a, offset, count & 31, signed)
+    return field(a, offset, count & 31, signed)
 
 
 @operation("S_BFE_{U,I}{32,64}")
 def scalar_bfe(a: Value, control: Value, *, signed: bool) -> Value:
-    return _field(a, control, control >> 16 & 127, signed)
+    return field(a, control, control >> 16 & 127, signed)
 
 
 @operation("S_BFM_B{32,64} V_BFM_B32")

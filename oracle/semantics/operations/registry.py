@@ -54,7 +54,7 @@ def operation(*names: str) -> Callable[[_Function], _Function]:
 
     def register(function: _Function) -> _Function:
         for pattern in " ".join(names).split():
-            for name in _expanded(pattern):
+            for name in expanded(pattern):
                 if OPERATIONS.setdefault(name, function) is not function:
                     raise ValueError(f"{name} has two meanings")
         return function
@@ -62,9 +62,9 @@ def operation(*names: str) -> Callable[[_Function], _Function]:
     return register
 
 
-def _expanded(pattern: str) -> Iterator[str]:
+def expanded(pattern: str) -> Iterator[str]:
     if braces := re.fullmatch(r"(.*?)\{(.*?)\}(.*)", pattern):
         for choice in braces[2].split(","):
-            yield from _expanded(braces[1] + choice + braces[3])
+            yield from expanded(braces[1] + choice + braces[3])
     else:
         yield pattern

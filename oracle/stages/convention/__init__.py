@@ -20,11 +20,14 @@ from pylower.mir.model import Function
 __all__ = ["Convention", "convention_of", "entry_from_ir", "variables_of"]
 
 
-def convention_of(module: ir.Module, fn: ir.Function, machine: Function) -> Convention:
-    """`machine` is the function's first machine stage. The IR that it carries, if any, is the
-    last. Raises `UnsupportedError` for a convention or a type that has no meaning here."""
+def convention_of(
+    module: ir.Module, fn: ir.Function, machine: Function, selected: ir.Function | None = None
+) -> Convention:
+    """`machine` is the function's first machine stage. `selected` is its last IR, if that is not in
+    the module which `machine` carries. Raises `UnsupportedError` for a convention or a type that
+    has no meaning here."""
     kind = KernelConvention if fn.calling_convention in KERNELS else FunctionConvention
-    return kind(module, fn, machine)
+    return kind(module, fn, machine, selected)
 
 
 def entry_from_ir(program: Program, convention: Convention) -> Entry:

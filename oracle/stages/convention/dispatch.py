@@ -12,7 +12,7 @@ from typing import Final, NamedTuple
 from oracle.semantics.operands import PRIVATE_APERTURE, SHARED_APERTURE
 from oracle.semantics.value import Value
 from oracle.stages.convention.values import Extended, Values
-from oracle.stages.inputs import Choices, Fixed, Rule
+from oracle.stages.inputs import THINNED, Choices, Fixed, Rule
 from oracle.stages.symbols import CONSTANT_MEMORY
 from pylower.ir.metadata import module_flag
 from pylower.ir.model import Function, Module
@@ -76,7 +76,8 @@ def _launch(grid: Grid, choices: Choices) -> dict[str, Value]:
     total = sizes[0] * sizes[1] * sizes[2]
     wave = noise.bit(8).select((noise >> 9).urem((total + size - 1).udiv(size)), 0)
     rest = wave * size + choices.lane
-    found = {"wave": wave, "lanes": rest.ult(total).ballot(size)}
+    kept = choices.noise(THINNED).eq(0).select(choices.lanes(), -1)
+    found = {"wave": wave, "lanes": rest.ult(total).ballot(size) & kept}
     for axis, extent, most in zip("xyz", sizes, grid.most_workgroups, strict=True):
         own = choices.noise(f"workgroup {axis}")
         group = own.bit(0).select(own.bit(1).select(own >> 16, own >> 30), 0)

@@ -15,7 +15,8 @@ from oracle.semantics.state import UnsupportedError
 from oracle.stages.convention import dispatch, passing, special
 from oracle.stages.convention.dispatch import Fields, Launch, Packed
 from oracle.stages.convention.passing import Part, parts_of, sgpr, vgpr
-from oracle.stages.convention.values import Joined, Noise, Values
+from oracle.stages.convention.values import InRange, Joined, Noise, Values
+from oracle.stages.convention.variables import Constants, ranged_globals
 from oracle.stages.entry import Entry
 from oracle.stages.inputs import Bits, Fixed, Free, Rule
 from pylower.ir import model as ir
@@ -54,10 +55,13 @@ class InMemory(NamedTuple):
 
 
 class Convention(ABC):
-    def __init__(self, module: ir.Module, fn: ir.Function, machine: Function) -> None:
+    def __init__(
+        self, module: ir.Module, fn: ir.Function, machine: Function, selected: ir.Function | None
+    ) -> None:
         self.module, self.fn, self.machine, self.target = module, fn, machine, machine.target
         self.lowered = machine.ir if machine.ir and machine.ir.defines(fn.name) else module
-        self.selected = fn if self.lowered is module else self.lowered.functions[fn.name]
+        whole = self.lowered.functions[fn.name] if self.lowered.defines(fn.name) else fn
+        self.selected = selected or whole
         """The function as selection got it."""
         self.kind = fn.calling_convention
         self.is_kernel = self.kind in passing.KERNELS
@@ -68,7 +72,7 @@ class Convention(ABC):
         self._live_ins = {part for name in names for part in registers.parts(name)}
         self.doubt = ""
         """Why the code may expect an input elsewhere. Machine stages can be compared anyway."""
-        self.grid = dispatch.grid_of(module, fn, self._wants("workGroupIDZ"))
+        self.grid = dispatch.grid_of(self.lowered, whole, self._wants("workGroupIDZ"))
         self._values = Values(self.is_kernel)
         self.entry = Entry(constants=constants_of(fn))
         """It has the special inputs under their names too, such as `$workItemIDX`."""
@@ -78,6 +82,7 @@ class Convention(ABC):
         self.hidden_arguments = dispatch.KERNARG_SEGMENT
         self._places = self._lay_out()
         self._add_special_inputs()
+        self._keep_loads_in_range()
 
     @abstractmethod
     def _lay_out(self) -> special.Places:
@@ -132,7 +137,7 @@ class Convention(ABC):
         return users
 
     def _special_roles(self, places: special.Places, needed: Container[str] = ()) -> Roles:
-        called = {name[1:] for name in self._used if name[0] == "@"} & self.lowered.functions.keys()
+        called = {name[1:] for name in self._used if name[0] == "@"} - self.lowered.globals.keys()
         has_calls = any(not name.startswith("llvm.") for name in called)
         roles: Roles = {}
         for name in places.keys() & {*_INTRINSICS, *special.WORDS}:
@@ -200,7 +205,10 @@ class Convention(ABC):
             "waveID": Launch(grid, "wave"),
             **{f"workGroupID{axis.upper()}": Launch(grid, f"group {axis}") for axis in "xyz"},
             **{f"workItemID{axis.upper()}": Launch(grid, f"item {axis}") for axis in "xyz"},
+            **{f"workGroupSize{axis.upper()}": Launch(grid, f"size {axis}") for axis in "xyz"},
         }
+        self.inputs = frozenset(filter(self._provides, named))
+        """The special inputs that the IR and the code get alike."""
         rules |= {f"${name}": rule for name, rule in named.items()}
         self._fill_packets()
         for name in self._places.keys() & named.keys():
@@ -222,6 +230,15 @@ class Convention(ABC):
             rules["$ttmp8"] = Packed(((named["waveID"], 25),))
         self._add_work_item_ids([named[f"workItemID{axis}"] for axis in "XYZ"])
 
+    def _provides(self, name: str) -> bool:
+        """gfx12.5 has its workgroup ids in registers that are not modelled."""
+        gpu = self.target.gpu
+        if name.startswith(("workGroupID", "waveID")) and gpu.generation >= 120:
+            return gpu.version < (12, 5, 0)
+        if self.is_kernel:
+            return not name.startswith("workGroupSize") or "amd-amd" not in self.target.triple
+        return name in self._places or (bool(self._places) and name.startswith("workItem"))
+
     def _add_work_item_ids(self, ids: list[Rule]) -> None:
         """Where a kernel's are packed, those that it does not ask for are zero."""
         rules = self.entry.registers
@@ -233,9 +250,15 @@ class Convention(ABC):
         elif self._places:
             rules["$vgpr31"] = Packed(tuple(zip(ids, (0, 10, 20), strict=True)))
 
+    def _keep_loads_in_range(self) -> None:
+        """A flag that another module defines, such as a device library's, has a legal value."""
+        for name, bounds in ranged_globals(self.module, self.fn).items():
+            address, width = Constants(self.module, {}).address(name), bounds.type.bits
+            self._store(address, [(0, width, InRange(Bits(Noise(name), 0, width), bounds))])
+
     def _fill_packets(self) -> None:
         """Each word costs time in every batch of waves, so only those that may be read."""
-        text = " ".join(self.lowered.functions.keys() | self.module.functions.keys())
+        text = " ".join([*self.lowered.functions, *self.module.functions, *self._used])
         if "dispatch.ptr" in text:
             self._store(dispatch.DISPATCH_PACKET, dispatch.packet(self.grid))
         has_hidden = any(HIDDEN in each.attributes for each in self.selected.parameters)

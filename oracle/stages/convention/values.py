@@ -6,6 +6,7 @@ from typing import Final
 
 from oracle.semantics.floats import Float, Mode, from_integer
 from oracle.semantics.ir.leaves import Leaf
+from oracle.semantics.ir.promises import excluded_classes
 from oracle.semantics.memory import Space
 from oracle.semantics.operands import PRIVATE_APERTURE, SHARED_APERTURE
 from oracle.semantics.value import Value, concat
@@ -15,29 +16,6 @@ from pylower.ir.types import BFLOAT, FloatType, PointerType
 
 _MODE: Final = Mode(0xF0)
 _SPACES: Final = {2: Space.LOCAL, 3: Space.LOCAL, 5: Space.PRIVATE, 6: Space.LOCAL}
-_CLASSES: Final = {
-    "all": 0x3FF,
-    "nan": 0x003,
-    "snan": 0x001,
-    "qnan": 0x002,
-    **{
-        sign + name: low * (sign != "p") | high * (sign != "n")
-        for name, low, high in (
-            ("inf", 0x004, 0x200),
-            ("norm", 0x008, 0x100),
-            ("sub", 0x010, 0x080),
-            ("zero", 0x020, 0x040),
-        )
-        for sign in ("", "n", "p")
-    },
-}
-
-
-def excluded_classes(attributes: Attributes) -> int:
-    """The bits of `nofpclass`, as `llvm.is.fpclass` numbers them."""
-    names = attributes.get("nofpclass")
-    words = names if isinstance(names, tuple) else ()
-    return sum({bit for w in words for n in range(10) if (bit := _CLASSES.get(str(w), 0) & 1 << n)})
 
 
 @dataclass(frozen=True)

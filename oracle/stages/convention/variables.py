@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, permutations, product
+from itertools import count, islice, permutations, product
 from typing import Final, NamedTuple
 
 from oracle.semantics.ir.leaves import leaves_of
 from oracle.semantics.operands import SHARED_APERTURE
 from oracle.semantics.state import UnsupportedError
+from oracle.stages.convention.passing import CALLABLE
 from oracle.stages.symbols import CONSTANT_MEMORY, Variable, address_of
 from pylower.ir import model as ir
 from pylower.ir import values
@@ -31,6 +32,8 @@ LDS_SPACES: Final = (2, 3)
 MOST_PLACEMENTS: Final = 24
 _MOST_BYTES: Final = 1 << 20
 """Of an initialiser. A larger one is left as any bytes."""
+_BEYOND_LDS: Final = 1 << 20
+"""Where a variable goes whose uses were all deleted."""
 _MODULE_STRUCT: Final = "llvm.amdgcn.module.lds"
 
 
@@ -62,6 +65,19 @@ def reached_from(module: ir.Module, fn: ir.Function) -> list[str]:
         found += [new for new in dict.fromkeys(more) if new not in seen]
         seen.update(found)
     return found
+
+
+def ranged_globals(module: ir.Module, fn: ir.Function) -> dict[str, ir.Range]:
+    """The constants without an initialiser that a function or its callees load with `!range`."""
+    bodies = [fn, *(module.functions[n] for n in reached_from(module, fn) if module.defines(n))]
+    found = {}
+    for load in (each for body in bodies for each in body.instructions() if each.opcode == "load"):
+        pointer, node = load.operands[0], load.metadata.get("range")
+        variable = module.globals.get(pointer.name) if isinstance(pointer, GlobalRef) else None
+        is_known = isinstance(node, values.NodeRef) and node.number in module.metadata
+        if is_known and isinstance(variable, ir.Variable) and variable.initializer is None:
+            found[variable.name] = ranges(module, node)[0]
+    return {name: bounds for name, bounds in found.items() if bounds.type.bits <= 32}
 
 
 class Constants:
@@ -154,8 +170,12 @@ class _Lds:
         self.module, self.fn = module, fn
         self.names = reached_from(module, fn)
         found = (module.globals.get(name) for name in self.names)
+        own = _MODULE_STRUCT, f"llvm.amdgcn.kernel.{fn.name}.lds", f"llvm.amdgcn.{fn.name}.dynlds"
         self.variables = [
-            each for each in found if isinstance(each, ir.Variable) and each.address_space == 3
+            each
+            for each in found
+            if isinstance(each, ir.Variable) and each.address_space == 3
+            if each.name in own or not each.name.startswith("llvm.amdgcn.")
         ]
 
     def size(self, variable: ir.Variable) -> int:
@@ -216,13 +236,22 @@ def lds_placements(
 ) -> Placements:
     """`selected` is the function as selection got it, and `lowered` is its module."""
     before, after = _Lds(module, fn), _Lds(lowered, selected)
+    if fn.calling_convention in CALLABLE:  # Each kernel that calls it has a layout of its own.
+        return Placements([{}], True)
     every = (
         {**own, **allocation}
         for allocation in after.allocations()
         for own in _assignments(before, after, allocation)
     )
     choices = list(islice(every, MOST_PLACEMENTS + 1))
-    return Placements(choices[:MOST_PLACEMENTS], len(choices) <= MOST_PLACEMENTS)
+    is_known = lowered is not module or len(before.variables) < 2
+    return Placements(choices[:MOST_PLACEMENTS], is_known and len(choices) <= MOST_PLACEMENTS)
+
+
+def has_own_lds(module: ir.Module, lowered: ir.Module, selected: ir.Function) -> bool:
+    """Whether an alloca has become a variable in LDS. Only such a one is new and not LLVM's."""
+    names = (name for name in reached_from(lowered, selected) if not name.startswith("llvm."))
+    return any(name not in module.globals and name not in module.functions for name in names)
 
 
 def _assignments(before: _Lds, after: _Lds, kept: Mapping[str, int]) -> Iterator[dict[str, int]]:
@@ -231,12 +260,13 @@ def _assignments(before: _Lds, after: _Lds, kept: Mapping[str, int]) -> Iterator
     sized = [each for each in gone if before.size(each)]
     dynamic = [kept[each.name] for each in after.variables if not after.size(each)]
     rest = {each.name: dynamic[0] for each in gone if dynamic and not before.size(each)}
-    fields, groups = list(after.fields(kept)), []
+    fields, groups, spare = list(after.fields(kept)), [], count(_BEYOND_LDS, _BEYOND_LDS)
     for type_ in dict.fromkeys(each.value_type for each in sized):
         names = [each.name for each in sized if each.value_type == type_]
         places = [address for its_type, address in fields if its_type == type_]
+        places += [next(spare) for _ in names[len(places) :]]
         orders = islice(permutations(places, len(names)), MOST_PLACEMENTS + 1)
-        groups.append([dict(zip(names, order, strict=True)) for order in orders] or [{}])
+        groups.append([dict(zip(names, order, strict=True)) for order in orders])
     for chosen in product(*groups):
         yield rest | {name: address for group in chosen for name, address in group.items()}
 
