@@ -27,7 +27,7 @@ import pylower.passes
 from pylower.passes import PASSES
 
 PASSES_FOLDER = Path(pylower.passes.__file__).parent
-PLUMBING = ("__init__.py", "options.py", "departures.py")
+PLUMBING = ("__init__.py", "options.py", "workarounds.py")
 """The files of pylower/passes that belong to no pass."""
 
 

@@ -11,7 +11,7 @@ as one of:
     miscompile, verifier, crash, timeout   caught, on a case that the sound pass gets right
     unlike      every output is judged right, but some stop printing like the sound pass's
     flags       outputs change only in numbering, kill and dead flags, or PHI order
-    departures  no output changes, only which bugs of LLVM the pass names
+    workarounds  no output changes, only which bugs of LLVM the pass names
     silent      nothing changes
     unreached   no case runs the statement
 
@@ -45,7 +45,7 @@ from pylower.mir.canonical import prints_alike
 from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 from pylower.passes import PASSES, run_passes
-from pylower.passes.departures import recording
+from pylower.passes.workarounds import recording
 
 BATCH = 10
 """Far smaller than a campaign's batches, so that few cases have many sets of switches."""
@@ -54,12 +54,12 @@ ROUND = 50
 HANG_SECONDS = 1
 """Of CPU time. A sound pass takes a few milliseconds."""
 CAUGHT = ("miscompile", "verifier", "crash", "timeout")
-SURVIVED = ("unlike", "flags", "departures", "silent", "unreached")
+SURVIVED = ("unlike", "flags", "workarounds", "silent", "unreached")
 
 
 class Output(NamedTuple):
     text: str | Exception
-    departures: set[str]
+    workarounds: set[str]
 
 
 class Case(NamedTuple):
@@ -98,12 +98,12 @@ def output_of(function: Function, pass_name: str) -> Output:
         raise TimeoutError
 
     signal.signal(signal.SIGVTALRM, expire)
-    with recording() as departures:
+    with recording() as workarounds:
         try:
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
-            return Output(print_function(run_passes(function, [pass_name])), departures)
+            return Output(print_function(run_passes(function, [pass_name])), workarounds)
         except Exception as error:
-            return Output(error.with_traceback(None), departures)
+            return Output(error.with_traceback(None), workarounds)
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
@@ -173,9 +173,9 @@ class Hunt:
         """The cases whose output changes, in ever larger lots, each with a hang that ended it."""
         lot: list[Case] = []
         for case in met:
-            text, departures = output_of(case.function, self.pass_name)
+            text, workarounds = output_of(case.function, self.pass_name)
             trial.reached += 1
-            trial.signs.add("silent" if departures == case.sound.departures else "departures")
+            trial.signs.add("silent" if workarounds == case.sound.workarounds else "workarounds")
             if isinstance(text, TimeoutError):
                 yield lot, case
             elif str(text) != str(case.sound.text):

@@ -15,12 +15,12 @@ from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
 from oracle.concrete.simulation import Start
 from oracle.concrete.trace import Traced
 from oracle.concrete.waves import Waves, seeded
-from oracle.preconditions import CONTRACTS, unstated_wave32, violation
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import UnsupportedError
 from oracle.stages import meaning
 from oracle.stages.entry import Entry, constants_of, entry_for
 from oracle.stages.frames import Layout, layout_of
+from oracle.stages.preconditions import CONTRACTS, unstated_wave32, violation
 from oracle.stages.program import Program, load
 from oracle.stages.symbols import Module
 from oracle.symbolic import guide_for

@@ -130,7 +130,7 @@ def _lowered_text(
 
 
 def _lowered(fn: Function, path: str, chain: Sequence[str], options: Options) -> Function:
-    from oracle.preconditions import unstated_wave32, wrong_stage
+    from oracle.stages.preconditions import unstated_wave32, wrong_stage
     from pylower.mir.errors import MirError
     from pylower.mir.model import OperandError
     from pylower.mir.renumber import renumber

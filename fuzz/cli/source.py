@@ -13,7 +13,7 @@ from fuzz.cli.errors import UsageError, note
 from fuzz.cli.formats import require_mir
 from fuzz.cli.options import known_passes, override_target, parse_passes, pass_choices
 from fuzz.cli.runs import Overrides, runs_of
-from oracle.preconditions import passes_due
+from oracle.stages.preconditions import passes_due
 from oracle.verdict import Wave
 from pylower.mir import documents
 from pylower.mir.model import Function

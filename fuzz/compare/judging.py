@@ -11,8 +11,8 @@ from fuzz.compare.candidates import BASELINE, LLVM, PYLOWER, Output
 from fuzz.compare.case import TestCase
 from fuzz.compare.comparison import Comparison
 from fuzz.compare.python import describe_error, has_python_version
-from oracle.postconditions import left_unlowered
-from oracle.preconditions import violation
+from oracle.stages.postconditions import left_unlowered
+from oracle.stages.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.generic import register_bank, register_types

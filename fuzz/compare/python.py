@@ -20,8 +20,8 @@ from pylower.mir.model import Function
 from pylower.mir.printer import print_function
 from pylower.mir.standalone import standalone
 from pylower.passes import PASSES, run_passes
-from pylower.passes.departures import recording
 from pylower.passes.options import PassError
+from pylower.passes.workarounds import recording
 
 _PASS_SECONDS: Final = 5
 _INSTRUCTIONS_A_SECOND: Final = 100

@@ -16,7 +16,7 @@ from oracle.llvm import Llvm, batch
 from oracle.llvm.failures import REFUSED
 from oracle.llvm.passes import name_of, pipeline_of, stops_within
 from oracle.llvm.protocol import UnsupportedError
-from oracle.preconditions.placement import misplaced
+from oracle.stages.preconditions.placement import misplaced
 from oracle.verdict import Judgement, Verdict, Wave
 from pylower.mir.model import Function
 from pylower.passes.options import Options

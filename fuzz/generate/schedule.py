@@ -12,7 +12,6 @@ from typing import Final, NamedTuple
 from fuzz.generate.choices import Choices
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import parts
-from pylower.memo import memo
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
 
 FEATURES: Final = {"scheduled": 0.15, "late-arguments": 0.1}
@@ -58,7 +57,6 @@ def _room(instrs: list[Instr], index: int, step: int) -> int:
     return abs(place - index) - 1
 
 
-@memo
 def _is_plain(name: str) -> bool:
     return opcode(name).is_valu or opcode(name).is_scalar
 

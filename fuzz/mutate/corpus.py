@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from fuzz.mutate.prepare import prepare
-from oracle.preconditions import passes_due, violation
+from oracle.stages.preconditions import passes_due, violation
 from pylower.mir.documents import read_chunks
 from pylower.mir.errors import MirError
 from pylower.mir.model import Function, OperandError

@@ -11,7 +11,7 @@ from fuzz.edit.repair import repair, unbound
 from fuzz.mutate.corpus import Parent
 from fuzz.mutate.mutators import MUTATORS, Mutation, NoSiteError
 from fuzz.mutate.sites import Sites, skeleton
-from oracle.preconditions import CONTRACTS, violation
+from oracle.stages.preconditions import CONTRACTS, violation
 from pylower.mir.model import Function
 
 _MOST_EDITS: Final = 8

@@ -8,7 +8,7 @@ at every stage, since almost any edit makes one endless, which is slow to run an
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Final, NamedTuple
 
 from fuzz.edit.base import is_structural, saved_masks, virtual
@@ -16,7 +16,6 @@ from pylower.analysis.cfg import Cfg, first_terminator
 from pylower.analysis.dominators import dominators
 from pylower.isa.opcodes import INIT_EXECS, opcode
 from pylower.isa.registers import half_of, parts, physical_bank
-from pylower.memo import memo
 from pylower.mir.model import UNDEF, Block, Function, Instr, Reg
 
 HEADS: Final = INIT_EXECS | {"PHI", "SI_INIT_M0"}
@@ -136,7 +135,7 @@ def skeleton(fn: Function) -> list[tuple[str, list[str]]]:
     ]
 
 
-@memo
+@cache
 def _is_pinned(name: str) -> bool:
     """Whether it has a place of its own, or comes with others that must surround it."""
     described = opcode(name)

@@ -58,15 +58,6 @@ def cone(roots: Iterable[Term], leaves: tuple[str, ...] = ()) -> list[Term]:
     return sorted(seen, key=lambda term: term.number)
 
 
-def atoms_of(bit: Term) -> list[Term]:
-    nodes, todo = set(), [bit]
-    while todo:
-        if (node := todo.pop()).op == "if" and node not in nodes:
-            nodes.add(node)
-            todo += node.args[1:]
-    return sorted({node.args[0] for node in nodes}, key=lambda term: term.number)
-
-
 def _level(bit: Term) -> int:
     return bit.args[0].number if bit.args else -1
 

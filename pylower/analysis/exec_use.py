@@ -6,7 +6,6 @@ from typing import Final
 
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank, class_bank, physical_bank
-from pylower.memo import memo
 from pylower.mir.model import DEF, Function, Instr, Operand, Reg
 
 EXEC_NAMES: Final = frozenset({"$exec", "$exec_lo", "$exec_hi"})
@@ -31,6 +30,5 @@ def is_vector(fn: Function, op: Operand) -> bool:
     return bank is not Bank.SCALAR
 
 
-@memo
 def _reads_exec(op: Operand) -> bool:
     return type(op) is Reg and op.name in EXEC_NAMES and not op.flags & DEF

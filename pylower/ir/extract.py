@@ -13,8 +13,8 @@ from typing import Any, Final
 from pylower.ir.model import Alias, Function, Module, Parameter, Table, Unparsed, Variable
 from pylower.ir.names import NAME, mentions
 from pylower.ir.parser import parse_module
-from pylower.ir.printer import print_function, print_module, print_part
-from pylower.ir.types import FunctionType, OpaqueType
+from pylower.ir.printer import print_module, print_part
+from pylower.ir.types import FunctionType
 
 UNNAMED: Final = "__unnamed_"
 """With its number, the name that `name_anonymous` gives to a global."""
@@ -87,21 +87,6 @@ def declaration(fn: Function) -> Function:
     )
 
 
-def unresolved(fn: Function, module: Module | None = None) -> set[str]:
-    """The structs, attribute groups and nodes that a function mentions and the module lacks.
-
-    They are spelt as in IR: `%struct.S`, `#3`, `!7`.
-    """
-    module = module or Module()
-    missing = {
-        sigil + name
-        for sigil, name in mentions(print_function(fn))
-        if sigil == "#" or (sigil == "!" and name not in module.metadata)
-    }
-    types = _opaque_types([fn.blocks, fn.parameters, fn.result, fn.return_attributes])
-    return missing | {str(type_) for type_ in types if type_.name not in module.types}
-
-
 def name_anonymous(text: str) -> str:
     """Turn `@3` into `@__unnamed_3`, in IR or MIR: llc cannot read back MIR that has no name."""
     return _ANONYMOUS.sub(lambda found: f"@{UNNAMED}{found[1]}" if found[1] else found[0], text)
@@ -114,18 +99,6 @@ def unname_anonymous(text: str) -> str:
 def shown_name(name: str) -> str:
     """`@3` for what was anonymous."""
     return re.sub(rf"\A{UNNAMED}(\d+)\Z", r"@\1", name)
-
-
-def _opaque_types(part: Any) -> Iterable[OpaqueType]:
-    """Those anywhere inside a part of the model."""
-    if isinstance(part, OpaqueType):
-        yield part
-    elif isinstance(part, Mapping | list | tuple):
-        for inner in part.values() if isinstance(part, Mapping) else part:
-            yield from _opaque_types(inner)
-    else:
-        for name in getattr(part, "__dataclass_fields__", ()):
-            yield from _opaque_types(getattr(part, name))
 
 
 def _functions_reached(module: Module, symbols: list[str]) -> set[str]:

@@ -7,10 +7,8 @@ from __future__ import annotations
 
 import re
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Final
-
-from pylower.memo import memo
 
 _PAIRS: Final = ("exec", "vcc", "flat_scr", "xnack_mask", "tba", "tma")
 _APERTURES: Final = re.compile(r"src_(shared|private|flat_scratch)_(base|limit)")
@@ -24,7 +22,7 @@ class Bank(Enum):
     BOOLEAN = "vreg_1"
 
 
-@memo
+@cache
 def parts(name: str) -> tuple[str, ...]:
     """The 32-bit registers that a physical register covers, lowest first."""
     bare = name[1:]
@@ -37,13 +35,12 @@ def parts(name: str) -> tuple[str, ...]:
     return tuple("$" + part for part in _PART.findall(bare)) or (name,)
 
 
-@memo
 def half_of(name: str) -> int | None:
     """0 for `$vgpr1_lo16` or the subregister `sub1_lo16`, 1 for a high half, else None."""
     return {"lo16": 0, "hi16": 1}.get(name[-4:])
 
 
-@memo
+@cache
 def units(name: str) -> frozenset[tuple[str, int]]:
     """The (part, half) pairs that a physical register covers."""
     half = half_of(name)
@@ -59,12 +56,11 @@ def overlap(a: str, b: str) -> bool:
     return not units(a).isdisjoint(units(b))
 
 
-@memo
 def physical_bank(name: str) -> Bank:
     return Bank.VECTOR if name.startswith(("$vgpr", "$agpr")) else Bank.SCALAR
 
 
-@memo
+@cache
 def class_bank(register_class: str) -> Bank:
     if register_class == "vreg_1":
         return Bank.BOOLEAN
@@ -72,7 +68,7 @@ def class_bank(register_class: str) -> Bank:
     return Bank.VECTOR if vector else Bank.SCALAR
 
 
-@memo
+@cache
 def class_bits(register_class: str) -> int | None:
     """Width of a class; None where it is the wave's size or the class does not say."""
     size = re.search(r"_(?:lo|hi)?(\d{1,4})", register_class)
@@ -81,14 +77,14 @@ def class_bits(register_class: str) -> int | None:
     return int(size[1])
 
 
-@memo
+@cache
 def subregister_parts(index: str) -> range:
     """Which 32-bit parts of its register a subregister index covers."""
     numbers = [int(number) for number in re.findall(r"sub(\d{1,2})", index)] or [0]
     return range(numbers[0], numbers[-1] + 1)
 
 
-@memo
+@cache
 def subregister_lanes(index: str) -> int:
     """LLVM's lane mask of a subregister index: two bits a part."""
     half = half_of(index)

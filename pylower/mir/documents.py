@@ -40,10 +40,6 @@ class Document(NamedTuple):
         names = (found[2] for found in _NAME.finditer(self.text) if len(found[1]) <= indent)
         return unquote(next(names, ""))
 
-    def framed(self) -> str:
-        """The document with its markers, ready to be joined to others."""
-        return "---\n" + self.text.strip("\n") + "\n...\n"
-
 
 class Split(NamedTuple):
     ir: str | None

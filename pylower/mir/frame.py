@@ -17,7 +17,7 @@ from pylower.mir.model import Function, Opaque
 _ENTRY_CONVENTIONS: Final = frozenset(
     {"spir_kernel", *(f"amdgpu_{stage}" for stage in "kernel vs gs ps cs hs ls es".split())}
 )
-_PLACEHOLDERS: Final = frozenset({"", "$noreg", "$private_rsrc_reg", "$fp_reg", "$sp_reg"})
+_PLACEHOLDERS: Final = frozenset({"", "$noreg", "$private_rsrc_reg"})
 """What stands for a register that has not been chosen."""
 
 
@@ -40,7 +40,6 @@ class FrameObject:
     """Bytes for each lane from the frame's base; None until frame lowering assigns it."""
     is_fixed: bool = False
     is_spill_slot: bool = False
-    is_variable_sized: bool = False
     stack_id: str = "default"
     """`sgpr-spill` for a slot that lives in the lanes of a VGPR, and so never has an offset."""
 
@@ -58,8 +57,6 @@ class FunctionInfo:
     arguments: Mapping[str, Argument]
     """`argumentInfo`, by LLVM's names, such as `kernargSegmentPtr` and `workItemIDX`."""
     scratch_rsrc_reg: str | None
-    frame_offset_reg: str | None
-    stack_ptr_offset_reg: str | None
     is_entry_function: bool
     """From the calling convention where the fields do not say."""
     lds_size: int | None
@@ -101,8 +98,6 @@ def function_info(fn: Function) -> FunctionInfo:
                 if "reg" in place
             },
             _register(info.get("scratchRSrcReg")),
-            _register(info.get("frameOffsetReg")),
-            _register(info.get("stackPtrOffsetReg")),
             fn.calling_convention in _ENTRY_CONVENTIONS if is_entry is None else is_entry,
             _integer(info.get("ldsSize")),
             {name: bool(_boolean(value)) for name, value in (info.get("mode") or {}).items()},
@@ -121,7 +116,6 @@ def _frame_object(item: Mapping[str, str], prefix: str, is_laid_out: bool) -> Fr
         (_integer(item.get("offset")) or 0) if has_offset else None,
         is_fixed=prefix == "%fixed-stack",
         is_spill_slot=item.get("type") == "spill-slot",
-        is_variable_sized=item.get("type") == "variable-sized",
         stack_id=stack_id,
     )
 

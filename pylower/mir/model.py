@@ -14,7 +14,6 @@ from operator import attrgetter
 from typing import Final, NamedTuple
 
 from pylower.ir.model import Module as IrModule
-from pylower.memo import memo
 from pylower.mir.target import Target
 
 # Register operand flags. Plain integers, because `enum.IntFlag` is slow in hot loops.
@@ -113,11 +112,6 @@ class Opaque(NamedTuple):
 Operand = Reg | int | Label | Opaque
 
 _INSTRS: Final = attrgetter("instrs")
-
-
-@memo
-def _virtual_name(number: int) -> str:
-    return sys.intern(f"%{number}")
 
 
 @dataclass(slots=True, eq=False)
@@ -284,7 +278,7 @@ class Function:
     def new_register(self, register_class: str) -> str:
         """Create a virtual register and return its name."""
         number = max(self._next_register, len(self.classes))
-        while (name := _virtual_name(number)) in self.classes:
+        while (name := f"%{number}") in self.classes:
             number += 1
         self._next_register = number + 1
         self.classes[name] = register_class

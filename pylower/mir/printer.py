@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 from typing import Final
 
-from pylower.memo import memo
 from pylower.mir import edges, fields
 from pylower.mir.documents import frame_ir, repair_wave32
 from pylower.mir.model import (
@@ -122,14 +122,13 @@ def _block_header(block: Block, following: Block | None, rereadable: bool) -> st
     return f"  bb.{block.number}{name}{attributes}:{lists}{gap}"
 
 
-@memo
+@lru_cache(maxsize=4096)
 def _successors(weighted: tuple[tuple[int, ...], tuple[int | None, ...]]) -> str:
     numbers, weights = weighted
     pairs = zip(numbers, edges.fill_in(weights or [None] * len(numbers)), strict=True)
     return "\n    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in pairs])
 
 
-@memo
 def _live_in(live_in: LiveIn) -> str:
     return live_in.name if live_in.lanes is None else f"{live_in.name}:0x{live_in.lanes:016X}"
 
@@ -145,24 +144,19 @@ def _register(reg: Reg, implied: int = 0) -> str:
     return text + (f"{reg.name}.{reg.sub}" if reg.sub else reg.name)
 
 
-@memo
+@lru_cache(maxsize=4096)
 def _result(op: Operand) -> str:
     """How an operand reads left of `=`, up to its class; empty if it cannot stand there."""
     return _register(op, DEF) if type(op) is Reg and op.is_def and not op.is_implicit else ""
 
 
-@memo
+@lru_cache(maxsize=4096)
 def _operand(op: Operand) -> str:
     if isinstance(op, Reg):
         return _register(op) + op.suffix
     if isinstance(op, Label):
         return f"%bb.{op.block}"
     return op.text if isinstance(op, Opaque) else str(op)
-
-
-@memo
-def _further_operand(op: Operand) -> str:
-    return ", " + _operand(op)
 
 
 def _add_instrs(
@@ -172,10 +166,7 @@ def _add_instrs(
     defined: set[str],
     undefined: Set[str],
 ) -> None:
-    """Appends pieces that exist already, since to make a string costs more than all else here.
-
-    The opcode is `due` until it is written, ahead of the first operand that is no result.
-    """
+    """The opcode is `due` until it is written, ahead of the first operand that is no result."""
     in_bundle = False
     for instr in instrs:
         if instr.bundled != in_bundle:
@@ -187,7 +178,7 @@ def _add_instrs(
         comma = equals = ""
         for op in instr.operands if is_plain else _annotated(instr, classes, undefined):
             if not due:
-                out.append(_further_operand(op))
+                out += ", ", _operand(op)
             elif type(op) is not Reg or not (result := _result(op)):
                 out += equals, due, " ", _operand(op)
                 due = ""

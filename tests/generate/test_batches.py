@@ -17,7 +17,7 @@ from fuzz.campaign.process import collector_paused
 from fuzz.generate import GENERATORS, NoGeneratorError, cases, functions
 from fuzz.generate.batches import BRIEF_CASES, batch_settings
 from fuzz.generate.tree import Code, Tree
-from oracle.preconditions import violation
+from oracle.stages.preconditions import violation
 from pylower.mir.parser import parse_function
 from pylower.mir.printer import print_function
 from pylower.mir.target import Target

@@ -17,7 +17,7 @@ from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.model import OperandError
 from pylower.passes import run_passes
-from pylower.passes.departures import recording
+from pylower.passes.workarounds import recording
 
 PASSES = ("si-optimize-exec-masking",)
 GENERATOR = GENERATORS[PASSES[0]]
@@ -59,9 +59,9 @@ def test_pylower_is_right_and_differs_from_llc_only_on_purpose(index, llvm):
         ours = comparison.pylower
         assert ours.verdict is Verdict.OK or ours.unreached, ours.detail
         judged += ours.verdict is Verdict.OK
-        with recording() as departures:
+        with recording() as workarounds:
             run_passes(comparison.function, PASSES)
-        assert comparison.alike or departures, comparison.function.name
+        assert comparison.alike or workarounds, comparison.function.name
     assert judged >= 20
 
 
@@ -73,10 +73,10 @@ def test_most_cases_trip_no_llvm_bug_yet_many_bugs_are_tripped():
     functions = sample(150, 10)
     tripped, clean = Counter(), 0
     for function in functions:
-        with recording() as departures:
+        with recording() as workarounds:
             run_passes(function, PASSES)
-        tripped.update(departures)
-        clean += not departures
+        tripped.update(workarounds)
+        clean += not workarounds
     assert clean > 0.75 * len(functions)
     assert len(tripped) >= 15
 

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from pylower.ir import metadata, types, values
 from pylower.ir.errors import IrError, UnresolvedError
-from pylower.ir.extract import unresolved
 from pylower.ir.model import Range
 from pylower.ir.parser import parse_function, parse_module
 from pylower.ir.printer import print_function, print_instruction, print_value
@@ -112,12 +111,11 @@ def test_control_flow(everything, everything_text):
 def test_a_function_on_its_own_with_its_module(everything):
     fn = parse_function(DUMP, everything)
     assert (results(fn)["x"].type, "nounwind" in fn.attributes) == (IntType(16), True)
-    assert unresolved(fn, everything) == set()
 
 
 def test_without_its_module_nothing_is_guessed():
     fn = parse_function(DUMP)
-    assert unresolved(fn) == {"%pair", "#0", "!6"}
+    assert "#0" in fn.attributes
     assert results(fn)["x"].type == types.UNKNOWN
     assert print_function(fn) == DUMP.partition("\n")[2]
     with pytest.raises(UnresolvedError, match="%pair"):

@@ -33,7 +33,7 @@ def test_only_fixed_objects_have_offsets_before_frame_lowering(stage, release):
     objects = {each.name: each for each in frame_objects(callee)}
     assert objects["%fixed-stack.0"] == FrameObject("%fixed-stack.0", 8, 16, 16, is_fixed=True)
     assert objects["%stack.0"] == FrameObject("%stack.0", 16, 16, None)
-    assert objects["%stack.2"].is_variable_sized
+    assert objects["%stack.2"].size == 0
     assert all((each.offset is None) != each.is_fixed for each in objects.values())
     assert frame_objects(kernel) == []
 
@@ -57,7 +57,6 @@ def test_function_info(stage, release):
     assert callee.arguments["workItemIDY"] == ("$vgpr31", 0x3FF << 10)
     assert callee.arguments["dispatchPtr"] == ("$sgpr4_sgpr5", None)
     assert callee.scratch_rsrc_reg == "$sgpr0_sgpr1_sgpr2_sgpr3"
-    assert (callee.frame_offset_reg, callee.stack_ptr_offset_reg) == ("$sgpr33", "$sgpr32")
     assert (callee.is_entry_function, kernel.is_entry_function) == (False, True)
     assert (callee.lds_size, kernel.lds_size, kernel.stack_size) == (0, 32, 0)
     assert kernel.mode["ieee"]
@@ -74,7 +73,7 @@ def test_hand_written_fields():
     assert frame_objects(fn) == [FrameObject("%stack.3", 16, 1, None)]
     info = function_info(fn)
     assert (info.live_ins, info.mode) == ({"$vgpr0": None}, {"ieee": False})
-    assert (info.stack_ptr_offset_reg, info.stack_size) == (None, None)
+    assert info.stack_size is None
     assert info.is_callee_saved_info_valid
 
 

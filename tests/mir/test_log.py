@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from pylower.ir.extract import unresolved
 from pylower.ir.parser import parse_module as parse_ir
+from pylower.ir.printer import print_function as print_ir
 from pylower.mir import errors
 from pylower.mir.frame import frame_objects, function_info
 from pylower.mir.log import is_log, parse_log, read_log
@@ -119,16 +119,20 @@ def test_stages_come_in_order_with_their_places(log):
     assert all(i.opcode in rows[i.line - 1] for i in final.machine_function().instrs())
 
 
+def _nodes_named(stage):
+    return set(re.findall(r"!(\d+)", print_ir(stage.ir_function())))
+
+
 def test_ir_stages(log):
     kernel, callee = parse_log(log("-print-after-all"))
     assert [str(p.type) for p in callee.header.parameters] == ["float", "double", "i32"]
     assert callee.signature.attributes["frame-pointer"] == "all"
     first = kernel.stages[0]
-    assert unresolved(first.ir_function(), first.ir_module()) == set()
+    assert _nodes_named(first) <= first.ir_module().metadata.keys()
     alone = next(stage for stage in kernel.stages if stage.name == "amdgpu-annotate-uniform")
     assert alone.unseen == ("structurizecfg",)
     assert alone.ir_function().attributes["target-cpu"] == "gfx90a"
-    assert any(name[0] == "!" for name in unresolved(alone.ir_function(), alone.ir_module()))
+    assert _nodes_named(alone) - alone.ir_module().metadata.keys()
     assert "llvm.amdgcn.kernel.memory.lds" in kernel.module.globals
 
 

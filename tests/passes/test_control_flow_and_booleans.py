@@ -24,7 +24,7 @@ from pylower.mir.parser import parse_module, read_module
 from pylower.mir.printer import print_body, print_function
 from pylower.mir.target import Target
 from pylower.passes import Options, PassError, run_passes
-from pylower.passes.departures import recording
+from pylower.passes.workarounds import recording
 
 LCF, I1 = "si-lower-control-flow", "si-i1-copies"
 HERE = Path(__file__).resolve().parent
@@ -99,9 +99,9 @@ def test_llvms_own_tests_print_alike_live_ins_included(name, functions, shared, 
 @pytest.mark.parametrize("path", LLVM_BUGS + OTHER_FORMS, ids=lambda path: path.stem)
 def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
     function, passes, ir = load(path)
-    with recording() as departures:
+    with recording() as workarounds:
         run_passes(function, passes)
-    assert departures == {path.name.partition(".")[0]}
+    assert workarounds == {path.name.partition(".")[0]}
     (comparison,) = compare([function], passes, llvm, ir=ir)
     assert comparison.pylower.verdict is Verdict.OK, comparison.pylower.detail
     assert comparison.llvm.verdict.is_wrong
@@ -112,9 +112,9 @@ def test_generated_cases_are_right_and_unlike_llc_only_on_purpose(name, llvm):
     functions = [case.function for index in range(4) for case in cases((name,), 1, index, 15)]
     for comparison in compare(functions, [name], llvm, thorough=False):
         assert not comparison.pylower.verdict.is_wrong, comparison.pylower.detail
-        with recording() as departures:
+        with recording() as workarounds:
             run_passes(comparison.function, [name])
-        assert comparison.alike or departures, print_function(comparison.function)
+        assert comparison.alike or workarounds, print_function(comparison.function)
 
 
 @pytest.mark.parametrize("options", [Options(opt_level=0), Options(remove_redundant_endcf=False)])

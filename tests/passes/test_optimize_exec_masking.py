@@ -20,7 +20,7 @@ from pylower.mir.parser import parse_module, read_module
 from pylower.mir.printer import print_function, print_instr
 from pylower.mir.target import Target
 from pylower.passes import PassError, run_passes
-from pylower.passes.departures import recording
+from pylower.passes.workarounds import recording
 
 PASSES = ("si-optimize-exec-masking",)
 EXAMPLES = sorted(Path(__file__).with_name("optimize_exec_masking").glob("*.mir"))
@@ -87,9 +87,9 @@ def test_llvms_own_tests_print_alike_except_where_llc_negates_exec(shared, llvm)
 @pytest.mark.parametrize("path", LLVM_BUGS, ids=lambda path: path.stem)
 def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
     functions = functions_in(path)
-    with recording() as departures:
+    with recording() as workarounds:
         run_passes(functions[0], PASSES)
-    assert departures == {path.stem}
+    assert workarounds == {path.stem}
     (comparison,) = compare(functions, PASSES, llvm)
     assert comparison.pylower.verdict is Verdict.OK, comparison.pylower.detail
     assert comparison.llvm.verdict.is_wrong
@@ -101,9 +101,9 @@ def test_a_copy_to_exec_that_revives_its_source_stays():
         "$exec = S_MOV_B64 killed $vcc, implicit killed $vcc, implicit-def $vcc",
         "S_ENDPGM 0, implicit $vcc",
     )
-    with recording() as departures:
+    with recording() as workarounds:
         assert lines(run_passes(function, PASSES)) == lines(function)
-    assert departures == {"oem-erases-implicit-def"}
+    assert workarounds == {"oem-erases-implicit-def"}
 
 
 def test_an_optnone_function_is_left_alone():

@@ -24,7 +24,7 @@ from pylower.mir.printer import print_instr
 from pylower.mir.runline import RunOptions, read_run_options
 from pylower.mir.target import Target
 from pylower.passes import PassError, run_passes
-from pylower.passes.departures import recording
+from pylower.passes.workarounds import recording
 
 PASSES = ("si-wqm",)
 ROOT = Path(__file__).resolve().parents[2]
@@ -122,11 +122,11 @@ def test_pylower_is_right_on_known_bugs(path, llvm):
 
 
 @pytest.mark.parametrize("path", CORPUS, ids=by_stem)
-def test_pylower_departs_by_name_where_llvm_22_is_wrong(path, llvm):
-    with recording() as departures:
+def test_pylower_names_its_workaround_where_llvm_22_is_wrong(path, llvm):
+    with recording() as workarounds:
         results = against(llvm, read(path))
     assert {(r.llvm.verdict.is_wrong, r.pylower.verdict) for r in results} == {(True, Verdict.OK)}
-    assert departures == {path.stem}
+    assert workarounds == {path.stem}
 
 
 OTHER_FORMS = {
@@ -204,25 +204,25 @@ OTHER_FORMS = {
 
 @pytest.mark.parametrize("name", OTHER_FORMS)
 def test_another_form_of_a_bug_gets_its_name(name, llvm):
-    with recording() as departures:
+    with recording() as workarounds:
         (result,) = compare([shader(*OTHER_FORMS[name])], PASSES, llvm)
     assert (result.llvm.verdict.is_wrong, result.pylower.verdict) == (True, Verdict.OK)
-    assert departures == {name}
+    assert workarounds == {name}
 
 
 def test_a_range_of_vcc_that_only_the_pipeline_holds_gets_its_name(llvm):
     path = Path(__file__).with_name("wqm") / "vcc-range-from-an-earlier-pass.ll"
     target = Target("gfx1100", triple="amdgcn-amd-amdpal")
-    with recording() as departures:
+    with recording() as workarounds:
         (checked,) = check_ir(read_ir(path, llvm, RunOptions(target)), Builds(llvm), PASSES)
     result = checked.comparison
     assert (result.llvm.verdict, result.pylower.verdict) == (Verdict.VERIFIER, Verdict.OK)
-    assert departures == {"wqm-kill-f32-stale-vcc"}
+    assert workarounds == {"wqm-kill-f32-stale-vcc"}
 
 
-def test_every_departure_has_a_reproducer():
+def test_every_workaround_has_a_reproducer():
     source = "".join(path.read_text() for path in (ROOT / "pylower/passes/wqm").glob("*.py"))
-    assert set(re.findall(r'depart\("([\w-]+)"\)', source)) == set(map(by_stem, CORPUS))
+    assert set(re.findall(r'work_around\("([\w-]+)"\)', source)) == set(map(by_stem, CORPUS))
 
 
 @pytest.mark.parametrize("passes", [PASSES, ("si-lower-control-flow", "si-wqm")], ids=",".join)
@@ -359,9 +359,9 @@ def test_a_mask_ored_with_itself_into_exec_restores_no_lane():
         f"SI_DEMOTE_I1 %0, -1, {KILL}",
         "S_ENDPGM 0",
     )
-    with recording() as departures:
+    with recording() as workarounds:
         run_passes(function, PASSES)
-    assert departures == {"wqm-kill-inactive-lanes"}
+    assert workarounds == {"wqm-kill-inactive-lanes"}
 
 
 @pytest.mark.parametrize(("moved", "lanes_wait"), [("%1", False), ("%2", True)])
@@ -378,6 +378,6 @@ def test_an_xor_of_saved_exec_restores_every_lane_only_if_its_operand_was_moved(
         f"SI_DEMOTE_I1 %0, -1, {KILL}",
         "S_ENDPGM 0",
     )
-    with recording() as departures:
+    with recording() as workarounds:
         run_passes(function, PASSES)
-    assert ("wqm-kill-inactive-lanes" in departures) is lanes_wait
+    assert ("wqm-kill-inactive-lanes" in workarounds) is lanes_wait

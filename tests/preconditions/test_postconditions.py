@@ -7,7 +7,7 @@ import pytest
 from fuzz.generate import cases
 from oracle.llvm import open_llvm
 from oracle.llvm.batch import run_passes
-from oracle.postconditions import left_unlowered
+from oracle.stages.postconditions import left_unlowered
 from pylower.mir.parser import parse_function, parse_module
 from pylower.mir.target import Target
 

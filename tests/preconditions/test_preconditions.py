@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.known import all_bugs
-from oracle.preconditions import CONTRACTS, passes_due, violation
+from oracle.stages.preconditions import CONTRACTS, passes_due, violation
 from pylower.mir.parser import parse_module
 from pylower.mir.runline import read_run_options
 from pylower.mir.target import Target

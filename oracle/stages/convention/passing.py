@@ -47,10 +47,6 @@ class Part(NamedTuple):
     starts_member: bool = True
     """Whether it is the first of a scalar or a vector."""
 
-    @property
-    def defined_bits(self) -> int:
-        return (1 << (32 if self.extension else sum(piece.width for piece in self.pieces))) - 1
-
     def pack(self, leaves: Sequence[Value] | Mapping[int, Value], rest: Value) -> Value:
         """`rest` is a word that gives the undefined bits."""
         value = concat(*[leaves[leaf].bits(low, width) for leaf, low, width in self.pieces])

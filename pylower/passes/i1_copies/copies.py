@@ -6,11 +6,11 @@ from typing import Final
 
 from pylower.isa.registers import Bank, class_bits, parts
 from pylower.mir.model import DEF, IMPLICIT, KILLED, UNDEF, Block, Function, Instr, Reg
-from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import Booleans
 from pylower.passes.i1_copies.merge import merge_in_place
 from pylower.passes.options import PassError
 from pylower.passes.scalar import located_at, new_mask
+from pylower.passes.workarounds import work_around
 
 _READS_EXEC: Final = Reg("$exec", IMPLICIT)
 _SELECT_CLASSES: Final = {32: "sreg_32_xm0_xexec", 64: "sreg_64_xexec"}
@@ -27,7 +27,7 @@ def lower_reads(booleans: Booleans) -> list[tuple[Instr, str]]:
         select = Instr("V_CNDMASK_B32_e64", [result, 0, 0, 0, -1, source, _READS_EXEC])
         code = [select]
         if not booleans.fn.classes.get(result.name, result.name).startswith(("vgpr", "$vgpr")):
-            depart("i1-copy-to-agpr")
+            work_around("i1-copy-to-agpr")
             staged = booleans.fn.new_register("vgpr_32")
             select.operands[0] = Reg(staged, DEF)
             code.append(Instr("COPY", [result, Reg(staged), _READS_EXEC]))
@@ -42,7 +42,7 @@ def constrain_selects(fn: Function, selects: list[tuple[Instr, str]]) -> None:
     for select, _ in selects:
         name = select.reg(_SELECTOR).name
         if name not in first_names:
-            depart("i1-renamed-loses-class")
+            work_around("i1-renamed-loses-class")
         fn.classes[name] = _SELECT_CLASSES[fn.target.wave_size]
 
 
@@ -55,7 +55,7 @@ def _is_vector_read(booleans: Booleans, instr: Instr) -> bool:
 def _plain_use(reg: Reg) -> Reg:
     """A use of the same value that does not end its life."""
     if reg.flags & UNDEF:
-        depart("i1-drops-undef-flag")
+        work_around("i1-drops-undef-flag")
     return Reg(reg.name, reg.flags & UNDEF, reg.sub)
 
 
@@ -81,7 +81,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
         return
     if _holds_number(booleans, write.reg(1)):
         if was_renamed:
-            depart("i1-renamed-not-lowered")
+            work_around("i1-renamed-not-lowered")
         _compare_with_zero(booleans, block, write)
     if not was_renamed:  # LLVM passes a renamed copy over, so its flag may go stale.
         write.operands[1] = write.reg(1).with_flags(remove=KILLED)
@@ -89,7 +89,7 @@ def _lower_write(booleans: Booleans, block: Block, write: Instr, merged: set[str
     if entries is None:
         return
     if _copies_one_of(booleans, write, merged):
-        depart("i1-merge-of-merged-copy")
+        work_around("i1-merge-of-merged-copy")
     merged.add(name)
     variable = booleans.new_variable()
     variable.define(block, name)
@@ -118,14 +118,14 @@ def _holds_number(booleans: Booleans, source: Reg) -> bool:
     if not booleans.is_mask(source):
         return True
     if source.sub or not source.is_virtual:
-        depart("i1-copy-of-physical-or-partial-mask")
+        work_around("i1-copy-of-physical-or-partial-mask")
     return False
 
 
 def _compare_with_zero(booleans: Booleans, block: Block, write: Instr) -> None:
     source = write.reg(1)
     if source.sub:
-        depart("i1-copy-drops-subregister")
+        work_around("i1-copy-drops-subregister")
     elif source.name == "$scc" or _bits(booleans.fn, source) != 32:
         raise PassError(f"{source.name} is neither a lane mask nor 32 bits wide", write.line)
     mask = new_mask(booleans.fn)
@@ -150,7 +150,7 @@ def _merge_entries(
     if write in booleans.keepers:
         return loop.entries
     if was_renamed:
-        depart("i1-renamed-not-lowered")
+        work_around("i1-renamed-not-lowered")
     else:
-        depart("i1-use-hidden-in-outer-phi" if entries is None else "i1-leaves-nested-loops")
+        work_around("i1-use-hidden-in-outer-phi" if entries is None else "i1-leaves-nested-loops")
     return loop.entries

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pylower.mir.model import DEAD, KILLED, Block, Instr, Reg
-from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import Booleans
+from pylower.passes.workarounds import work_around
 
 
 def repair_flags(booleans: Booleans) -> None:
@@ -17,7 +17,7 @@ def repair_flags(booleans: Booleans) -> None:
         live_out = _live_out(booleans, name)
         for instr in ends:
             if index.block_of[instr] in live_out or _is_read_later(booleans, instr, name):
-                depart("i1-stale-kill")
+                work_around("i1-stale-kill")
                 instr.operands = [
                     op.with_flags(remove=KILLED | DEAD)
                     if type(op) is Reg and op.name == name

@@ -10,7 +10,7 @@ from pylower.analysis.cfg import Cfg, first_terminator, reachable
 from pylower.analysis.dominators import DominatorTree, dominators, post_dominators
 from pylower.analysis.outline import Outline, Regions
 from pylower.mir.model import Block, Function, Instr
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 
 _BRANCHES: Final = ("SI_IF", "SI_ELSE")
 _BACK_EDGES: Final = ("SI_LOOP", "SI_WATERFALL_LOOP")
@@ -68,7 +68,7 @@ class Flow:
             return as_in_llvm
         whole = _approach_over(outline, within | meanwhile, join, incoming)
         if whole != as_in_llvm:
-            depart("i1-join-search-stops-early")
+            work_around("i1-join-search-stops-early")
         return whole
 
     def _parks(self, block: Block, join: Block) -> bool:

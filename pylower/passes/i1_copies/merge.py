@@ -7,9 +7,9 @@ from enum import Enum
 from pylower.analysis.cfg import first_non_phi, first_terminator
 from pylower.analysis.liveness import is_scc_live, reads, writes
 from pylower.mir.model import UNDEF, Block, Instr, Reg
-from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import Booleans
 from pylower.passes.scalar import copy, keeping_scc, located_at, logic, new_mask
+from pylower.passes.workarounds import work_around
 
 
 class Constant(Enum):
@@ -25,7 +25,7 @@ def constant_of(booleans: Booleans, reg: Reg) -> Constant | None:
         seen.add(reg.name)
         source = booleans.index.unique_def(reg.name)
         if source is None and reg.is_virtual and reg.flags & UNDEF:
-            depart("i1-constant-search-finds-no-def")
+            work_around("i1-constant-search-finds-no-def")
             return Constant.UNDEFINED
         if source is None or reg.sub:
             return None
@@ -56,7 +56,7 @@ def merge_in_place(booleans: Booleans, write: Instr, old: Reg, new: Reg) -> None
     """Replace a copy by a merge."""
     code = _merge(booleans, write.reg(0).name, old, new)
     if booleans.is_scc_live_before(write) and _sets_scc(code):
-        depart("i1-copy-merge-live-scc")
+        work_around("i1-copy-merge-live-scc")
         code = keeping_scc(booleans.fn, code)
     booleans.index.replace(write, *located_at(write, code))
 
@@ -71,16 +71,16 @@ def _before_scc(block: Block, end: int, code: list[Instr]) -> int | None:
     operands = {use.name for instr in code for use in instr.uses()}
     if not any(reads(instr, "$scc") for instr in block.instrs[end:]):
         if clobbers:
-            depart("i1-merge-scc-live-out")
+            work_around("i1-merge-scc-live-out")
         return None
     for position in range(end - 1, first_non_phi(block) - 1, -1):
         instr = block.instrs[position]
         if any(writes(instr, operand) for operand in operands):
-            depart("i1-merge-before-def")
+            work_around("i1-merge-before-def")
             return None
         if writes(instr, "$scc"):
             if clobbers and reads(instr, "$scc"):
-                depart("i1-merge-inside-carry-chain")
+                work_around("i1-merge-inside-carry-chain")
                 return None
             return position
     return None
@@ -117,7 +117,7 @@ def _merge_constants(
     target = booleans.fn.target
     (old_reg, before), (new_reg, now) = old, new
     if before is Constant.FALSE and now is Constant.UNDEFINED:
-        depart("i1-merge-undef-over-false")
+        work_around("i1-merge-undef-over-false")
         return copy(result, old_reg)
     if (before is Constant.TRUE) == (now is Constant.TRUE):
         return copy(result, new_reg)

@@ -8,11 +8,11 @@ from pylower.analysis.cfg import phis
 from pylower.analysis.ssa import phi_inputs
 from pylower.isa.opcodes import Encoding, opcode
 from pylower.mir.model import UNDEF, Block, Instr, Reg
-from pylower.passes.departures import depart
 from pylower.passes.i1_copies.booleans import BOOLEAN, Booleans
 from pylower.passes.i1_copies.flow import Loop
 from pylower.passes.i1_copies.merge import constant_of, merge_at_end
 from pylower.passes.scalar import copy, mask_class, new_mask
+from pylower.passes.workarounds import work_around
 
 _TAKE_ANY_CLASS: Final = frozenset(
     {"COPY", "PHI", "SI_IF", "SI_IF_BREAK", "SI_ELSE", "SI_LOOP", "SI_END_CF"}
@@ -41,7 +41,7 @@ def _lower(booleans: Booleans, phi: Instr) -> None:
         _add_keeper(booleans, block, name)
         entries = flow.cycle_entries(block, booleans.use_blocks(name), incoming)
     if entries is not None and _starts_where_lanes_wait(booleans, block, incoming, entries):
-        depart("i1-loop-exit-is-header")
+        work_around("i1-loop-exit-is-header")
         entries = None
     sources: set[Block] = set()
     if entries is None:
@@ -68,7 +68,7 @@ def _inputs(booleans: Booleans, phi: Instr) -> list[_Input]:
         block = booleans.flow.cfg.by_number[number]
         source = booleans.index.unique_def(reg.name)
         if source is None:
-            depart("i1-phi-undef-input")
+            work_around("i1-phi-undef-input")
         elif source.opcode == "COPY" and _can_look_through(booleans, source, block):
             inputs.append(_Input(block, Reg(source.reg(1).name)))
         elif source.opcode == "IMPLICIT_DEF":
@@ -76,7 +76,7 @@ def _inputs(booleans: Booleans, phi: Instr) -> list[_Input]:
         elif _is_defined_in(booleans, reg, block):
             inputs.append(_Input(block, Reg(reg.name)))
         else:
-            depart("i1-phi-undef-input")
+            work_around("i1-phi-undef-input")
     if len(inputs) > 1:
         order = booleans.flow.dominators.order
         inputs.sort(key=lambda each: order.get(each.block, len(order)))
@@ -98,19 +98,21 @@ def _can_look_through(booleans: Booleans, write: Instr, reader: Block) -> bool:
         return False
     is_mask = booleans.is_mask(source) or booleans.is_boolean(source.name)
     if not is_mask or source.sub or not source.is_virtual:
-        is_original = write in booleans.writes
-        depart("i1-copy-of-physical-or-partial-mask" if is_original else "i1-phi-reads-physical")
+        if write in booleans.writes:
+            work_around("i1-copy-of-physical-or-partial-mask")
+        else:
+            work_around("i1-phi-reads-physical")
         return False
     origin = booleans.index.unique_def(source.name)
     if origin is None or not _is_defined_in(booleans, source, reader):
-        depart("i1-phi-undef-input")
+        work_around("i1-phi-undef-input")
         return False
     if write not in booleans.writes:
         return True  # A copy between lane masks has no bits of its own.
     loop = booleans.flow.outermost_left(home, [reader])
     if loop and booleans.index.block_of[origin] in loop.body and not constant_of(booleans, source):
         if write not in booleans.keepers:
-            depart("i1-phi-looks-into-loop")
+            work_around("i1-phi-looks-into-loop")
         booleans.keepers.add(write)
         return False
     return True
@@ -122,15 +124,15 @@ def _keeps_leavers(
     """Whether merging on every edge keeps the PHI's value for the lanes that left `loop`."""
     block, name = booleans.index.block_of[phi], phi.reg(0).name
     if entries is None:
-        depart("i1-use-hidden-in-outer-phi")
+        work_around("i1-use-hidden-in-outer-phi")
         return False
     if not loop.body.isdisjoint(entries):
-        depart("i1-leaves-nested-loops")
+        work_around("i1-leaves-nested-loops")
         return False
     dominates = booleans.flow.dominators.dominates
     if any(dominates(block, each.block) and each.value.name != name for each in inputs):
         # A merge on a back edge gives the next iteration's value to lanes that leave there.
-        depart("i1-header-phi-after-loop")
+        work_around("i1-header-phi-after-loop")
         return False
     return True
 
@@ -165,7 +167,7 @@ def _take_over(booleans: Booleans, phi: Instr, value: str) -> None:
         return
     index.erase(phi)
     if _needs_own_class(booleans, value):
-        depart("i1-renamed-loses-class")
+        work_around("i1-renamed-loses-class")
         classes[name] = classes[value]
     index.rename(value, name)
     booleans.retired.append(value)

@@ -18,11 +18,11 @@ from __future__ import annotations
 
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
 from pylower.mir.model import Function
-from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow.combine import Combiner
 from pylower.passes.lower_control_flow.pseudos import Lowering
 from pylower.passes.lower_control_flow.restores import remove_redundant_restores
 from pylower.passes.options import Options
+from pylower.passes.workarounds import work_around
 
 
 def run(fn: Function, options: Options) -> None:
@@ -40,6 +40,6 @@ def run(fn: Function, options: Options) -> None:
         lowering.lower(pseudo, block, position)
         combiner.sweep(block, index.position(previous) if previous else 0, *following)
         if following and following[0] not in index.block_of:
-            depart("lcf-combine-erases-next-instr")
+            work_around("lcf-combine-erases-next-instr")
     if options.opt_level > 0 and options.remove_redundant_endcf:
         remove_redundant_restores(lowering)

@@ -9,7 +9,7 @@ from pylower.analysis.defuse import DefUse, clear_kill
 from pylower.analysis.liveness import is_scc_live, writes
 from pylower.isa.registers import overlap
 from pylower.mir.model import DEAD, KILLED, UNDEF, Block, Function, Instr, Operand, Reg
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 
 _IDEMPOTENT: Final = frozenset({"S_AND_B32", "S_AND_B64", "S_OR_B32", "S_OR_B64"})
 
@@ -133,16 +133,16 @@ def _is_sound(index: DefUse, outer: Instr, survivor: _Term, dropped: _Term, twin
     block, place = index.block_of[outer], index.position
     inner_at, twin_at, outer_at = place(survivor.reader), place(twin.reader), place(outer)
     if inner_at >= outer_at or twin_at > outer_at:
-        depart("lcf-combine-later-def")
+        work_around("lcf-combine-later-def")
         return False
     low, high = sorted((inner_at, twin_at))
     if _is_written(block.instrs[inner_at:outer_at], survivor.operand) or _is_written(
         block.instrs[low:high], twin.operand
     ):
-        depart("lcf-combine-redefined-operand")
+        work_around("lcf-combine-redefined-operand")
         return False
     if twin.is_undef and not dropped.is_undef:
-        depart("lcf-combine-undef-twin")
+        work_around("lcf-combine-undef-twin")
         return False
     return True
 
@@ -155,7 +155,7 @@ def _note_wrong_choice(kept: _Term, pair: list[_Term]) -> None:
     """Where the nested operation is the first operand, LLVM may keep a twin and lose the rest."""
     a, b = pair
     if not a.is_like(kept):
-        depart("lcf-combine-dup-operand" if a.is_like(b) else "lcf-combine-keeps-twin")
+        work_around("lcf-combine-dup-operand" if a.is_like(b) else "lcf-combine-keeps-twin")
 
 
 def _sets_live_scc(index: DefUse, inner: Instr) -> bool:
@@ -163,7 +163,7 @@ def _sets_live_scc(index: DefUse, inner: Instr) -> bool:
         return False
     # The outer operation sets SCC again, so the block's successors do not matter.
     if is_scc_live(index.block_of[inner], index.position(inner) + 1, ()):
-        depart("lcf-combine-live-scc")
+        work_around("lcf-combine-live-scc")
         return True
     return False
 
@@ -173,5 +173,5 @@ def _extend_life(instrs: Sequence[Instr], op: Operand) -> None:
     assert type(op) is Reg
     for instr in instrs:
         if any(use.name == op.name and use.flags & KILLED for use in instr.uses()):
-            depart("lcf-combine-stale-kill")
+            work_around("lcf-combine-stale-kill")
             clear_kill(instr, op.name)

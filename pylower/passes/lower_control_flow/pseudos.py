@@ -22,10 +22,10 @@ from pylower.mir.model import (
     OperandError,
     Reg,
 )
-from pylower.passes.departures import depart
 from pylower.passes.lower_control_flow import kills
 from pylower.passes.lower_control_flow.combine import changes_exec
 from pylower.passes.scalar import copy, keeping_scc, located_at, logic, new_mask
+from pylower.passes.workarounds import work_around
 
 _READS_EXEC: Final = Reg("$exec", IMPLICIT)
 _SAVES_EXEC: Final = (Reg("$exec", IMPLICIT | DEF), Reg("$scc", IMPLICIT | DEF), _READS_EXEC)
@@ -99,10 +99,10 @@ class Lowering:
             return False
         if pseudo in self._around_demotes:
             if self.fn.calling_convention != "amdgpu_ps":
-                depart("lcf-simple-if-demote-outside-ps")
+                work_around("lcf-simple-if-demote-outside-ps")
             return False
         if kills.is_kill_after(block, position):
-            depart("lcf-simple-if-kill-terminator")
+            work_around("lcf-simple-if-kill-terminator")
             return False
         return True
 
@@ -128,7 +128,7 @@ class Lowering:
         code = []
         if not self._is_masked_by_exec(leaving, block, position):
             if leaving.flags & KILLED and overlap(left.name, leaving.name):
-                depart("lcf-break-repeated-operand-kill")
+                work_around("lcf-break-repeated-operand-kill")
                 leaving = leaving.with_flags(remove=KILLED)
             active = new_mask(self.fn)
             code.append(logic(self._opcode("S_AND"), active, self._exec, leaving))
@@ -145,10 +145,10 @@ class Lowering:
             return False
         start = self.index.position(source)
         if start > position or not _writes_lane_mask(source.opcode):
-            depart("lcf-break-unmasked-valu")
+            work_around("lcf-break-unmasked-valu")
             return False
         if any(map(changes_exec, block.instrs[start + 1 : position])):
-            depart("lcf-break-after-exec-change")
+            work_around("lcf-break-after-exec-change")
             return False
         return True
 
@@ -180,7 +180,7 @@ class Lowering:
     ) -> None:
         code = [instr]
         if is_moved and _needs_incoming_scc(block):
-            depart("lcf-hoist-live-scc")
+            work_around("lcf-hoist-live-scc")
             code = keeping_scc(self.fn, code)
         self.index.insert(block, first_non_phi(block), *located_at(pseudo, code))
 
@@ -198,7 +198,7 @@ class Lowering:
 def _suffix_at(block: Block, position: int) -> str:
     """What makes an opcode fit at a terminator's place: only terminators may follow another."""
     if first_terminator(block) < position:
-        depart("lcf-pseudo-after-terminator")
+        work_around("lcf-pseudo-after-terminator")
         return "_term"
     return ""
 
@@ -206,7 +206,7 @@ def _suffix_at(block: Block, position: int) -> str:
 def _hoisted(mask: Reg, block: Block, position: int) -> Reg:
     """A use of `mask` that moves from `position` to the start of the block."""
     if mask.flags & KILLED and any(reads(instr, mask.name) for instr in block.instrs[:position]):
-        depart("lcf-hoist-stale-kill")
+        work_around("lcf-hoist-stale-kill")
         return mask.with_flags(remove=KILLED)
     return mask
 

@@ -4,7 +4,7 @@ Follows `llvm/lib/Target/AMDGPU/SIOptimizeExecMasking.cpp` of LLVM 22, down to i
 The input has physical registers only, with truthful live-ins and kill flags. The output has the
 same EXEC, and the same value in every live register, on every edge.
 
-It differs from LLVM only where LLVM's output is wrong. Each such place calls `depart` with the
+It differs from LLVM only where LLVM's output is wrong. Each such place calls `work_around` with the
 name of its reproducer:
 
 - `terminators`: a `_term` opcode after a terminator that stays is not stripped.

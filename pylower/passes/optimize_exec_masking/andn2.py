@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from pylower.mir.model import UNDEF, Instr
 from pylower.mir.target import Target
-from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import BlockView, name_at, saveexec
+from pylower.passes.workarounds import work_around
 
 
 def fuse_or_xor(view: BlockView, position: int) -> bool:
@@ -21,7 +21,7 @@ def fuse_or_xor(view: BlockView, position: int) -> bool:
         return False
     mask = widen.reg(1)
     if mask.flags & UNDEF:
-        depart("oem-andn2-drops-undef")
+        work_around("oem-andn2-drops-undef")
     opcode = view.target.mask_opcode("S_ANDN2_SAVEEXEC")
     view.replace({position - 1: (saveexec(opcode, name_at(widen, 0), mask, widen),), position: ()})
     return True

@@ -14,8 +14,8 @@ from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa.registers import overlap
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Instr, Reg
 from pylower.mir.target import Target
-from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import EXEC_DEF, BlockView, location_of, name_at
+from pylower.passes.workarounds import work_around
 
 _COMPARE_WINDOW: Final = 20
 
@@ -30,14 +30,14 @@ def fuse_compare(view: BlockView, position: int) -> list[str]:
         return []
     compare = view.instrs[start]
     if opcode(compare.opcode).encoding is Encoding.VOPC:
-        depart("oem-cmpx-short-encoding")
+        work_around("oem-cmpx-short-encoding")
         return []
     sources = [reg.name for reg in compare.uses() if not reg.is_implicit]
     if not (_feeds_only(view, start, position) and _stay_put(view, sources, start, position)):
         return []
     hazards = list(_hazards(view, start, position))
     for hazard in hazards:
-        depart(hazard)
+        work_around(hazard)
     if hazards or not view.can_erase(start, position):
         return []
     members = view.block.instrs

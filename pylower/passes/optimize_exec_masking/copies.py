@@ -16,8 +16,8 @@ from typing import Final, NamedTuple
 from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa.registers import Bank, physical_bank
 from pylower.mir.model import KILLED, RENAMABLE, UNDEF, Instr, Operand, OperandError, Reg
-from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import BlockView, name_at, saveexec
+from pylower.passes.workarounds import work_around
 
 _COPY_TO_EXEC_WINDOW: Final = 5
 _COPY_FROM_EXEC_WINDOW: Final = 25
@@ -56,7 +56,7 @@ def fold_copy_to_exec(view: BlockView, end: int) -> None:
         _write_exec_directly(view, install)
     elif save == install:
         if _derails_llvm(view, install):
-            depart("oem-exec-self-copy")
+            work_around("oem-exec-self-copy")
     elif chain := _find_chain(view, save, install):
         _form_saveexec(view, chain)
 
@@ -90,7 +90,7 @@ def _write_exec_directly(view: BlockView, install: int) -> None:
     if not (_combines_exec_into(view, operation, source.name) and view.can_erase(install)):
         return
     if view.writes(view.instrs[install], source.name) and view.is_live_after(install, source.name):
-        depart("oem-erases-implicit-def")  # The copy kills its source, and revives it.
+        work_around("oem-erases-implicit-def")  # The copy kills its source, and revives it.
         return
     operation.operands[0] = _renamed(operation.reg(0), view.target.exec)
     view.replace({install: ()})
@@ -131,13 +131,13 @@ def _form_saveexec(view: BlockView, chain: _Chain) -> None:
         return  # Descriptions of the hardware differ on what a SAVEEXEC into EXEC leaves there.
     hazards = [*_operand_hazards(view, chain, mask), *_hazards_around(view, chain)]
     for hazard in hazards:
-        depart(hazard)
+        work_around(hazard)
     if hazards or not view.can_erase(chain.save, chain.operation, chain.install):
         return
     if type(mask) is not Reg:
-        depart("oem-saveexec-immediate")
+        work_around("oem-saveexec-immediate")
     elif mask.flags & UNDEF:
-        depart("oem-saveexec-drops-undef")
+        work_around("oem-saveexec-drops-undef")
     for reader in view.instrs[chain.operation + 1 : chain.install]:
         reader.operands = [
             _renamed(op, view.target.exec) if type(op) is Reg and op.name == chain.result else op

@@ -6,8 +6,8 @@ from typing import Final
 
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import Instr
-from pylower.passes.departures import depart
 from pylower.passes.optimize_exec_masking.view import BlockView, name_at
+from pylower.passes.workarounds import work_around
 
 _STRIPPED: Final = frozenset(
     f"{stem}_B{bits}_term"
@@ -26,7 +26,7 @@ def strip_terminators(view: BlockView) -> int:
         instrs[position].opcode = _plain_opcode(instrs[position])
         position += 1
     if any(instr.opcode in _STRIPPED for instr in instrs[position:]):
-        depart("oem-strips-after-terminator")
+        work_around("oem-strips-after-terminator")
     return position
 
 

@@ -21,7 +21,7 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 
 EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
 
@@ -85,7 +85,7 @@ class BlockView:
     def can_erase(self, *positions: int) -> bool:
         """False if one of them defines a live register besides its result, EXEC and SCC."""
         if any(self._has_live_side_result(position) for position in positions):
-            depart("oem-erases-implicit-def")
+            work_around("oem-erases-implicit-def")
             return False
         return True
 

@@ -36,8 +36,8 @@ V_SET_INACTIVE in the spelling of LLVM 14 to 19 is left outside the strict brack
 from __future__ import annotations
 
 from pylower.mir.model import Function
-from pylower.passes.departures import depart
 from pylower.passes.options import Options
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm.lowering import lower
 from pylower.passes.wqm.survey import may_change
 
@@ -56,9 +56,9 @@ def run(fn: Function, options: Options) -> None:
         if not missed:
             break
         # Only the placed switches show what helper lanes miss, so start again knowing it.
-        depart("wqm-helpers-sway-uniform-code")
+        work_around("wqm-helpers-sway-uniform-code")
         also_wqm.update(index for index, instr in enumerate(instrs) if instr in missed)
         fresh = original.copy()
         fn.blocks, fn.classes = fresh.blocks, fresh.classes
     if fn.classes and not original.classes:
-        depart("wqm-no-vregs")
+        work_around("wqm-no-vregs")

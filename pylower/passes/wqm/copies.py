@@ -8,8 +8,8 @@ from pylower.analysis.exec_use import is_vector
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import class_bits, half_of, parts, subregister_parts
 from pylower.mir.model import DEF, EARLY_CLOBBER, UNDEF, Function, Instr, Operand, Reg
-from pylower.passes.departures import depart
 from pylower.passes.options import PassError
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.set_inactive import SetInactive
@@ -37,9 +37,9 @@ def _lower_queries(fn: Function, queries: list[Instr], live_mask: str) -> None:
     for query in queries:
         result = query.reg(0)
         if result.sub:
-            depart("wqm-query-subregister")
+            work_around("wqm-query-subregister")
         elif result.is_virtual and result.name not in read:
-            depart("wqm-query-unused")
+            work_around("wqm-query-unused")
         query.opcode, query.operands = "COPY", [result, Reg(live_mask)]
 
 
@@ -48,14 +48,14 @@ def _lower_strict_marker(fn: Function, instr: Instr) -> None:
     destination = instr.reg(0)
     if not _is_vgpr(fn, destination):
         if not destination.is_virtual:
-            depart("wqm-strict-physical-result")
+            work_around("wqm-strict-physical-result")
         rest = [op for op in instr.operands[1:] if type(op) is not Reg or op.name != "$exec"]
         instr.operands = [destination.with_flags(remove=EARLY_CLOBBER), *rest]
         _make_copy(fn, instr)
         return
     bits = _bits(fn, destination)
     if bits == 16:
-        depart("wqm-strict-16-bit")
+        work_around("wqm-strict-16-bit")
     instr.opcode = _VECTOR_MOVES.get(bits, "COPY")
     instr.operands[0] = destination.with_flags(add=EARLY_CLOBBER)
 

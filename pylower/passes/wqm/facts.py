@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from enum import IntEnum, auto
+from functools import cache
 from typing import Final
 
 from pylower.analysis.exec_use import EXEC_NAMES
 from pylower.isa.opcodes import INIT_EXECS, KILLS, Encoding, opcode
-from pylower.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Operand, Reg
 from pylower.mir.target import Target
 
@@ -60,7 +60,7 @@ _NEED_A_LANE: Final = frozenset(
 _DUAL_SOURCE_TARGETS: Final = (21, 22)
 
 
-@memo
+@cache
 def role(name: str) -> Role | None:
     described = opcode(name)
     if described.encoding is Encoding.EXP:
@@ -92,7 +92,7 @@ def is_vector_store(name: str) -> bool:
     return described.uses_vm_cnt and described.may_store
 
 
-@memo
+@cache
 def needs_a_lane(name: str) -> bool:
     """Whether running it with EXEC zero would still have an effect, or read junk."""
     described = opcode(name)
@@ -126,7 +126,7 @@ def steers_lanes(instr: Instr) -> bool:
     return False
 
 
-@memo
+@cache
 def _writes_exec_implicitly(name: str) -> bool:
     described = opcode(name)
     return "$exec" in described.implicit_defs and described.encoding is not Encoding.PSEUDO

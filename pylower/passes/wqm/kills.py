@@ -11,8 +11,8 @@ from pylower.analysis.cfg import Cfg
 from pylower.analysis.exec_use import is_vector
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Block, Instr, Label, Operand, Reg
-from pylower.passes.departures import depart
 from pylower.passes.options import PassError
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit
 from pylower.passes.wqm.divergence import Divergence
 from pylower.passes.wqm.modes import WQM
@@ -53,7 +53,7 @@ class KillLowering:
                 if end < len(block.instrs):
                     tail = self.cfg.split_block(block, end)
                     if all(opcode(instr.opcode).is_debug for instr in tail.instrs[:2]):
-                        depart("wqm-debug-after-demote-crash")
+                        work_around("wqm-debug-after-demote-crash")
                     tail.name = block.name
                     tail.attributes = "".join(_IR_BLOCK.findall(block.attributes)[:1])
 
@@ -82,7 +82,7 @@ class KillLowering:
         match kill.explicit():
             case [Reg() as condition, int(fatal)]:
                 if not condition.is_virtual:
-                    depart("wqm-kill-physical-condition")
+                    work_around("wqm-kill-physical-condition")
                 return self._expand_mask(kill, condition.with_flags(remove=KILLED), bool(fatal))
             case [int(condition), int(fatal)]:
                 return self._expand_constant(kill, condition, fatal)
@@ -93,7 +93,7 @@ class KillLowering:
         every_lane = (1 << fn.target.wave_size) - 1
         victims = (condition if fatal else ~condition) & every_lane
         if victims != (every_lane if condition == fatal else 0):
-            depart("wqm-kill-immediate-mask")
+            work_around("wqm-kill-immediate-mask")
         if not victims:
             return []
         if victims != every_lane:
@@ -109,7 +109,7 @@ class KillLowering:
         victims = condition
         if not fatal or self.divergence.may_name_waiting_lanes(kill):
             if fatal:
-                depart("wqm-kill-inactive-lanes")
+                work_around("wqm-kill-inactive-lanes")
             victims = Reg(emit.new_mask(fn))
             stem = "S_AND" if fatal else "S_ANDN2"
             code.append(emit.logic(fn, stem, victims.name, exec_, condition))
@@ -141,7 +141,7 @@ class KillLowering:
         code = self._compare_for_victims(kill) + self._remove_from_live_mask(vcc)
         if not scc_is_live:
             return [*code, emit.logic(fn, "S_ANDN2", exec_, exec_, vcc)]
-        depart("wqm-kill-f32-scc")
+        work_around("wqm-kill-f32-scc")
         survivors = emit.new_mask(fn)
         code.append(emit.logic(fn, "S_ANDN2", survivors, exec_, vcc))
         return [*emit.keeping_scc(fn, code), emit.set_exec(fn, Reg(survivors))]
@@ -155,9 +155,9 @@ class KillLowering:
             raise PassError(cause, kill.line)
         value, bound, condition = explicit[0], explicit[1], _VICTIMS[explicit[2]]
         if condition in ("O", "U"):
-            depart("wqm-kill-f32-ordered")
+            work_around("wqm-kill-f32-ordered")
         if type(value) is int:
-            depart("wqm-kill-f32-immediate")
+            work_around("wqm-kill-f32-immediate")
         opcode = f"V_CMP_{condition}_F32"
         implicit = [Reg("$mode", IMPLICIT), emit.READS_EXEC]
         code = []
@@ -165,7 +165,7 @@ class KillLowering:
             if _fit_long_encoding(fn.target.generation, value, bound):
                 operands = [Reg(fn.target.vcc, DEF), 0, bound, 0, value, 0, *implicit]
                 return [Instr(f"{opcode}_e64", operands)]
-            depart("wqm-kill-f32-scalar-operand")
+            work_around("wqm-kill-f32-scalar-operand")
             vector = fn.new_register("vgpr_32")
             code.append(Instr("V_MOV_B32_e32", [Reg(vector, DEF), value, emit.READS_EXEC]))
             value = Reg(vector)

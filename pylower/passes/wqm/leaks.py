@@ -13,7 +13,7 @@ from pylower.analysis.cfg import Cfg
 from pylower.analysis.exec_use import EXEC_NAMES
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import Block, Function, Instr, Operand, Reg
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts, masks
 from pylower.passes.wqm.breaks import masks_with_killed_lanes
 from pylower.passes.wqm.modes import EXACT
@@ -41,9 +41,9 @@ def stop_leaks(
         if not leaks:
             continue
         if any(helpers.in_result(block.instrs[n]) for n in leaks):
-            depart("wqm-helpers-back-in-exact")
+            work_around("wqm-helpers-back-in-exact")
         else:
-            depart("wqm-killed-lanes-back-after-loop")
+            work_around("wqm-killed-lanes-back-after-loop")
         scc = SccRanges(block.instrs, block in scc_live_out)
         for position in leaks:
             repair = [emit.narrow_exec(fn, prologue.live_mask)]

@@ -6,7 +6,7 @@ from itertools import chain
 
 from pylower.analysis.cfg import Cfg
 from pylower.mir.model import Function, Instr
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import tidy
 from pylower.passes.wqm.copies import lower_copies
 from pylower.passes.wqm.divergence import Divergence
@@ -56,7 +56,7 @@ def _lower(cfg: Cfg, survey: Survey, needs: Needs) -> set[Instr]:
                 return missed
             stop_leaks(cfg, needs, mode_of, prologue, scc_live_out)
     if any(kill.opcode == FLOAT_KILL for kill in kills) and _has_own_vcc(fn):
-        depart("wqm-kill-f32-stale-vcc")
+        work_around("wqm-kill-f32-stale-vcc")
     KillLowering(cfg, prologue.live_mask, mode_of, divergence, scc_live_out).run(kills)
     return set()
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Final
 
 from pylower.isa.opcodes import opcode
-from pylower.memo import memo
 from pylower.mir.model import DEF, IMPLICIT, Instr, Operand, Reg
 
 _ALGEBRA: Final = {"COPY": "MOV"} | {
@@ -17,7 +17,7 @@ _ALGEBRA: Final = {"COPY": "MOV"} | {
 }
 
 
-@memo
+@cache
 def operation(name: str) -> str:
     """`AND` for S_AND_B64, its terminator and its SAVEEXEC; `MOV` for a copy; else empty."""
     return _ALGEBRA.get(opcode(name).operation, "")

@@ -15,7 +15,7 @@ from pylower.analysis.liveness import is_reserved
 from pylower.analysis.reaching import Definitions, DefinitionWalk
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, UNDEF, Block, Instr, Reg
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import EXACT, STRICT, STRICT_WQM, STRICT_WWM, WQM
@@ -80,8 +80,8 @@ class Needs:
             if type(filler := SetInactive(instr).inactive) is Reg:
                 self._require_operand(instr, filler, STRICT_WWM)
         if survey.is_wide:
-            wide = survey[Role.WQM] + survey[Role.SOFT_WQM] + survey[Role.SET_INACTIVE]
-            for instr in wide + survey.wqm_outputs:
+            in_wqm = survey[Role.WQM] + survey[Role.SOFT_WQM] + survey[Role.SET_INACTIVE]
+            for instr in in_wqm + survey.wqm_outputs:
                 self._require(instr, WQM)
 
     def _solve(self) -> None:
@@ -169,7 +169,7 @@ class Needs:
             ):
                 if not operands.active_modifiers:
                     continue
-                depart("wqm-set-inactive-modifiers")
+                work_around("wqm-set-inactive-modifiers")
             self.selects.add(instr)
             self.modes[instr] = self.modes.get(instr, 0) | STRICT_WWM
             self._require_in_block(self._definitions.place[instr][0], STRICT_WWM)

@@ -10,8 +10,8 @@ from pylower.analysis.exec_use import may_read_exec
 from pylower.analysis.liveness import reads, writes
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, OperandError, Reg
-from pylower.passes.departures import depart
 from pylower.passes.options import PassError
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import WQM
@@ -57,7 +57,7 @@ def build_prologue(fn: Function, survey: Survey, needs: Needs) -> Prologue:
     if survey[Role.INIT_EXEC]:
         pseudo = _only_init_exec(entry, survey)
         if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and survey.is_wide and survey.modes != WQM:
-            depart("wqm-switch-ahead-of-init-whole-wave")
+            work_around("wqm-switch-ahead-of-init-whole-wave")
         position = entry.instrs.index(pseudo)
         ahead, after = entry.instrs[:position], entry.instrs[position + 1 :]
         initialisers = _lower_init_exec(fn, pseudo, ahead)
@@ -65,12 +65,12 @@ def build_prologue(fn: Function, survey: Survey, needs: Needs) -> Prologue:
         entry.instrs = initialisers + ahead + after
         position = len(initialisers) + len(ahead)
         if needs_live_mask(survey) and any(_wants_live_mask(fn, instr, needs) for instr in ahead):
-            depart("wqm-late-init-exec")
+            work_around("wqm-late-init-exec")
             position = len(initialisers)
     if not needs_live_mask(survey):
         return Prologue(initialisers, fn.target.exec, None)
     if survey.modes == WQM and set(entry.instrs[position : position + 1]) & set(survey[Role.QUERY]):
-        depart("wqm-query-first-crash")
+        work_around("wqm-query-first-crash")
     live_mask = emit.new_mask(fn)
     entry.instrs.insert(position, live_copy := emit.copy(live_mask, fn.target.exec))
     return Prologue(initialisers, live_mask, live_copy)
@@ -95,7 +95,7 @@ def _move_to_exec(fn: Function, mask: int) -> list[Instr]:
     """A literal has 32 bits and is zero-extended, so most 64-bit masks take two moves."""
     if fn.target.wave_size == 32 or _LOWEST_INLINE <= mask < 1 << 32:
         return [emit.set_exec(fn, mask)]
-    depart("wqm-init-exec-literal")
+    work_around("wqm-init-exec-literal")
     low = (mask + (1 << 31)) % (1 << 32) - (1 << 31)
     halves = ("$exec_lo", low), ("$exec_hi", mask >> 32)
     return [Instr("S_MOV_B32", [Reg(half, DEF), value]) for half, value in halves]
@@ -104,7 +104,7 @@ def _move_to_exec(fn: Function, mask: int) -> list[Instr]:
 def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[Instr]:
     if pseudo.opcode == "SI_INIT_WHOLE_WAVE":
         if _needs_own_class(fn, pseudo.reg(0).name):
-            depart("wqm-whole-wave-result-class")
+            work_around("wqm-whole-wave-result-class")
         opcode = fn.target.mask_opcode("S_OR_SAVEEXEC")
         return emit.located_at(pseudo, [emit.save_exec(opcode, pseudo.reg(0), -1)])
     value = next(reversed(pseudo.explicit()), None)
@@ -114,9 +114,9 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
         return emit.located_at(pseudo, _move_to_exec(fn, value))
     source = pseudo.reg(0)
     if not source.is_virtual:
-        depart("wqm-init-exec-input-physical")
+        work_around("wqm-init-exec-input-physical")
     elif sum(writes(instr, source.name) for instr in fn.instrs()) > 1:
-        depart("wqm-init-exec-input-redefined")
+        work_around("wqm-init-exec-input-redefined")
     lowest = _enable_lowest_lanes(fn, Reg(source.name, 0, source.sub), value)
     return _hoisted_input(pseudo, ahead) + emit.located_at(pseudo, lowest)
 

@@ -9,7 +9,7 @@ from pylower.analysis.cfg import Cfg
 from pylower.analysis.exec_use import is_vector
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Instr
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import EXACT, STRICT_WQM, STRICT_WWM, WQM
@@ -57,12 +57,12 @@ class Survey:
         if not facts.has_derivatives(fn):
             self._by_role.pop(Role.SAMPLE, None)
         if any(opcode(i.opcode).operation == facts.UNFLAGGED_GATHER for i in self[Role.SAMPLE]):
-            depart("wqm-gather-without-wqm")
+            work_around("wqm-gather-without-wqm")
         self.dual_source_exports = list(filter(facts.is_dual_source_export, self[Role.EXPORT]))
         self.modes = self._modes_asked()
         """Every mode that some instruction asks for."""
         if self.is_wide and any(map(self._roles_inside, bundles)):
-            depart("wqm-bundle-members")
+            work_around("wqm-bundle-members")
 
     def _roles_inside(self, header: Instr) -> set[Role]:
         roles = {facts.role(member.opcode) for member in self.bundles[header]}

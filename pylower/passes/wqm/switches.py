@@ -13,7 +13,7 @@ from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.analysis.exec_use import may_read_exec
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Instr, Reg
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
 from pylower.passes.wqm.facts import Role
@@ -30,7 +30,7 @@ def enter_wqm_for_good(cfg: Cfg, prologue: Prologue, scc_live_out: set[Block]) -
     position = next(n for n, instr in enumerate(entry.instrs, 1) if instr is prologue.live_copy)
     switch = [emit.widen_exec(fn)]
     if SccRanges(entry.instrs, entry in scc_live_out).live[position]:
-        depart("wqm-entry-switch-scc")
+        work_around("wqm-entry-switch-scc")
         switch = emit.keeping_scc(fn, switch)
     entry.instrs[position:position] = switch
 
@@ -109,7 +109,7 @@ class _BlockSwitcher:
         self._advance(len(self.instrs))
         self.block.instrs = self.output
         if self.saved_wqm:
-            depart("wqm-saved-mask-unused")
+            work_around("wqm-saved-mask-unused")
         if self.mode == WQM:
             self.owner.ending_wide.add(self.block)
 
@@ -146,9 +146,9 @@ class _BlockSwitcher:
             if not facts.steers_lanes(instr):
                 return ANY
             if self.mode & STRICT:
-                depart("wqm-exec-move-in-bracket")
+                work_around("wqm-exec-move-in-bracket")
         if self.plain_mode == EXACT and instr in self.needs.for_exec_writes:
-            depart("wqm-exec-move-in-bracket")
+            work_around("wqm-exec-move-in-bracket")
         block = self.needs.blocks[self.block]
         if instr in self.needs.exact:
             return EXACT
@@ -164,12 +164,12 @@ class _BlockSwitcher:
         """A strict bracket cannot hold a terminator or another write to EXEC."""
         steers = opcode(instr.opcode).is_terminator or facts.steers_lanes(instr)
         if steers and not opcode(instr.opcode).is_terminator:
-            depart("wqm-strict-saveexec")
+            work_around("wqm-strict-saveexec")
             return False
         if instr in self.needs.wqm_follows:
             return not steers and not facts.is_vector_store(instr.opcode)
         if steers:
-            depart("wqm-strict-terminator")
+            work_around("wqm-strict-terminator")
         return not steers
 
     def _allowed_at_end(self) -> int:
@@ -181,10 +181,10 @@ class _BlockSwitcher:
         if self.plain_mode == WQM or not self.needs.modes.get(instr, 0) & WQM:
             return False
         if facts.role(instr.opcode) is Role.SET_INACTIVE:
-            depart("wqm-set-inactive-from-exact")
+            work_around("wqm-set-inactive-from-exact")
             return True
         if strict == STRICT_WQM and self.owner.divergence.lanes_may_wait(instr):
-            depart("wqm-strict-wqm-from-exact")
+            work_around("wqm-strict-wqm-from-exact")
             return True
         return False
 
@@ -201,16 +201,16 @@ class _BlockSwitcher:
         clobbers = bool(narrow or allowed & STRICT or (widen and self.is_entry))
         position, keep_scc = self._place(first, last, late, allowed, clobbers)
         if position < self.steered_until:
-            depart("wqm-exec-move-in-bracket")
+            work_around("wqm-exec-move-in-bracket")
             position, keep_scc = self._place(self.steered_until, last, late, allowed, clobbers)
         if allowed & STRICT and self.is_entry and first == self.owner.prologue.open_until:
-            depart("wqm-strict-ahead-of-init-exec")
+            work_around("wqm-strict-ahead-of-init-exec")
         if widen and keep_scc and self._scc_gap_precedes_live_copy(first, position):
-            depart("wqm-late-init-exec")
+            work_around("wqm-late-init-exec")
         if allowed & STRICT and not self.mode & STRICT:
             self._check_exec_move_ahead(first, last, late, allowed)
         if opens_in_bracket and position == first:
-            depart("wqm-switch-inside-bracket")
+            work_around("wqm-switch-inside-bracket")
         if self.mode & STRICT and keep_scc:
             self.scc_saving_exit = position
         self._advance(position)
@@ -235,7 +235,7 @@ class _BlockSwitcher:
                 break
             start -= 1
         if start < first and self._place(start, last, late, allowed, clobbers=True)[0] < first:
-            depart("wqm-exec-move-in-bracket")
+            work_around("wqm-exec-move-in-bracket")
 
     def _scc_gap_precedes_live_copy(self, first: int, position: int) -> bool:
         """To spare SCC, LLVM enters WQM ahead of its definition, even if the live mask follows."""
@@ -257,21 +257,21 @@ class _BlockSwitcher:
         if self.mode & STRICT and allowed == EXACT:
             if not scc.live[last if late else first]:
                 return (last if late else first), False
-            depart("wqm-strict-to-exact-scc")
+            work_around("wqm-strict-to-exact-scc")
         first = self._past_debug(first, last)
         if late:
             position = scc.latest_gap(first, last)
         else:
             position = self._past_debug(scc.earliest_gap(first, last), last)
         if not late and scc.outlives_block(position) and not self._scc_ends_in_next_block():
-            depart("wqm-scc-live-out-crash")
+            work_around("wqm-scc-live-out-crash")
         found = position
         while position < last and facts.defines_exec(self.instrs[position]):
             position += 1
         if position == found:
             return position, scc.live[position]
         if clobbers and scc.live[position]:
-            depart("wqm-switch-past-exec-def-scc")
+            work_around("wqm-switch-past-exec-def-scc")
             return position, True
         return position, False
 
@@ -280,7 +280,7 @@ class _BlockSwitcher:
         while position < last and opcode(self.instrs[position].opcode).is_debug:
             position += 1
         if position > start + 1 or start < position == len(self.instrs):
-            depart("wqm-debug-instrs-crash")
+            work_around("wqm-debug-instrs-crash")
         return position
 
     def _scc_ends_in_next_block(self) -> bool:
@@ -318,7 +318,7 @@ class _BlockSwitcher:
     def _can_rebuild_wqm(self, position: int) -> bool:
         """S_WQM would also switch on the lanes of a quad that wait for EXEC to be restored."""
         if self.is_entry and position > self._first_steering:
-            depart("wqm-rebuilt-while-lanes-wait")
+            work_around("wqm-rebuilt-while-lanes-wait")
             return False
         return self.is_entry
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pylower.analysis.cfg import first_terminator
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import Function, Instr
-from pylower.passes.departures import depart
+from pylower.passes.workarounds import work_around
 
 
 @contextmanager
@@ -39,5 +39,5 @@ def order_terminators(fn: Function) -> None:
     for block in fn.blocks:
         for instr in block.instrs[: first_terminator(block)]:
             if (described := opcode(instr.opcode)).is_term_form:
-                depart("wqm-code-after-terminator")
+                work_around("wqm-code-after-terminator")
                 instr.opcode = described.operation

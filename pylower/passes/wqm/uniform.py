@@ -28,13 +28,13 @@ def missed_by_helpers(
     cfg: Cfg, needs: Needs, mode_of: dict[Instr, int], ending_wide: set[Block]
 ) -> set[Instr]:
     """The vector instructions that ran in Exact mode, but that must run in WQM after all."""
-    wide = {instr for instr, mode in mode_of.items() if mode == WQM}
+    in_wqm = {instr for instr, mode in mode_of.items() if mode == WQM}
     for block in _left_in_wqm(cfg, needs, ending_wide):
-        wide.update(block.instrs)
-    if not any(_gathers_lanes(instr) and instr not in needs.modes for instr in wide):
+        in_wqm.update(block.instrs)
+    if not any(_gathers_lanes(instr) and instr not in needs.modes for instr in in_wqm):
         return set()
     walk = DefinitionWalk(Definitions(cfg))
-    pending = list(_wave_decisions(cfg, wide))
+    pending = list(_wave_decisions(cfg, in_wqm))
     seen = set(pending)
     missed = set()
     while pending:
@@ -42,7 +42,7 @@ def missed_by_helpers(
             if definition in seen or definition in needs.exact or definition in needs.modes:
                 continue
             seen.add(definition)
-            if definition in wide or mode_of.get(definition) != EXACT:
+            if definition in in_wqm or mode_of.get(definition) != EXACT:
                 pending.append(definition)
             elif any(is_vector(cfg.fn, op) for op in definition.defs()):
                 if may_read_exec(cfg.fn, definition):
@@ -68,7 +68,7 @@ def _gathers_lanes(instr: Instr) -> bool:
     return opcode(instr.opcode).is_vector_compare or instr.opcode == _PICKS_A_LANE
 
 
-def _wave_decisions(cfg: Cfg, wide: set[Instr]) -> Iterator[Instr]:
+def _wave_decisions(cfg: Cfg, in_wqm: set[Instr]) -> Iterator[Instr]:
     """The instructions at which one lane's value can decide for all."""
     for block in cfg.fn.blocks:
         loops = any(instr.opcode == "S_CBRANCH_EXECNZ" for instr in block.instrs)
@@ -76,7 +76,7 @@ def _wave_decisions(cfg: Cfg, wide: set[Instr]) -> Iterator[Instr]:
             is_uniform = instr.opcode in _VCC_BRANCHES or reads(instr, "$scc")
             picks_a_lane = instr.opcode == _PICKS_A_LANE
             ends_loop = loops and facts.steers_lanes(instr)
-            if is_uniform or (instr in wide and (picks_a_lane or ends_loop)):
+            if is_uniform or (instr in in_wqm and (picks_a_lane or ends_loop)):
                 yield instr
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from oracle.preconditions.survey import Site, Survey
+from oracle.stages.preconditions.survey import Site, Survey
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank, class_bank
 from pylower.mir.model import UNDEF, Reg

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from oracle.preconditions import booleans, control_flow, wqm
-from oracle.preconditions.stages import Stage, possible_stages
-from oracle.preconditions.survey import Survey
+from oracle.stages.preconditions import booleans, control_flow, wqm
+from oracle.stages.preconditions.signs import Stage, possible_stages
+from oracle.stages.preconditions.survey import Survey
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.isa.registers import class_bits
 from pylower.mir.model import Function, Reg

@@ -1,7 +1,7 @@
-"""Names for the places where a pass does otherwise than LLVM because LLVM is wrong.
+"""Named workarounds: the places where a pass differs from LLVM because LLVM is wrong.
 
-When llc fails on a small function and the Python pass took one such departure on it, that
-departure names the cause, however the function happens to be spelt.
+When llc fails on a small function and the Python pass took one workaround on it, that
+workaround names the cause, however the function happens to be spelt.
 """
 
 from __future__ import annotations
@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_taken: ContextVar[set[str] | None] = ContextVar("departures", default=None)
+_taken: ContextVar[set[str] | None] = ContextVar("workarounds", default=None)
 
 
-def depart(name: str) -> None:
+def work_around(name: str) -> None:
     """Record that LLVM 22 would go wrong just here. There is one name for each of its bugs."""
     taken = _taken.get()
     if taken is not None:
@@ -22,7 +22,7 @@ def depart(name: str) -> None:
 
 @contextmanager
 def recording() -> Iterator[set[str]]:
-    """Collect the departures that passes take inside the `with` block. Blocks may nest."""
+    """Collect the workarounds that passes take inside the `with` block. Blocks may nest."""
     taken: set[str] = set()
     token = _taken.set(taken)
     try:
@@ -30,4 +30,4 @@ def recording() -> Iterator[set[str]]:
     finally:
         _taken.reset(token)
         for name in taken:
-            depart(name)
+            work_around(name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from oracle.preconditions.survey import Survey
+from oracle.stages.preconditions.survey import Survey
 from pylower.isa.opcodes import INIT_EXECS, KILLS
 
 _KILLS: Final = sorted(KILLS)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
-from oracle.preconditions.survey import Site, Survey
+from oracle.stages.preconditions.survey import Site, Survey
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.isa.registers import Bank, class_bank, physical_bank
 from pylower.mir.model import DEF, UNDEF, Instr, Label, LiveIn, Operand, Reg

@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cache
 from typing import Final, NamedTuple
 
-from oracle.preconditions.survey import Survey
+from oracle.stages.preconditions.survey import Survey
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, Encoding, opcode
 from pylower.mir.model import RENAMABLE
 
