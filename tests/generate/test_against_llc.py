@@ -16,6 +16,7 @@ from oracle.llvm import open_llvm
 from oracle.llvm.batch import verify
 from oracle.verdict import Verdict
 from pylower.mir.target import Target
+from tests.verdicts import assert_right
 
 STRUCTURED = ["si-i1-copies", "si-lower-control-flow", "si-wqm", "si-lower-control-flow,si-wqm"]
 EVERY_GENERATOR = pytest.mark.parametrize("name", STRUCTURED)
@@ -104,7 +105,7 @@ def test_a_few_switches_expose_a_bad_release(llc, name, release, switches, verdi
     with llc(release) as llvm:
         results = compare([case.function for case in batch], [name], llvm, thorough=False)
     assert verdict in {result.llvm.verdict for result in results}
-    assert not any(result.pylower.verdict.is_wrong for result in results)
+    assert_right([result.pylower for result in results])
 
 
 @EVERY_GENERATOR

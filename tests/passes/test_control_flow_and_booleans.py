@@ -25,6 +25,7 @@ from pylower.mir.printer import print_body, print_function
 from pylower.mir.target import Target
 from pylower.passes import Options, PassError, run_passes
 from pylower.passes.workarounds import recording
+from tests.verdicts import assert_right
 
 LCF, I1 = "si-lower-control-flow", "si-i1-copies"
 HERE = Path(__file__).resolve().parent
@@ -110,8 +111,9 @@ def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
 @pytest.mark.parametrize("name", [LCF, I1])
 def test_generated_cases_are_right_and_unlike_llc_only_on_purpose(name, llvm):
     functions = [case.function for index in range(4) for case in cases((name,), 1, index, 15)]
-    for comparison in compare(functions, [name], llvm, thorough=False):
-        assert not comparison.pylower.verdict.is_wrong, comparison.pylower.detail
+    comparisons = compare(functions, [name], llvm, thorough=False)
+    assert_right([comparison.pylower for comparison in comparisons])
+    for comparison in comparisons:
         with recording() as workarounds:
             run_passes(comparison.function, [name])
         assert comparison.alike or workarounds, print_function(comparison.function)

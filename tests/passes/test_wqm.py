@@ -25,6 +25,7 @@ from pylower.mir.runline import RunOptions, read_run_options
 from pylower.mir.target import Target
 from pylower.passes import PassError, run_passes
 from pylower.passes.workarounds import recording
+from tests.verdicts import assert_right
 
 PASSES = ("si-wqm",)
 ROOT = Path(__file__).resolve().parents[2]
@@ -229,8 +230,7 @@ def test_every_workaround_has_a_reproducer():
 def test_pylower_is_right_on_generated_cases(passes, llvm):
     for index in range(4):
         functions = [case.function for case in cases(passes, 4, index, 15)]
-        for result in compare(functions, passes, llvm, thorough=False):
-            assert not result.pylower.verdict.is_wrong, result.pylower.detail
+        assert_right([each.pylower for each in compare(functions, passes, llvm, thorough=False)])
 
 
 @pytest.mark.parametrize("code", [*range(1, 15), *range(17, 23)])

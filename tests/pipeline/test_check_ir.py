@@ -91,8 +91,7 @@ def test_an_earlier_verifier_failure_is_not_blamed_on_a_pass(llvm):
       ret i32 %y
     }"""
     first, *later = check_ir(wave_shift, llvm, Target("gfx1100"))
-    assert not first.comparison.llvm.verdict.is_wrong
-    assert not first.comparison.pylower.verdict.is_wrong
+    assert (first.comparison.llvm.verdict, first.comparison.pylower.verdict) == ("ok", "ok")
     assert [r.comparison.llvm.verdict for r in later] == ["invalid-input"] * 3
     assert "after 'Instruction Selection': Invalid dpp_ctrl" in later[0].comparison.llvm.detail
 

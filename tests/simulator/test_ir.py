@@ -130,7 +130,10 @@ REFINEMENTS = {
 def test_a_rewrite_is_right_just_where_the_source_allows_it(reference, name):
     loose, rewrite, strict = REFINEMENTS[name]
     candidate = function(rewrite)[0]
-    assert not reference(loose).judge(candidate).verdict.is_wrong
+    is_all_undefined = name in ("undef is not poison", "an alloca's address")
+    assert reference(loose).judge(candidate).verdict == (
+        "inconclusive" if is_all_undefined else "ok"
+    )
     assert reference(strict).judge(candidate).verdict == "miscompile"
 
 
