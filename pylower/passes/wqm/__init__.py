@@ -8,7 +8,7 @@ or makes a protected store, strict code runs in the lanes that it asks for, a ki
 dead, and SCC and VCC keep every value that is read later.
 
 Deliberate differences, each where LLVM miscompiles, crashes or fails its verifier
-(docs/passes/si-wqm.md names the reproducers):
+(docs/findings.md lists the reproducers):
 
 - SCC survives a float kill, a switch from strict to Exact mode, a switch that moves past a
   definition of EXEC, and the switch at entry. It may be live out of the block, and debug
