@@ -30,9 +30,9 @@ from oracle.llvm.protocol import (
     Run,
     decode,
     from_shell,
-    patience,
     probe_version,
     shell_limits,
+    wall_clock_limit,
 )
 
 OWNER_LABEL: Final = "pylower.owner"
@@ -83,7 +83,7 @@ class DockerLlc(Llvm):
         if self.container_id is None:
             self._start()
         try:
-            self._socket.settimeout(patience(seconds))
+            self._socket.settimeout(wall_clock_limit(seconds))
             self._socket.sendall(f"{len(source)} {command}\n".encode() + source)
             return self._answer()
         except TimeoutError:

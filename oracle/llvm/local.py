@@ -25,9 +25,9 @@ from oracle.llvm.protocol import (
     Run,
     decode,
     from_shell,
-    patience,
     probe_version,
     shell_limits,
+    wall_clock_limit,
 )
 
 _LINGER_SECONDS: Final = 10
@@ -72,7 +72,7 @@ class LocalLlc(Llvm):
             Popen(command, stdin=PIPE, stdout=PIPE, stderr=stderr, env=environment) as llc,
         ):
             try:
-                out, _ = llc.communicate(source, patience(seconds))
+                out, _ = llc.communicate(source, wall_clock_limit(seconds))
             except subprocess.TimeoutExpired:
                 return Run(-signal.SIGXCPU, "", "")
             finally:

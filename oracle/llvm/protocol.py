@@ -168,7 +168,7 @@ def shell_limits(seconds: float) -> str:
     return f"ulimit -c 0; ulimit -S -t {math.ceil(seconds)}; ulimit -S -v {MEMORY_BYTES >> 10}"
 
 
-def patience(seconds: float) -> float:
+def wall_clock_limit(seconds: float) -> float:
     """How long to wait, by the clock, for a run that may use `seconds` of CPU time."""
     return 4 * seconds
 

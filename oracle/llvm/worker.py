@@ -21,7 +21,14 @@ from typing import IO, Final, NoReturn
 
 import llvmlite.binding as llvm
 
-from oracle.llvm.protocol import MEMORY_BYTES, MOST_OUTPUT_BYTES, Run, decode, is_bitcode, patience
+from oracle.llvm.protocol import (
+    MEMORY_BYTES,
+    MOST_OUTPUT_BYTES,
+    Run,
+    decode,
+    is_bitcode,
+    wall_clock_limit,
+)
 from pylower.mir.target import DEFAULT_TRIPLE
 
 _TARGET_OPTION: Final = re.compile(r"-(mtriple|mcpu|mattr|O)=?(.*)")
@@ -66,7 +73,7 @@ def _run_forked(args: Sequence[str], source: bytes, seconds: float) -> Run:
         if child == 0:
             _be_llc(args, source, seconds, out, err)
         os.close(alive)
-        ready, _, _ = select.select([ended, sys.stdin], [], [], patience(seconds))
+        ready, _, _ = select.select([ended, sys.stdin], [], [], wall_clock_limit(seconds))
         os.close(ended)
         if ended not in ready:  # It is stuck, or whoever asked has gone.
             os.kill(child, signal.SIGKILL)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 
-class IrError(ValueError):
-    """The text is not IR that pylower can read. Lines and columns count from 1."""
+class ParseError(ValueError):
+    """A fault at a place in a file. Lines and columns count from 1."""
 
     def __init__(self, path: str, line: int, column: int, cause: str) -> None:
         super().__init__(path, line, column, cause)
@@ -15,6 +15,10 @@ class IrError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.cause}"
+
+
+class IrError(ParseError):
+    """The text is not IR that pylower can read."""
 
 
 class UnresolvedError(ValueError):

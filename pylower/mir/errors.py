@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
-from pylower.ir.errors import IrError
+from pylower.ir.errors import IrError, ParseError
 
 MAX_FILE_BYTES: Final = 512 * 2**20
 MAX_LOG_CHARS: Final = 2**30
@@ -19,18 +19,8 @@ MAX_NESTING: Final = 64
 """Brackets inside brackets, in one instruction or key. Control flow may nest to any depth."""
 
 
-class MirError(ValueError):
-    """The text is not MIR. Lines and columns count from 1."""
-
-    def __init__(self, path: str, line: int, column: int, cause: str) -> None:
-        super().__init__(path, line, column, cause)
-        self.path = path
-        self.line = line
-        self.column = column
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}:{self.column}: {self.cause}"
+class MirError(ParseError):
+    """The text is not MIR."""
 
 
 class LineError(ValueError):

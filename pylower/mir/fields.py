@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Final, NamedTuple
 
 from pylower.mir.errors import MAX_NESTING, MirError, excerpt
@@ -47,19 +46,14 @@ class RegisterEntry(NamedTuple):
     flags: str = "[  ]"
 
 
-@cache
-def _key_start(indent: int) -> re.Pattern[str]:
-    """Matches before each line that is not a comment or the continuation of a value."""
-    return re.compile(rf"\n(?= {{0,{indent}}}[^\s#\]}}-])")
-
-
 def split_fields(text: str, path: str, line: int) -> Iterator[Field]:
     """The top-level keys of a document that starts at `line`."""
     first = _FIRST_CONTENT.search(text)
     if first is None:
         return
     line += text.count("\n", 0, first.start())
-    for piece in _key_start(len(first[1])).split(text[first.start() :]):
+    # A key starts each line that is not a comment or the continuation of a value.
+    for piece in re.split(rf"\n(?= {{0,{len(first[1])}}}[^\s#\]}}-])", text[first.start() :]):
         entry = piece.lstrip(" ")
         key, column = _KEY.match(entry), len(piece) - len(entry) + 1
         if key is None:

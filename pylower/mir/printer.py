@@ -112,21 +112,15 @@ def _block_header(block: Block, following: Block | None, rereadable: bool) -> st
     attributes = f" ({block.attributes})" if block.attributes else ""
     lists = ""
     if block.successors:
-        weights = map(block.weights.get, block.successors) if block.weights else ()
-        lists = _successors((tuple(block.successors), tuple(weights)))
+        weights = edges.fill_in([block.weights.get(number) for number in block.successors])
+        pairs = zip(block.successors, weights, strict=True)
+        lists = "\n    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in pairs])
     elif edges.implied_successors(block, following):
         lists = "\n    successors:"
     if block.live_ins:
         lists += "\n    liveins: " + ", ".join(map(_live_in, block.live_ins))
     gap = "\n" + _BLANK if lists and block.instrs else ""
     return f"  bb.{block.number}{name}{attributes}:{lists}{gap}"
-
-
-@lru_cache(maxsize=4096)
-def _successors(weighted: tuple[tuple[int, ...], tuple[int | None, ...]]) -> str:
-    numbers, weights = weighted
-    pairs = zip(numbers, edges.fill_in(weights or [None] * len(numbers)), strict=True)
-    return "\n    successors: " + ", ".join([f"%bb.{n}(0x{p:08x})" for n, p in pairs])
 
 
 def _live_in(live_in: LiveIn) -> str:

@@ -1,5 +1,6 @@
-"""A wheel holds every file that the packages have, and works outside the checkout."""
+"""A wheel holds every file of the packages, and runs the README's example outside the checkout."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -23,3 +24,10 @@ def test_wheel(tmp_path, monkeypatch, good):
     command = [sys.executable, "-c", script, "lower", good]
     done = subprocess.run(command, cwd=site, capture_output=True, text=True)
     assert "S_CBRANCH_EXECZ" in done.stdout, done.stderr
+
+    readme = (ROOT / "README.md").read_text()
+    (site / "kernel.ll").write_text(re.search(r"```llvm\n(.*?)```", readme, re.DOTALL)[1])
+    arguments = re.search(r"^\$ pylower (.*)", readme, re.MULTILINE)[1].split()
+    done = subprocess.run([*command[:3], *arguments], cwd=site, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert re.search(r"the guilty pass is .*", readme)[0] in done.stdout

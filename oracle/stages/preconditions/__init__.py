@@ -12,15 +12,15 @@ from itertools import pairwise
 from typing import Final, NamedTuple
 
 from oracle.stages.preconditions import booleans, control_flow, wqm
+from oracle.stages.preconditions.scan import Scan
 from oracle.stages.preconditions.signs import Stage, possible_stages
-from oracle.stages.preconditions.survey import Survey
 from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, opcode
 from pylower.isa.registers import class_bits
 from pylower.mir.model import Function, Reg
 
 __all__ = ["passes_due", "unstated_wave32", "violation", "wrong_stage"]
 
-Rule = Callable[[Survey], str | None]
+Rule = Callable[[Scan], str | None]
 
 
 class Contract(NamedTuple):
@@ -47,33 +47,33 @@ def violation(fn: Function, pass_name: str, *later: str) -> str | None:
         return "the function has no body"
     if pass_name == "si-i1-copies" and fn.has("selected"):
         return None  # The pass leaves GlobalISel's functions alone.
-    survey = Survey(fn)
+    scan = Scan(fn)
     if (
         reason := unstated_wave32(fn)
-        or _wrong_stage(survey, pass_name)
-        or _gap(survey, (pass_name, *later))
+        or _wrong_stage(scan, pass_name)
+        or _gap(scan, (pass_name, *later))
     ):
         return reason
     lasting = (rule for name in (pass_name, *later) for rule in CONTRACTS[name].lasting)
-    reasons = (rule(survey) for rule in (*CONTRACTS[pass_name].rules, *lasting))
+    reasons = (rule(scan) for rule in (*CONTRACTS[pass_name].rules, *lasting))
     return next(filter(None, reasons), None)
 
 
-def _gap(survey: Survey, chain: tuple[str, ...]) -> str | None:
+def _gap(scan: Scan, chain: tuple[str, ...]) -> str | None:
     """What the function needs between two passes of a chain, if the chain leaves it out."""
     for first, second in pairwise(chain):
         start, end = CONTRACTS[first].stage, CONTRACTS[second].stage
-        needs_phis = survey.first("PHI") or "vreg_1" in survey.fn.classes.values()
+        needs_phis = scan.first("PHI") or "vreg_1" in scan.fn.classes.values()
         if start < Stage.STRUCTURED <= end and needs_phis:
             return f"{second} cannot follow {first} here: PHI elimination must run between them"
-        if start < Stage.STRUCTURED < end and survey.of(*CONTROL_FLOW_PSEUDOS):
+        if start < Stage.STRUCTURED < end and scan.of(*CONTROL_FLOW_PSEUDOS):
             return f"{second} cannot follow {first} here: control flow must be lowered between them"
     return None
 
 
 def wrong_stage(fn: Function, pass_name: str) -> str | None:
     """Which stage `fn` looks like, if that is not the one that the pass takes."""
-    return _wrong_stage(Survey(fn), pass_name)
+    return _wrong_stage(Scan(fn), pass_name)
 
 
 def unstated_wave32(fn: Function) -> str | None:
@@ -94,13 +94,13 @@ def unstated_wave32(fn: Function) -> str | None:
 
 def passes_due(fn: Function) -> set[str]:
     """The passes whose input `fn` could be, going by its stage."""
-    possible, _ = possible_stages(Survey(fn))
+    possible, _ = possible_stages(Scan(fn))
     return {name for name, contract in CONTRACTS.items() if contract.stage in possible}
 
 
-def _wrong_stage(survey: Survey, pass_name: str) -> str | None:
+def _wrong_stage(scan: Scan, pass_name: str) -> str | None:
     wanted = CONTRACTS[pass_name].stage
-    possible, signs = possible_stages(survey)
+    possible, signs = possible_stages(scan)
     if wanted in possible:
         return None
     against = next(sign for sign in signs if wanted not in sign.stages)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from oracle.stages.preconditions.survey import Site, Survey
+from oracle.stages.preconditions.scan import Scan, Site
 from pylower.isa.opcodes import opcode
 from pylower.isa.registers import Bank, class_bank
 from pylower.mir.model import UNDEF, Reg
@@ -13,13 +13,13 @@ from pylower.mir.model import UNDEF, Reg
 _MAY_TOUCH: Final = ("COPY", "PHI", "IMPLICIT_DEF")
 
 
-def _booleans(survey: Survey) -> Iterator[str]:
-    return (name for name in survey.virtuals if survey.fn.classes.get(name) == "vreg_1")
+def _booleans(scan: Scan) -> Iterator[str]:
+    return (name for name in scan.virtuals if scan.fn.classes.get(name) == "vreg_1")
 
 
-def only_copies_touch_booleans(survey: Survey) -> str | None:
-    for name in _booleans(survey):
-        for site in (*survey.writers.get(name, ()), *survey.readers.get(name, ())):
+def only_copies_touch_booleans(scan: Scan) -> str | None:
+    for name in _booleans(scan):
+        for site in (*scan.writers.get(name, ()), *scan.readers.get(name, ())):
             if site.instr.opcode not in _MAY_TOUCH:
                 return f"{site} touches the vreg_1 {name}; only COPY, PHI and IMPLICIT_DEF may"
             if any(reg.sub for reg in site.instr.regs() if reg.name == name):
@@ -27,15 +27,15 @@ def only_copies_touch_booleans(survey: Survey) -> str | None:
     return None
 
 
-def phis_take_booleans(survey: Survey) -> str | None:
-    classes = survey.fn.classes
-    for site in survey.of("PHI"):
+def phis_take_booleans(scan: Scan) -> str | None:
+    classes = scan.fn.classes
+    for site in scan.of("PHI"):
         result, *inputs = site.instr.regs() or [Reg("$noreg")]
         if classes.get(result.name) != "vreg_1":
             continue
         for reg in inputs:
-            writers = survey.writers.get(reg.name, ())
-            if not (writers and _gives_boolean(survey, writers[0])):
+            writers = scan.writers.get(reg.name, ())
+            if not (writers and _gives_boolean(scan, writers[0])):
                 return (
                     f"{site} takes {reg.name}, which is not a vreg_1 PHI, an IMPLICIT_DEF or a "
                     "COPY of a virtual lane mask or vreg_1"
@@ -43,8 +43,8 @@ def phis_take_booleans(survey: Survey) -> str | None:
     return None
 
 
-def _gives_boolean(survey: Survey, site: Site) -> bool:
-    regs, classes = site.instr.regs(), survey.fn.classes
+def _gives_boolean(scan: Scan, site: Site) -> bool:
+    regs, classes = site.instr.regs(), scan.fn.classes
     if site.instr.opcode == "COPY" and len(regs) > 1:
         source = regs[1]
         return source.is_virtual and class_bank(classes[source.name]) is not Bank.VECTOR
@@ -53,9 +53,9 @@ def _gives_boolean(survey: Survey, site: Site) -> bool:
     return site.instr.opcode == "IMPLICIT_DEF"
 
 
-def terminators_read_local_scc(survey: Survey) -> str | None:
-    defining = {site.block.number for site in survey.writers.get("$scc", ())}
-    for site in survey.readers.get("$scc", ()):
+def terminators_read_local_scc(scan: Scan) -> str | None:
+    defining = {site.block.number for site in scan.writers.get("$scc", ())}
+    for site in scan.readers.get("$scc", ()):
         is_read = any(reg.name == "$scc" and not reg.flags & UNDEF for reg in site.instr.uses())
         if (
             is_read

@@ -7,7 +7,6 @@ saved = S_AND_SAVEEXEC mask                 V_CMPX_LT a, b
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Final
 
 from pylower.isa.opcodes import Encoding, opcode
@@ -67,7 +66,6 @@ def _is_and_saveexec(target: Target, instr: Instr) -> bool:
     )
 
 
-@cache
 def _cmpx_opcode(name: str) -> str:
     """The V_CMPX form of a compare; empty for V_CMP_CLASS, SDWA and DPP, which LLVM leaves."""
     compare = opcode(name)

@@ -177,7 +177,6 @@ def _collapse_bundles(instrs: list[Instr]) -> list[Instr]:
     return collapsed
 
 
-@cache
 def _units_of(name: str) -> Units:
     return units(_DERIVED_FROM.get(name, name))
 

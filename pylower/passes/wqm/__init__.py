@@ -39,7 +39,7 @@ from pylower.mir.model import Function
 from pylower.passes.options import Options
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm.lowering import lower
-from pylower.passes.wqm.survey import may_change
+from pylower.passes.wqm.scan import may_change
 
 __all__ = ["run"]
 

@@ -12,21 +12,21 @@ from pylower.passes.options import PassError
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.needs import Needs
+from pylower.passes.wqm.scan import Scan
 from pylower.passes.wqm.set_inactive import SetInactive
-from pylower.passes.wqm.survey import Survey
 
 _VECTOR_MOVES: Final = {32: "V_MOV_B32_e32", 64: "V_MOV_B64_PSEUDO"}
 _SCALAR_MOVES: Final = {32: "S_MOV_B32", 64: "S_MOV_B64"}
 
 
-def lower_copies(fn: Function, survey: Survey, needs: Needs, live_mask: str) -> None:
-    if survey[Role.QUERY]:
-        _lower_queries(fn, survey[Role.QUERY], live_mask)
-    for instr in survey[Role.STRICT_WWM] + survey[Role.STRICT_WQM]:
+def lower_copies(fn: Function, scan: Scan, needs: Needs, live_mask: str) -> None:
+    if scan[Role.QUERY]:
+        _lower_queries(fn, scan[Role.QUERY], live_mask)
+    for instr in scan[Role.STRICT_WWM] + scan[Role.STRICT_WQM]:
         _lower_strict_marker(fn, instr)
-    for instr in survey[Role.WQM] + survey[Role.SOFT_WQM]:
+    for instr in scan[Role.WQM] + scan[Role.SOFT_WQM]:
         _make_copy(fn, instr)
-    for instr in survey[Role.SET_INACTIVE]:
+    for instr in scan[Role.SET_INACTIVE]:
         if instr not in needs.selects:
             _lower_idle_set_inactive(fn, instr)
 

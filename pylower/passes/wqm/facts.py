@@ -126,7 +126,6 @@ def steers_lanes(instr: Instr) -> bool:
     return False
 
 
-@cache
 def _writes_exec_implicitly(name: str) -> bool:
     described = opcode(name)
     return "$exec" in described.implicit_defs and described.encoding is not Encoding.PSEUDO

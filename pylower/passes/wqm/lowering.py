@@ -16,8 +16,8 @@ from pylower.passes.wqm.leaks import stop_leaks
 from pylower.passes.wqm.modes import EXACT, WQM
 from pylower.passes.wqm.needs import Needs
 from pylower.passes.wqm.prologue import build_prologue, isolate_entry, needs_live_mask
+from pylower.passes.wqm.scan import Scan
 from pylower.passes.wqm.scc import blocks_leaving_scc_live
-from pylower.passes.wqm.survey import Survey
 from pylower.passes.wqm.switches import Switcher, enter_wqm_for_good
 from pylower.passes.wqm.uniform import missed_by_helpers
 
@@ -26,32 +26,32 @@ def lower(fn: Function, also_wqm: list[Instr]) -> set[Instr]:
     """Lower `fn`, or give up halfway and return further instructions that turn out to need WQM."""
     with tidy.bundles_closed(fn) as bundles:
         cfg = Cfg(fn)
-        survey = Survey(cfg, bundles)
-        if cfg.predecessors[fn.blocks[0]] and needs_live_mask(survey):
+        scan = Scan(cfg, bundles)
+        if cfg.predecessors[fn.blocks[0]] and needs_live_mask(scan):
             cfg = isolate_entry(fn)
-        missed = _lower(cfg, survey, Needs(cfg, survey, also_wqm))
+        missed = _lower(cfg, scan, Needs(cfg, scan, also_wqm))
         tidy.order_terminators(fn)
     return missed
 
 
-def _lower(cfg: Cfg, survey: Survey, needs: Needs) -> set[Instr]:
+def _lower(cfg: Cfg, scan: Scan, needs: Needs) -> set[Instr]:
     fn = cfg.fn
     divergence = Divergence(cfg, needs)
-    prologue = build_prologue(fn, survey, needs)
-    lower_copies(fn, survey, needs, prologue.live_mask)
+    prologue = build_prologue(fn, scan, needs)
+    lower_copies(fn, scan, needs, prologue.live_mask)
     scc_live_out = blocks_leaving_scc_live(cfg)
-    kills = survey[Role.KILL]
-    if not survey.leaves_exact:
+    kills = scan[Role.KILL]
+    if not scan.leaves_exact:
         mode_of = dict.fromkeys(kills, EXACT)
-    elif survey.modes == WQM:
+    elif scan.modes == WQM:
         enter_wqm_for_good(cfg, prologue, scc_live_out)
         mode_of = dict.fromkeys(kills, WQM)
     else:
-        needs.blocks[fn.blocks[0]].on_entry |= survey.modes & WQM
+        needs.blocks[fn.blocks[0]].on_entry |= scan.modes & WQM
         switcher = Switcher(cfg, needs, divergence, prologue, scc_live_out)
         switcher.run()
         mode_of = switcher.mode_of
-        if survey.is_wide:
+        if scan.is_wide:
             if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_wide):
                 return missed
             stop_leaks(cfg, needs, mode_of, prologue, scc_live_out)

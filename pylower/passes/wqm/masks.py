@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from typing import Final
 
 from pylower.isa.opcodes import opcode
@@ -17,7 +16,6 @@ _ALGEBRA: Final = {"COPY": "MOV"} | {
 }
 
 
-@cache
 def operation(name: str) -> str:
     """`AND` for S_AND_B64, its terminator and its SAVEEXEC; `MOV` for a copy; else empty."""
     return _ALGEBRA.get(opcode(name).operation, "")

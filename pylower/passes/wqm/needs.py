@@ -19,8 +19,8 @@ from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import EXACT, STRICT, STRICT_WQM, STRICT_WWM, WQM
+from pylower.passes.wqm.scan import Scan
 from pylower.passes.wqm.set_inactive import SetInactive
-from pylower.passes.wqm.survey import Survey
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class BlockNeeds:
 class Needs:
     """The solution for one function, as it stands before anything is lowered."""
 
-    def __init__(self, cfg: Cfg, survey: Survey, also_wqm: Iterable[Instr]) -> None:
+    def __init__(self, cfg: Cfg, scan: Scan, also_wqm: Iterable[Instr]) -> None:
         self.blocks = {block: BlockNeeds() for block in cfg.fn.blocks}
         self.modes: dict[Instr, int] = {}
         """What an instruction needs besides Exact; absent if nothing."""
@@ -47,8 +47,8 @@ class Needs:
         self.for_exec_writes: set[Instr] = set()
         """What needs WQM only because a non-terminator writes EXEC. LLVM overlooks these."""
         self._cfg = cfg
-        self._bundles = survey.bundles
-        self._set_inactives = set(survey[Role.SET_INACTIVE])
+        self._bundles = scan.bundles
+        self._set_inactives = set(scan[Role.SET_INACTIVE])
         self._feeds_strict: set[Instr] = set()
         self._definitions = Definitions(cfg)
         self._walks = {
@@ -56,32 +56,32 @@ class Needs:
         }
         self._pending_instrs: list[tuple[Instr, int]] = []
         self._pending_blocks: list[Block] = []
-        self._seed(survey)
+        self._seed(scan)
         for instr in also_wqm:
             self._require(instr, WQM)
         self._solve()
         self._add_exec_writes()
         self._promote_set_inactives()
 
-    def _seed(self, survey: Survey) -> None:
-        for instr in (*survey[Role.EXACT], *survey[Role.EXPORT]):
+    def _seed(self, scan: Scan) -> None:
+        for instr in (*scan[Role.EXACT], *scan[Role.EXPORT]):
             self.exact.add(instr)
             self._require_in_block(self._definitions.place[instr][0], EXACT)
         for consumers, mode in (
-            (survey[Role.SAMPLE], WQM),
-            (survey[Role.STRICT_WWM], STRICT_WWM),
-            (survey[Role.STRICT_WQM], STRICT_WQM),
-            (survey.dual_source_exports, STRICT_WQM),
+            (scan[Role.SAMPLE], WQM),
+            (scan[Role.STRICT_WWM], STRICT_WWM),
+            (scan[Role.STRICT_WQM], STRICT_WQM),
+            (scan.dual_source_exports, STRICT_WQM),
         ):
             self._pending_instrs += [(instr, mode) for instr in consumers]
-        for instr in survey[Role.QUAD_LOAD]:
+        for instr in scan[Role.QUAD_LOAD]:
             self._require(instr, STRICT_WQM)
-        for instr in survey[Role.SET_INACTIVE]:
+        for instr in scan[Role.SET_INACTIVE]:
             if type(filler := SetInactive(instr).inactive) is Reg:
                 self._require_operand(instr, filler, STRICT_WWM)
-        if survey.is_wide:
-            in_wqm = survey[Role.WQM] + survey[Role.SOFT_WQM] + survey[Role.SET_INACTIVE]
-            for instr in in_wqm + survey.wqm_outputs:
+        if scan.is_wide:
+            in_wqm = scan[Role.WQM] + scan[Role.SOFT_WQM] + scan[Role.SET_INACTIVE]
+            for instr in in_wqm + scan.wqm_outputs:
                 self._require(instr, WQM)
 
     def _solve(self) -> None:

@@ -16,7 +16,7 @@ from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.facts import Role
 from pylower.passes.wqm.modes import WQM
 from pylower.passes.wqm.needs import Needs
-from pylower.passes.wqm.survey import Survey
+from pylower.passes.wqm.scan import Scan
 
 _LOWEST_INLINE: Final = -16
 _SEVEN_BITS: Final = 7 << 16
@@ -37,8 +37,8 @@ class Prologue:
         return len(self.initialisers) if len(self.initialisers) > 1 else None
 
 
-def needs_live_mask(survey: Survey) -> bool:
-    return bool(survey.is_wide or survey[Role.KILL] or (survey.leaves_exact and survey[Role.QUERY]))
+def needs_live_mask(scan: Scan) -> bool:
+    return bool(scan.is_wide or scan[Role.KILL] or (scan.leaves_exact and scan[Role.QUERY]))
 
 
 def isolate_entry(fn: Function) -> Cfg:
@@ -50,13 +50,13 @@ def isolate_entry(fn: Function) -> Cfg:
     return Cfg(fn)
 
 
-def build_prologue(fn: Function, survey: Survey, needs: Needs) -> Prologue:
+def build_prologue(fn: Function, scan: Scan, needs: Needs) -> Prologue:
     entry = fn.blocks[0]
     initialisers: list[Instr] = []
     position = first_non_phi(entry)
-    if survey[Role.INIT_EXEC]:
-        pseudo = _only_init_exec(entry, survey)
-        if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and survey.is_wide and survey.modes != WQM:
+    if scan[Role.INIT_EXEC]:
+        pseudo = _only_init_exec(entry, scan)
+        if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and scan.is_wide and scan.modes != WQM:
             work_around("wqm-switch-ahead-of-init-whole-wave")
         position = entry.instrs.index(pseudo)
         ahead, after = entry.instrs[:position], entry.instrs[position + 1 :]
@@ -64,20 +64,20 @@ def build_prologue(fn: Function, survey: Survey, needs: Needs) -> Prologue:
         ahead = [instr for instr in ahead if instr not in initialisers]
         entry.instrs = initialisers + ahead + after
         position = len(initialisers) + len(ahead)
-        if needs_live_mask(survey) and any(_wants_live_mask(fn, instr, needs) for instr in ahead):
+        if needs_live_mask(scan) and any(_wants_live_mask(fn, instr, needs) for instr in ahead):
             work_around("wqm-late-init-exec")
             position = len(initialisers)
-    if not needs_live_mask(survey):
+    if not needs_live_mask(scan):
         return Prologue(initialisers, fn.target.exec, None)
-    if survey.modes == WQM and set(entry.instrs[position : position + 1]) & set(survey[Role.QUERY]):
+    if scan.modes == WQM and set(entry.instrs[position : position + 1]) & set(scan[Role.QUERY]):
         work_around("wqm-query-first-crash")
     live_mask = emit.new_mask(fn)
     entry.instrs.insert(position, live_copy := emit.copy(live_mask, fn.target.exec))
     return Prologue(initialisers, live_mask, live_copy)
 
 
-def _only_init_exec(entry: Block, survey: Survey) -> Instr:
-    pseudos = survey[Role.INIT_EXEC]
+def _only_init_exec(entry: Block, scan: Scan) -> Instr:
+    pseudos = scan[Role.INIT_EXEC]
     if len(pseudos) > 1 or pseudos[0] not in entry.instrs:
         cause = "a function may initialise EXEC only once, in its entry block"
         raise PassError(cause, pseudos[-1].line)

@@ -30,7 +30,7 @@ class Site:
         return [i for i in self.block.instrs[: self.position] if not opcode(i.opcode).is_debug]
 
 
-class Survey:
+class Scan:
     """Where each opcode stands, and which instructions write and read each register."""
 
     def __init__(self, fn: Function) -> None:

@@ -34,7 +34,7 @@ def may_change(fn: Function) -> bool:
     )
 
 
-class Survey:
+class Scan:
     """The instructions that have a role, in reverse postorder."""
 
     def __init__(self, cfg: Cfg, bundles: dict[Instr, list[Instr]]) -> None:
