@@ -141,6 +141,13 @@ class IrReference:
         """Whether every wave ended, and every value that was observed is defined."""
         return not self.problem and self._samples_for(0).well_defined
 
+    def ends_within(self, steps: int) -> bool:
+        """Whether it can be run, and a few waves take no more than so many steps."""
+        try:
+            return self._samples_for(0).ends_within(steps)
+        except _UNREADABLE:
+            return False
+
     def judge(
         self, after: Function | IrFunction, passes: Sequence[str] = (), *, wave: Wave | None = None
     ) -> Judgement:

@@ -1,8 +1,9 @@
 """Judges a function's final code, and names the first pass whose fault lasts to it.
 
 The final code is compared with the IR, and with the first machine stage, which holds it to more:
-to its fences, to each atomic, and to every bit of a float. Only on a difference are the stages
-between looked at, from the last one back, on the waves that showed it.
+to its fences, to each atomic, and to every bit of a float. A campaign does that only for a function
+with ordered accesses. Only on a difference are the stages between looked at, from the last one
+back, on the waves that showed it.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from pylower.mir.log import LoggedFunction, Stage
 from pylower.mir.model import Function
 
 _GENERIC: Final = re.compile(r"(?:= |^\s+)(?:[a-z-]+ )*G_[A-Z]", re.MULTILINE)
+_ORDERED: Final = re.compile(r"ATOMIC|volatile|monotonic|acquire|release|acq_rel|seq_cst")
 _STRUCTURIZER: Final = "structurizecfg"
 _LEGALIZER: Final = "si-memory-legalizer"
 
@@ -159,10 +161,13 @@ class Pipeline:
     def judge(self) -> Result:
         if len(self._stages) < 2:
             return Result(Judgement(Verdict.INCONCLUSIVE, "the log has no pass after selection"))
-        machine, reference = self._judge_machine_passes(), self.ir_reference
-        if reference is None:
-            return replace(machine, why_not_ir="the log does not show the IR")
+        if self.ir_reference is None:
+            return replace(self._judge_machine_passes(), why_not_ir="the log does not show the IR")
         final = self._judge_from_ir(self._stages[-1])
+        is_brief = not (self._thorough or self._prove or _ORDERED.search(self._stages[0].text))
+        if is_brief and final.verdict is Verdict.OK:
+            return Result(final, "ir")
+        machine = self._judge_machine_passes()
         if final.counterexample:
             return self._search_from_ir(final, machine)
         if machine.judgement.verdict.is_wrong:
@@ -176,6 +181,10 @@ class Pipeline:
             return Result(final, "ir")
         return replace(machine, why_not_ir=final.detail)
 
+    def against_ir(self, wave: Wave | None) -> Judgement:
+        """Only the final code against the IR, on the batch that holds a wave. It blames no pass."""
+        return self._judge_from_ir(self._stages[-1], wave)
+
     def _judge_from_ir(self, stage: Stage, wave: Wave | None = None) -> Judgement:
         assert self.ir_reference
         if not stage.is_machine:
@@ -186,7 +195,8 @@ class Pipeline:
     def _search_from_ir(self, final: Judgement, machine: Result) -> Result:
         assert final.counterexample
         wave, first = final.counterexample.data, self._stages[0]
-        if machine.guilty and not self._judge_from_ir(first, wave).counterexample:
+        at_first = self._judge_from_ir(first, wave)
+        if machine.guilty and not at_first.counterexample:
             is_selectors = _takes_divergent_for_uniform(machine)
             found = replace(machine, reference="ir")
             return replace(found, guilty=first, last_right=None) if is_selectors else found
@@ -197,6 +207,9 @@ class Pipeline:
             stage for stage in (*earlier, *self._function.machine_stages) if _may_be_guilty(stage)
         ]
         guilty, shown, right = stages[-1], final, None
+        if at_first.counterexample and machine.judgement.verdict is Verdict.OK and first in stages:
+            del stages[stages.index(first) + 1 :]  # The later passes kept what it does.
+            guilty, shown = first, at_first
         for stage in reversed(stages[:-1]):
             judgement = self._judge_from_ir(stage, wave)
             if judgement.verdict is Verdict.OK:

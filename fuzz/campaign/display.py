@@ -98,7 +98,9 @@ def describe(summary: Summary) -> str:
 
 
 def _extent(counts: Counts) -> str:
-    text = f"{counts.cases} cases, {counts.alike} print alike"
+    text = f"{counts.cases} cases"
+    if counts.verdicts[PYLOWER]:
+        text += f", {counts.alike} print alike"
     if counts.blocks:
         text += f", {counts.blocks_reached / counts.blocks:.0%} of blocks reached"
     return text

@@ -42,6 +42,10 @@ class Progress:
     """Every unit with a lower number is counted in `tally`, and no other."""
     seconds: float = 0.0
     tally: Tally = field(default_factory=Tally)
+    cpu_seconds: float = 0.0
+    """Of running and reducing the cases, with a local llc's."""
+    found: dict[str, float] = field(default_factory=dict)
+    """For each finding, `cpu_seconds` when it was made."""
 
     @property
     def finished(self) -> bool:
@@ -63,12 +67,15 @@ class Progress:
             "next_unit": self.next_unit,
             "seconds": self.seconds,
             "tally": self.tally.to_json(),
+            "cpu_seconds": round(self.cpu_seconds, 1),
+            "found": self.found,
         }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Progress:
         plan, tally = Plan.from_json(data["plan"]), Tally.from_json(data["tally"])
-        return cls(plan, int(data["next_unit"]), float(data["seconds"]), tally)
+        cost = float(data.get("cpu_seconds", 0)), dict(data.get("found", {}))
+        return cls(plan, int(data["next_unit"]), float(data["seconds"]), tally, *cost)
 
 
 @dataclass(frozen=True)

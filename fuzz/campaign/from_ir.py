@@ -1,4 +1,4 @@
-"""Campaign cases that start as IR. Each tests every chosen pass on what the real pipeline makes."""
+"""Campaign cases that start as IR, for single passes in the real pipeline or for all of it."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ from dataclasses import replace
 
 from fuzz.campaign.plan import Batch, Unit
 from fuzz.campaign.trial import Trial, after_second_look, for_second_look, to_save
-from fuzz.compare import Builds, Comparison
+from fuzz.compare import LLVM, Builds, Comparison
+from fuzz.compare.final import PIPELINE
 from fuzz.compare.ir_source import read_ir
 from fuzz.compare.pipeline import check_ir, passes_in
 from fuzz.compare.stages import Checked
 from fuzz.generate import ir
 from fuzz.generate.ir.settings import PAL
 from fuzz.mutate.ir.mutants import mutants
-from fuzz.triage.findings.failing import FailingCase, Origin
+from fuzz.triage.findings.failing import FailingCase, Origin, failing_from_ir
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
+from pylower.passes import PASSES
 
 
 def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
@@ -27,7 +29,7 @@ def _settings(batch: Batch, target: Target, release: int) -> ir.IrSettings:
         target = replace(own if own.cpu and not asked.cpu else target, triple=own.triple)
         global_isel = bool(options.switch("global-isel"))
         settings = replace(settings, target=target, global_isel=global_isel)
-    if set(batch.passes).isdisjoint(passes_in(settings.opt_level, settings.extra_args)):
+    if {PIPELINE, *passes_in(settings.opt_level, settings.extra_args)}.isdisjoint(batch.passes):
         return replace(settings, opt_level=2, global_isel=False)
     return settings
 
@@ -58,9 +60,10 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
     places = for_second_look([[each.comparison for each in row] for row in results.values()])
     doubtful = [list(results)[place] for place in places]
     for name, again in (check(doubtful, thorough=True) if doubtful else {}).items():
+        first = {each.pass_name: each.comparison for each in results[name]}
         results[name] = [
-            replace(second, comparison=after_second_look(first.comparison, second.comparison))
-            for first, second in zip(results[name], again, strict=True)
+            replace(each, comparison=after_second_look(first[each.pass_name], each.comparison))
+            for each in again
         ]
     return [_trial(case, results[name], unit, builds) for name, case in cases.items()]
 
@@ -68,14 +71,25 @@ def judge_batch(unit: Unit, target: Target, builds: Builds) -> list[Trial]:
 def _trial(case: ir.IrCase, results: Sequence[Checked], unit: Unit, builds: Builds) -> Trial:
     comparisons: list[Comparison] = []
     failures: list[FailingCase] = []
+    whole: list[Comparison] = []
+    origin = Origin(unit.batch.seed, unit.number, None, ir.module_text([case]), case.parent)
     for checked in results:
-        if not checked.reached and any(each.llvm.verdict.is_wrong for each in comparisons):
-            break  # LLVM failed in an earlier pass, and that is the case's result.
-        comparisons.append(checked.comparison)
-        if checked.comparison.wrong(shared=unit.known is not None):
-            origin = Origin(unit.batch.seed, unit.number, None, ir.module_text([case]), case.parent)
-            failures += to_save(checked.for_llc(), origin, unit, builds)
-    return Trial(comparisons, failures)
+        comparison = checked.comparison
+        if checked.pass_name not in PASSES or checked.pass_name not in unit.batch.passes:
+            whole.append(replace(comparison, case=replace(comparison.case, passes=(PIPELINE,))))
+            saved = {each.cause.passes for each in failures if each.cause.candidate == LLVM}
+            # No list names all of a release's bugs in the pipeline, so the nightly job asks only
+            # that a build has no others.
+            is_wanted = unit.known is None or builds.baseline
+            if is_wanted and (comparison.signature(LLVM).guilty,) not in saved:
+                failures += failing_from_ir(checked, builds, origin)
+        elif checked.reached or not any(each.llvm.verdict.is_wrong for each in comparisons):
+            comparisons.append(comparison)  # Else LLVM's earlier failure is the case's result.
+            if comparison.wrong(shared=unit.known is not None):
+                failures += to_save(checked.for_llc(), origin, unit, builds)
+    # A pass whose output the verifier rejects counts for the pipeline.
+    whole.sort(key=lambda each: (not each.wrong(), not each.llvm.verdict.is_wrong))
+    return Trial([*comparisons, *whole[:1]], failures)
 
 
 def write_batches(batches: Sequence[tuple[Batch, Target]], release: int) -> str:

@@ -7,17 +7,22 @@ which is why they cannot change the cases or the counts.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Final, NamedTuple
 
 from fuzz.campaign.errors import CampaignError
+from fuzz.compare.final import PIPELINE
 from fuzz.mutate.corpus import Corpus, Parent
 from fuzz.mutate.ir.corpus import IrCorpus, IrParents
 from oracle.llvm import Llvm
 from pylower.mir.target import Target
 
 Chain = tuple[str, ...]
+
+WHOLE: Final[Chain] = (PIPELINE,)
+"""The chain whose cases are IR, whatever the others come from."""
 
 
 class Oracle(NamedTuple):
@@ -114,7 +119,8 @@ class Plan:
         for number, (turn, batch) in enumerate(self._batches()):
             if number >= first and turn % self.shard.total == self.shard.number - 1:
                 batch = self._with_parents(batch)
-                yield Unit(number, batch, self.source, self.oracles, self.known, self.prove)
+                source = "ir" if batch.passes == WHOLE else self.source
+                yield Unit(number, batch, source, self.oracles, self.known, self.prove)
 
     def _with_parents(self, batch: Batch) -> Batch:
         if self.corpus is None:
@@ -125,20 +131,34 @@ class Plan:
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         """The chains' batches in turn, each with a number that deals every chain to all shards."""
-        started = 0
+        left = self._shares()
         for index in itertools.count():
-            size = _batch_size(self.source, index)
+            if not any(left.values()):
+                return
             for position, chain in enumerate(self.chains):
-                count = size if self.cases is None else min(size, self._share(position) - started)
-                if count > 0:
+                if count := int(min(self._batch_size(chain, index), left[chain])):
+                    left[chain] -= count
                     yield index + position, Batch(chain, self.seed, index, count, self.target)
-                elif position == 0:
-                    return
-            started += size
 
-    def _share(self, position: int) -> int:
-        """How many of the cases go to one chain. None gets more than the first."""
-        return len(range(position, self.cases or 0, len(self.chains)))
+    def _is_guest(self, chain: Chain) -> bool:
+        """Whether it is the pipeline among chains of MIR, whose cases cost far less."""
+        return chain == WHOLE and len(self.chains) > 1
+
+    def _batch_size(self, chain: Chain, index: int) -> int:
+        sizes = _BATCH_SIZES[self.source]
+        if chain == WHOLE:
+            sizes = _GUEST_SIZES if self._is_guest(chain) else _PIPELINE_SIZES
+        return sizes[min(index, len(sizes) - 1)]
+
+    def _shares(self) -> dict[Chain, float]:
+        """How many of the cases go to each chain."""
+        if self.cases is None:
+            return dict.fromkeys(self.chains, math.inf)
+        hosts = [chain for chain in self.chains if not self._is_guest(chain)]
+        has_guest = len(hosts) < len(self.chains) <= self.cases
+        spared = has_guest * math.ceil(self.cases * _GUEST_SHARE / len(hosts))
+        even = {c: len(range(n, self.cases - spared, len(hosts))) for n, c in enumerate(hosts)}
+        return {chain: even.get(chain, spared) for chain in self.chains}
 
     def tested(self) -> list[str]:
         """What has counts of its own: each chain, or from IR each pass."""
@@ -169,9 +189,9 @@ class Plan:
 
     def overlaps(self, other: Plan) -> bool:
         """Whether the two may judge one case against one oracle."""
-        if (self.seed, self.source, self.target) != (other.seed, other.source, other.target):
+        if (self.seed, self.target, self.corpus) != (other.seed, other.target, other.corpus):
             return False
-        if self.corpus != other.corpus:
+        if self.source != other.source and not (WHOLE in self.chains and WHOLE in other.chains):
             return False
         llvms, other_llvms = ({(o.name, o.version) for o in p.oracles} for p in (self, other))
         if set(self.chains).isdisjoint(other.chains) or llvms.isdisjoint(other_llvms):
@@ -204,8 +224,8 @@ _BATCH_SIZES: Final = {
     "ir": (5, 5, 10, 10, 20, 25, 50, 100),
     "corpus": (5, 5, 10, 10, 20, 25, 50, 100),
 }
-
-
-def _batch_size(source: str, index: int) -> int:
-    sizes = _BATCH_SIZES[source]
-    return sizes[min(index, len(sizes) - 1)]
+# A batch has one target, level and selector, and many bugs need one combination of those.
+_PIPELINE_SIZES: Final = (5, 5, 5, 5, 10, 10, 10, 10, 20)
+_GUEST_SIZES: Final = (1, 1, 1, 1, 1, 2, 2, 4, 10)
+_GUEST_SHARE: Final = 0.04
+"""The pipeline's cases for each case of one other chain."""

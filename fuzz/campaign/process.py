@@ -1,4 +1,4 @@
-"""Settings for a Python process that does nothing but pylower's work."""
+"""A Python process that does nothing but pylower's work: its settings, and its cost."""
 
 import gc
 import os
@@ -15,6 +15,11 @@ def tune() -> None:
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads spin at start-up
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of its children that have ended."""
+    return sum(os.times()[:4])
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from typing import Final, Protocol
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.folder import Folder, Progress
 from fuzz.campaign.plan import Plan, Unit
+from fuzz.campaign.process import cpu_seconds
 from fuzz.campaign.unit import UnitResult
 from fuzz.campaign.workers import Pending, Workers
 from fuzz.compare import Builds
@@ -75,9 +76,13 @@ def _record_all(
     # Too short a time must not leave a pass untried, nor a killed run's last findings uncounted.
     at_least = 1 if progress.next_unit else len(plan.chains)
     for unit, result in queue.results(deadline, at_least):
+        progress.cpu_seconds += result.cpu_seconds
         if result.failures:
-            before = time.monotonic()
-            for finding in store.add(unit.number, result.failures, deadline, cutoff):
+            before, used = time.monotonic(), cpu_seconds()
+            findings = store.add(unit.number, result.failures, deadline, cutoff)
+            progress.cpu_seconds += cpu_seconds() - used
+            for finding in findings:
+                progress.found[finding.id] = round(progress.cpu_seconds, 1)
                 observer.found(finding)
             reducing += time.monotonic() - before
         progress.tally.add(result.tally)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from fuzz.campaign.plan import Batch, Chain, Unit
+from fuzz.campaign.plan import WHOLE, Batch, Chain, Unit
 from fuzz.campaign.trial import Trial, after_second_look, for_second_look, to_save
 from fuzz.compare import Builds, compare
 from fuzz.generate import Case, cases, ir
@@ -56,7 +56,8 @@ def target_of(
 
 def _each_chain_apart(chains: Sequence[Chain]) -> tuple[Chain, ...]:
     for chain in chains:
-        generator_for(chain)
+        if chain != WHOLE:
+            generator_for(chain)
     return tuple(dict.fromkeys(chains))
 
 
@@ -123,7 +124,7 @@ def _write_corpus(batches: Sequence[Batch], _release: int) -> str:
 
 
 def _all_passes_at_once(chains: Sequence[Chain]) -> tuple[Chain, ...]:
-    return (tuple(name for name in PASSES if any(name in chain for chain in chains)),)
+    return (tuple(name for name in (*PASSES, *WHOLE) if any(name in c for c in chains)),)
 
 
 def _run_ir(unit: Unit, builds: Builds) -> list[Trial]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from fuzz.campaign.backends import borrowed
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Oracle, Unit
+from fuzz.campaign.process import cpu_seconds
 from fuzz.campaign.sources import SOURCES
 from fuzz.campaign.tally import Tally
 from fuzz.campaign.trial import Trial
@@ -21,10 +22,12 @@ from oracle.llvm.protocol import LlvmError, UnsupportedError
 class UnitResult:
     tally: Tally = field(default_factory=Tally)
     failures: list[FailingCase] = field(default_factory=list)
+    cpu_seconds: float = 0.0
 
 
 def run_unit(unit: Unit) -> UnitResult:
     """Generate and judge a unit's cases. It writes no file, so it can be run again at no risk."""
+    start = cpu_seconds()
     try:
         trials = {oracle.name: _run_against(unit, oracle) for oracle in unit.oracles}
     except CampaignError:
@@ -35,7 +38,7 @@ def run_unit(unit: Unit) -> UnitResult:
         raise UnitInterruptedError(str(error) or type(error).__name__) from error
     except Exception as error:
         return _lost_to_fault(unit, error)
-    result = UnitResult()
+    result = UnitResult(cpu_seconds=cpu_seconds() - start)
     for index in range(unit.batch.count):
         case = [(oracle, of_oracle[index]) for oracle, of_oracle in trials.items()]
         result.tally.count([(oracle, c) for oracle, trial in case for c in trial.comparisons])

@@ -47,22 +47,38 @@ CorpusOption = Annotated[
 
 def chosen_chains(values: Sequence[str] | None, corpus_folder: Path | None) -> list[Chain]:
     """A corpus of MIR may feed any machine pass; there are generators only for the Python ones."""
+    from fuzz.campaign.plan import WHOLE
+
     has_mir = corpus_folder and any(corpus_folder.rglob("*.mir"))
-    return [(pass_list(text) if has_mir else ()) or parse_passes(text) for text in values or ()]
+    chains = []
+    for text in values or ():
+        names = tuple(name for name in pass_list(text) if name not in WHOLE)
+        has_whole = names != pass_list(text)
+        if names or not has_whole:
+            chains.append((names if has_mir else ()) or parse_passes(",".join(names) or text))
+        chains += [WHOLE] * has_whole
+    return chains
 
 
 def chosen_target(mcpu: str | None, mattr: str | None, mtriple: str | None) -> Target | None:
     return override_target(None, mcpu, mattr, mtriple) if mcpu or mattr or mtriple else None
 
 
-def chosen_source(asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path | None) -> str:
+def chosen_source(
+    asked: str | None, llvms: Sequence[Llvm], corpus_folder: Path | None, chains: Sequence[Chain]
+) -> str:
+    from fuzz.campaign.plan import WHOLE
     from fuzz.campaign.sources import SOURCES
     from oracle.llvm.batch import require_mir
 
     usual = "mir" if all(llvm.reads_mir for llvm in llvms) else "ir"
     if corpus_folder:
         usual = "corpus" if any(corpus_folder.rglob("*.mir")) else "ir"
+    if WHOLE in chains and (corpus_folder or set(chains) == {WHOLE}):
+        usual = "ir"
     source = asked or usual
+    if WHOLE in chains and asked not in (None, "ir"):
+        raise UsageError("the pipeline starts from IR; give --from ir, or another --pass")
     if source not in SOURCES:
         raise UsageError(f"no cases come from '{source}'; give --from mir or ir, or --corpus DIR")
     if source != "ir" and (source == "corpus") != (corpus_folder is not None):
@@ -103,8 +119,15 @@ def _read_ir(llvm: Llvm, path: Path) -> tuple[Module, RunOptions]:
 
 
 def shared_out(
-    asked: Sequence[Chain], source: str, corpus: Corpus | None, llvms: Sequence[Llvm] = ()
+    asked: Sequence[Chain],
+    source: str,
+    corpus: Corpus | None,
+    llvms: Sequence[Llvm] = (),
+    *,
+    with_pipeline: bool = True,
 ) -> tuple[Chain, ...]:
+    """Where none is asked for, each pass that has input, and `with_pipeline` that too."""
+    from fuzz.campaign.plan import WHOLE
     from fuzz.campaign.sources import SOURCES
     from pylower.passes import PASSES
 
@@ -115,8 +138,9 @@ def shared_out(
         else []
     )
     for llvm in llvms:
-        require_passes(llvm, [name for chain in asked for name in chain])
+        require_passes(llvm, [name for chain in asked if chain != WHOLE for name in chain])
     fed += [name for name in others if asked or _all_have(llvms, name)]
+    fed += WHOLE * (source != "corpus" and (with_pipeline or bool(asked)))
     for first, *_ in asked:
         if first not in fed:
             raise UsageError(f"the corpus holds no input for {first}, only for {', '.join(fed)}")

@@ -53,7 +53,8 @@ def fuzz(
         typer.Option(
             "--pass",
             metavar="P[,P...]",
-            help="A pass, or a chain that runs in sequence. May be repeated. Default: all four.",
+            help="A pass, a chain that runs in sequence, or `pipeline` for the whole back end. "
+            "May be repeated. Default: the four passes and the pipeline.",
         ),
     ] = None,
     llvm: LlvmsOption = None,
@@ -108,11 +109,12 @@ def fuzz(
         seed = _seed_for(folder, sharded=share.total > 1)
     with opened_with_baseline(llvm, baseline, mattr) as builds:
         llvms = [each for pair in builds for each in pair if each]
-        source = chosen_source(source, llvms, corpus_folder)
+        with_pipeline = source != "mir" and not _began_without_pipeline(folder)
+        source = chosen_source(source, llvms, corpus_folder, asked)
         oldest = min(llvms, key=lambda each: each.major)
         corpus = chosen_corpus(corpus_folder, target, asked, source, oldest)
         plan = Plan(
-            chains=shared_out(asked, source, corpus, llvms),
+            chains=shared_out(asked, source, corpus, llvms, with_pipeline=with_pipeline),
             seed=seed,
             oracles=tuple(Oracle.of(*each) for each in builds),
             cases=None if seconds else cases or DEFAULT_CASES,
@@ -154,6 +156,13 @@ def _seed_for(folder: Folder, sharded: bool) -> int:
     if sharded:
         raise UsageError("shards must agree on their cases; give each the same --seed")
     return new_seed()
+
+
+def _began_without_pipeline(folder: Folder) -> bool:
+    """Without `--pass`, a campaign that goes on keeps its passes."""
+    from fuzz.compare.final import PIPELINE
+
+    return any(PIPELINE not in part.plan.tested() for part in folder.read())
 
 
 def _workers(jobs: int | None, scheduler: str | None) -> Workers:

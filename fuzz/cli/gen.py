@@ -82,9 +82,9 @@ def _source(
     from oracle.llvm import open_llvm
 
     if spec is None:
-        source = chosen_source(source, [], folder)
+        source = chosen_source(source, [], folder, asked)
         if not (folder and source == "ir"):
             return source, NEWEST_RELEASE, chosen_corpus(folder, target, asked, source, None)
     with open_llvm(spec or "embedded") as llvm:
-        source = chosen_source(source, [llvm], folder)
+        source = chosen_source(source, [llvm], folder, asked)
         return source, llvm.major, chosen_corpus(folder, target, asked, source, llvm)

@@ -111,7 +111,9 @@ def _fuzz(
     from fuzz.cli.cases import shared_out
 
     oracles = tuple(Oracle.of(*each) for each in builds)
-    plan = Plan(shared_out([], "mir", None), seed, oracles, seconds=seconds, known=known)
+    # In the pipeline only a build's difference from its release is new, and a release has none.
+    chains = shared_out([], "mir", None, with_pipeline=any(each.baseline for each in builds))
+    plan = Plan(chains, seed, oracles, seconds=seconds, known=known)
     note(f"fuzzing for {seconds:g} s with seed {seed}")
     with closing(LocalWorkers(jobs or all_cores())) as workers, ProgressDisplay() as display:
         run_campaign(plan, folder, builds, workers, display)

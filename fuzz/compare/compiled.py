@@ -122,9 +122,9 @@ class Compiled:
             judgement = replace(judgement, verdict=Verdict.INCONCLUSIVE, detail=self.unseen)
             judgement = replace(judgement, unreached=())
         name = guilty.name or guilty.title if guilty else ""
-        return FinalCode(
-            judgement, name, result.last_right, guilty, result.reference, result.why_not_ir
-        )
+        is_defined = bool(guilty and pipeline.ir_reference and pipeline.ir_reference.well_defined)
+        reference = result.reference, result.why_not_ir, is_defined
+        return FinalCode(judgement, name, result.last_right, guilty, *reference)
 
     def is_latent(self, run: PassRun, fault: Judgement) -> bool | None:
         """Whether a pass's fault is gone from the final code; None if that is not known.

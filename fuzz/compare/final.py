@@ -30,6 +30,8 @@ class FinalCode(NamedTuple):
     reference: str = "machine"
     """`ir` or `machine`: what the code was judged against."""
     why_not_ir: str = ""
+    is_well_defined: bool = False
+    """For wrong code, whether the IR is on every wave that was run."""
 
 
 @dataclass(frozen=True)

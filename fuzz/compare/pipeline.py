@@ -55,7 +55,7 @@ def check_ir(
     present = passes_in(options.opt_level, options.extra)
     chosen = [name for name in present if name in passes or not passes]
     chosen += [name for name in dict.fromkeys(passes or [PIPELINE]) if name not in PASSES]
-    new = _compiled(llvm, source, names, thorough, prove)
+    new = compile_each(llvm, source, names, thorough, prove)
     old = _by_baseline(baseline, source, names, thorough) if baseline else repeat(None)
     dropped: list[Dropped] = []
 
@@ -90,9 +90,10 @@ def compare_pipelines(
     return (each for each in results if isinstance(each, Checked))
 
 
-def _compiled(
+def compile_each(
     llvm: Llvm, source: IrSource, names: Sequence[str], thorough: bool, prove: bool = False
 ) -> Iterator[Compiled]:
+    """The named functions, in order. Nothing is judged until it is asked for."""
     # A campaign's main process needs no numpy.
     from oracle.pipeline import Pipeline, Source, module_of
 
@@ -128,7 +129,7 @@ def _by_baseline(
     """A baseline that cannot read the IR, or lacks the GPU, does not stop the build's judging."""
     done = 0
     try:
-        for compiled in _compiled(baseline, source.read_by(baseline), names, thorough):
+        for compiled in compile_each(baseline, source.read_by(baseline), names, thorough):
             done += 1
             yield compiled
     except (IrError, UnsupportedError) as error:

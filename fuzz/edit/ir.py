@@ -1,6 +1,6 @@
 """Edits that make a function of LLVM IR smaller, and keep it valid.
 
-None brings in `undef`, `poison` or a null pointer, or makes all lanes store to one address. An
+None brings in `undef`, `poison` or a null pointer, or makes lanes store to the same bytes. An
 edit finds its place by name, or by the `line` that `numbered` gives, so it still applies after
 others have.
 """
@@ -14,7 +14,16 @@ from functools import partial
 from typing import Final, TypeVar
 
 from pylower.ir.model import Attributes, Block, Function, Instruction, Module
-from pylower.ir.types import FloatType, IntType, PointerType, Type, VectorType
+from pylower.ir.types import (
+    FloatType,
+    IntType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    scalar,
+    shaped_like,
+)
 from pylower.ir.values import Local, Value, integer, zero
 
 T = TypeVar("T")
@@ -22,6 +31,7 @@ IrEdit = Callable[[Function], None]
 
 _OF_THE_CONVENTION: Final = ("inreg", "byval", "byref", "sret", "signext", "zeroext")
 _LANE_NUMBER: Final = re.compile(r"llvm\.amdgcn\.(?:workitem\.id|mbcnt)")
+_SCALING: Final = ("shl", "mul")
 _DIVISIONS: Final = ("udiv", "sdiv", "urem", "srem")
 
 
@@ -62,9 +72,11 @@ def ir_edits(fn: Function, is_called: bool) -> Iterator[IrEdit]:
         if len(targets := dict.fromkeys(block.successors)) > 1:
             yield from (partial(_jump, block.name, target) for target in targets)
     yield from (partial(_merge, block.name) for block in reversed(fn.blocks))
+    for store in (each for each in fn.instructions() if _is_plain_store(each)):
+        yield from (partial(_store_instead, store.line, each) for each in _on_the_way(fn, store))
     results = [each for each in fn.instructions() if each.result][::-1]
     per_lane = _per_lane(fn)
-    addresses = _store_addresses(fn) & per_lane
+    addresses = store_addresses(fn) & per_lane
     loose = [each.result for each in results if each.result not in addresses]
     yield from (partial(_cut_off, run) for run in _runs(loose, shortest=4))
     for each in results:
@@ -72,7 +84,7 @@ def ir_edits(fn: Function, is_called: bool) -> Iterator[IrEdit]:
         alike = [v for v in operands if type(v) is Local and v.type == each.type]
         for value in dict.fromkeys([*_stand_ins(fn, each), *alike]):
             is_per_lane = type(value) is Local and value.name in per_lane and not each.callee
-            if is_per_lane or each.result not in addresses:
+            if (is_per_lane and each.opcode not in _SCALING) or each.result not in addresses:
                 yield partial(_substitute, each.result, value)
     yield from (partial(_drop_attributes, run) for run in _runs([*fn.attributes], shortest=1))
     yield _drop_value_attributes
@@ -104,7 +116,7 @@ def _per_lane(fn: Function) -> set[str]:
         names |= users
 
 
-def _store_addresses(fn: Function) -> set[str]:
+def store_addresses(fn: Function) -> set[str]:
     """The addresses of the stores, and what they are computed from."""
     definitions = {each.result: each for each in fn.instructions() if each.result}
     pointers = (each.operands[1] for each in fn.instructions() if each.opcode == "store")
@@ -114,9 +126,42 @@ def _store_addresses(fn: Function) -> set[str]:
     return set(names)
 
 
+def _is_plain_store(instruction: Instruction) -> bool:
+    return instruction.opcode == "store" and not instruction.ordering
+
+
+def _on_the_way(fn: Function, store: Instruction) -> list[Value]:
+    """What a stored value is computed from, and memory can hold. The earliest come first."""
+    definitions = {each.result: each for each in fn.instructions() if each.result}
+    names = _locals(store)[:1] if type(store.operands[0]) is Local else []
+    for name in names:
+        if name in definitions and definitions[name].opcode != "phi":
+            names += [n for n in dict.fromkeys(_locals(definitions[name])) if n not in names]
+    computed = (definitions[name] for name in reversed(names[1:]) if name in definitions)
+    return [each.value for each in computed if _is_number(each.type) and each.opcode != "load"]
+
+
+def _store_instead(line: int, value: Value, fn: Function) -> None:
+    if all(each.value != value for each in fn.instructions() if each.result):
+        return
+    for block in fn.blocks:
+        for place, store in enumerate(block.instructions):
+            if store.line != line:
+                continue
+            store.operands[0], store.align = value, 1
+            if isinstance(element := scalar(value.type), IntType) and element.bits % 8:
+                wider = shaped_like(value.type, IntType(-(-element.bits // 32) * 32))
+                name = f"stored{line}.{_locals(store)[0]}"
+                block.instructions.insert(place, Instruction("zext", name, wider, [value], line=-1))
+                store.operands[0] = Local(wider, name)
+            return
+
+
 def _stand_ins(fn: Function, instruction: Instruction) -> list[Value]:
     """Constants and parameters that can take the place of a result."""
     type_ = instruction.type
+    if isinstance(type_, StructType) and all(map(_is_number, type_.fields)):
+        return [zero(type_)]
     is_divisor = any(
         each.opcode in _DIVISIONS and each.operands[1] == instruction.value
         for each in fn.instructions()

@@ -46,6 +46,14 @@ class _Words:
         return np.where(found, self.data[rows], others)
 
 
+def _among(keys: Array, ordered: Array) -> Array:
+    """As `np.isin`, which would sort both again for each load."""
+    if not ordered.size:
+        return np.zeros(keys.shape, bool)
+    found: Array = ordered[np.minimum(ordered.searchsorted(keys), ordered.size - 1)] == keys
+    return found
+
+
 class Contents:
     """What memory holds where the wave has not written. Both sides of a comparison share it."""
 
@@ -143,7 +151,7 @@ class WaveMemory(Memory):
         return value.bits(0, width).with_undefined(Value(ARRAYS, self.is_lost, 1))
 
     def _epoch(self, keys: Array, epoch: Array) -> Array:
-        return epoch if self._races is None else epoch * ~np.isin(keys, self._races.invariant)
+        return epoch if self._races is None else epoch * ~_among(keys, self._races.invariant)
 
     def untouched(self, keys: Array, epoch: Array, size: int) -> Array:
         """What some bytes or aligned words hold where the wave has not written them."""
@@ -162,7 +170,7 @@ class WaveMemory(Memory):
             value = Value(ARRAYS, np.where(found, self._written.data[rows], data), 32)
             value = value.with_undefined(Value(ARRAYS, self._undef[rows] * found, 32))
         if self._races is not None:
-            racy = np.isin(keys[..., None] + _BYTES, self._races.unreadable)
+            racy = _among(keys[..., None] + _BYTES, self._races.unreadable)
             mask = (racy * np.uint8(0xFF)).view(np.uint32)[..., 0]
             value = value.with_undefined(Value(ARRAYS, mask, 32))
         return value

@@ -16,7 +16,7 @@ from oracle.concrete.arrays import Array
 
 
 class Races(NamedTuple):
-    """Keys of bytes."""
+    """Keys of bytes, sorted."""
 
     unreadable: Array
     """What a load gets from these is undefined."""
@@ -31,7 +31,7 @@ def find(records: Sequence[Record], waves: Array, size: int) -> Races:
         _find(records, tabulate(records, unit, chosen, size), unit)
         for chosen, unit in portions(records, waves, size)
     ]
-    return Races(*map(np.concatenate, zip(*parts, strict=True)))
+    return Races(*(np.sort(np.concatenate(each)) for each in zip(*parts, strict=True)))
 
 
 def _find(records: Sequence[Record], rows: Table, unit: int) -> Races:

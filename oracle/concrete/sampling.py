@@ -127,6 +127,13 @@ class Samples:
         reason = next(iter(self._batches[0].run.dropped))
         return self.result(Verdict.INCONCLUSIVE, f"on every wave the input {reason}")
 
+    def ends_within(self, steps: int) -> bool:
+        """On a few waves."""
+        if not self.program.loops:
+            return True
+        chosen = waves.seeded(0, _FEW, self.program.fn.target.wave_size, ())
+        return OUT_OF_STEPS not in Batch(self.program, Start(chosen, self.entry), steps).run.dropped
+
     def _has_ended(self) -> bool:
         return any(np.count_nonzero(batch.run.ended) for batch in self._batches)
 

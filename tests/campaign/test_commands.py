@@ -106,6 +106,7 @@ def test_a_timed_campaign_tries_every_pass_and_ends(pylower, llc22, tmp_path):
     )
     assert done.returncode in (0, 1)
     assert done.stdout.count("pylower:  5 ok") == 4
+    assert f"pipeline against {llc22}: 1 cases" in done.stdout
     assert "unfinished" not in done.stdout
 
 

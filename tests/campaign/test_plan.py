@@ -1,6 +1,7 @@
 """The division of a campaign into work units."""
 
 import itertools
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz.campaign.errors import CampaignError
-from fuzz.campaign.plan import Oracle, Plan, Shard
+from fuzz.campaign.plan import WHOLE, Oracle, Plan, Shard
 from pylower.mir.target import Target
 
 CHAINS = (("a",), ("b",), ("c",), ("a", "b"))
@@ -72,3 +73,11 @@ def test_a_bad_shard_is_refused(text):
 def test_overlap(change, overlaps):
     first = replace(PLAN, shard=Shard(1, 2))
     assert first.overlaps(replace(first, **change)) is overlaps
+
+
+@given(cases=st.integers(5, 5000))
+def test_the_pipeline_gets_a_few_of_the_cases_and_from_ir(cases):
+    units = list(Plan((*CHAINS, WHOLE), 1, cases=cases).units())
+    assert sum(unit.batch.count for unit in units) == cases
+    assert sum(u.batch.count for u in units if u.source == "ir") == math.ceil(cases / 100)
+    assert {unit.batch.passes for unit in units if unit.source == "ir"} == {WHOLE}

@@ -101,11 +101,11 @@ def test_optimising_a_portable_case_keeps_its_results():
     assert sum(first.min() != first.max() for first, _ in results) >= 50
 
 
-def test_embedded_campaign_runs_all_four_passes(tmp_path):
+def test_embedded_campaign_runs_all_four_passes_and_the_pipeline(tmp_path):
     options = ["--llvm", "embedded", "--cases", "20", "--seed", "1", "--jobs", "1", "--no-reduce"]
     command = [sys.executable, "-c", "from fuzz.cli import main; main()", "fuzz", *options]
     done = subprocess.run([*command, "--json", "--out", tmp_path / "c"], capture_output=True)
     result = json.loads(done.stdout)
     assert result["cases"] == 20
     assert result["pylower"]["ok"] >= 18
-    assert len({run["pass"] for run in result["runs"]}) == 4
+    assert len({run["pass"] for run in result["runs"]}) == 5

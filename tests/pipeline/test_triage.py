@@ -43,10 +43,9 @@ def test_a_machine_passs_fault_is_filed_as_mir_and_ir(pylower, check, llc, fails
     assert "What the pass changed" in (folder / "issue.md").read_text()
     (row,) = check(folder / "reduced.ll", "--pass=pipeline", "--llvm", bad)[1]["results"]
     assert row["guilty"] == "machine-sink"
-    lengths = [
-        (folder / f"{name}.ll").read_text().count("\n  ") for name in ("reduced", "original")
-    ]
-    assert lengths[0] < lengths[1]
+    assert [
+        "inreg %n" in (folder / f"{name}.ll").read_text() for name in ("reduced", "original")
+    ] == [False, True]
 
 
 def test_a_fault_that_only_ir_shows_is_filed_as_ir(pylower, llc, fails_with, tmp_path):

@@ -61,7 +61,8 @@ class Job:
         shown_by = self._replay(files, list(listed.values()))
         cases, gaps = self._campaign(fuzz) if fuzz else (0, [])
         findings = merge_findings([self.out / _REPLAY, self.out / _CAMPAIGN], self.out)
-        paths = {f.cause.bug: self.out / f.file for f in findings} | shown_by | listed
+        paths = {f.cause.bug: self.out / f.file for f in findings if not f.is_ir}
+        paths |= shown_by | listed
         replays = {key: self._verdicts(path) for key, path in paths.items()}
         record_releases(self.out, {f.id: replays[f.cause.bug] for f in findings if not f.baseline})
         if updating:

@@ -59,8 +59,9 @@ class IrSettings:
 
     @property
     def extra_args(self) -> tuple[str, ...]:
-        """llc's options beside the target and the level."""
-        return ("-global-isel",) * self.global_isel
+        """llc's options beside the target and the level. What GlobalISel cannot select goes to
+        SelectionDAG, as it does under clang."""
+        return ("-global-isel", "-global-isel-abort=0") * self.global_isel
 
     @property
     def has_boolean_phis(self) -> bool:

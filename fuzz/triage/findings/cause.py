@@ -26,8 +26,9 @@ from typing import Final, NamedTuple
 from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
 from fuzz.compare.final import PIPELINE, PipelineComparison
 from fuzz.compare.python import has_python_version
+from fuzz.edit.ir import store_addresses
 from oracle.verdict import Verdict
-from pylower.ir.model import Module
+from pylower.ir.model import Function, Instruction, Module
 from pylower.mir.canonical import canonical_body
 from pylower.mir.printer import print_function
 
@@ -94,7 +95,8 @@ class Cause(NamedTuple):
 
     def outline(self) -> Cause:
         """For a case that is not reduced: only the traits that tell something even so."""
-        return self._keeping(_WORKAROUND, "message:")
+        cause = self._keeping(_WORKAROUND, "message:")
+        return cause._replace(traits=frozenset(t for t in cause.traits if not t.startswith("ir:")))
 
     def _keeping(self, *kinds: str) -> Cause:
         """Without a workaround, the outputs differ only by the fault, and every trait counts."""
@@ -153,9 +155,15 @@ def _ir_traits(module: Module | None) -> set[str]:
     names = {
         _TYPES.sub("", each.callee_name) if each.callee_name.startswith("llvm.") else each.opcode
         for fn in functions
-        for each in fn.instructions()
+        for each in _beside_addresses(fn)
     }
     return {f"ir:{name}" for name in set(filterfalse(_PLUMBING.fullmatch, names)) or names}
+
+
+def _beside_addresses(fn: Function) -> list[Instruction]:
+    """The reducer leaves each lane its own address, whatever the fault is."""
+    addresses = store_addresses(fn)
+    return [each for each in fn.instructions() if each.result not in addresses]
 
 
 def _families(text: str, family: Callable[[str], str] = _family) -> list[str]:

@@ -118,6 +118,8 @@ class Index:
     """The traits that some reduced case had before it was reduced."""
     attributed: dict[str, str] = field(default_factory=dict)
     """For a set of traits that no cause explains, the finding that reducing it led to."""
+    audits: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For a finding from IR, the cases between two that are reduced, and its count at the next."""
 
     def sorted(self) -> list[Finding]:
         return [self.findings[key] for key in sorted(self.findings)]
@@ -129,6 +131,7 @@ class Index:
             "next_unit": self.next_unit,
             "examined": sorted(self.examined),
             "attributed": self.attributed,
+            "audits": self.audits,
         }
         out.mkdir(parents=True, exist_ok=True)
         write_json(out / INDEX, record)
@@ -146,7 +149,9 @@ def load_index(out: Path) -> Index:
                 "use the pylower that wrote it, or another folder"
             )
         findings = {finding.id: finding for finding in map(_finding, record["findings"])}
-        return Index(findings, record["next_unit"], {*record["examined"]}, record["attributed"])
+        audits = {key: (int(n), int(due)) for key, (n, due) in record.get("audits", {}).items()}
+        examined = {*record["examined"]}
+        return Index(findings, record["next_unit"], examined, record["attributed"], audits)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StoreError(f"{path} is damaged ({error!r}); use another folder") from None
 

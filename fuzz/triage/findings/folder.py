@@ -6,6 +6,7 @@ import os
 import shlex
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -78,6 +79,9 @@ class Investigation:
             return None
         comparison = reduced.checked.comparison
         fresh = self._finding_of(comparison, REDUCED_IR, reduced.length)
+        simpler = [f for f in findings.values() if f.reduced and f.cause.explains(fresh.cause)]
+        if simpler and fresh.id not in findings:  # The reducer left an operation by accident.
+            return max(simpler, key=lambda each: len(each.cause.traits))
         if (finding := _enter(findings, fresh)) is fresh:
             finding.from_ir = True
             files = files_of(reduced, self.llvm, self._notes(finding)) | {"original.ll": text}
@@ -89,8 +93,12 @@ class Investigation:
         """As MIR. A case from IR that does not fail again as MIR is reduced as IR instead."""
         candidate, origin = self.failing.cause.candidate, self.failing.origin
         builds = self.llvm, self.baseline
+        reads_mir = all(llvm.reads_mir for llvm in builds if llvm)
+        if reads_mir and (early := self._reduce_whole(original)) and (small := early.checked.case):
+            with suppress(NothingToReduceError):
+                return reduce(small, *builds, candidate, deadline=self.deadline), early
         try:
-            if origin.source is None or all(llvm.reads_mir for llvm in builds if llvm):
+            if origin.source is None or reads_mir:
                 until = 0 if self.failing.is_minimal else self.deadline
                 reduced = reduce(
                     original, *builds, candidate, generated=origin.case, deadline=until
@@ -101,6 +109,22 @@ class Investigation:
                 raise
         in_ir = self._reduce_ir(original)
         return in_ir.checked.for_llc(), in_ir
+
+    def _reduce_whole(self, original: TestCase) -> IrReduction | None:
+        """IR whose final code is wrong shrinks faster than the MIR that comes of it."""
+        if self.failing.origin.source is None or self.failing.cause.candidate != LLVM:
+            return None
+        source, name = self._source(original), original.function.name
+
+        def is_its_fault(comparison: Comparison) -> bool:
+            return (comparison.signature(LLVM).guilty,) == original.passes
+
+        builds = Builds(self.llvm, self.baseline)
+        with suppress(NothingToReduceError):
+            return reduce_ir(
+                source, name, PIPELINE, LLVM, builds, keeps=is_its_fault, deadline=self.deadline
+            )
+        return None
 
     def _source(self, original: TestCase) -> IrSource:
         options = replace(original.run_options, passes=())

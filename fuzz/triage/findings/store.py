@@ -3,6 +3,11 @@
 A case is reduced if no known cause explains it, if it has a trait that no reduced case had, or as
 an audit when its finding's count reaches a power of 16. Any other case is only saved and counted,
 under the known cause whose traits it has. Every decision follows from the cases and their order.
+
+A big case from IR has most traits by accident, so there a cause has to earn trust. Each time that
+reducing a case confirms it, twice as many of its next cases are only counted; when a case turns out
+to have another cause, the next is reduced too. So a frequent bug costs few reductions, and does not
+hide the others of its pass.
 """
 
 from __future__ import annotations
@@ -19,6 +24,7 @@ from fuzz.triage.findings.cause import Cause
 from fuzz.triage.findings.failing import FailingCase
 from fuzz.triage.findings.finding import Finding, load_index
 from fuzz.triage.findings.joining import enter, fold_and_save
+from oracle.verdict import Verdict
 
 
 class FindingStore:
@@ -75,8 +81,15 @@ class FindingStore:
         if finding is None and hurried and failing.cause.workarounds:
             return self._unreduced(failing)
         if finding is None or (not hurried and self._deserves_a_look(failing, finding)):
-            finding = self._investigate(failing, cutoff) or finding
+            expected, finding = finding, self._investigate(failing, cutoff) or finding
+            if expected and finding and _is_wide(failing):
+                self._adjust_trust(expected, is_confirmed=finding.id == expected.id)
         return finding or self._unreduced(failing)
+
+    def _adjust_trust(self, finding: Finding, *, is_confirmed: bool) -> None:
+        stride, _ = self._index.audits.get(finding.id, (1, 0))
+        stride = 2 * stride if is_confirmed else 1
+        self._index.audits[finding.id] = stride, finding.count + is_confirmed * stride
 
     def _explanation(self, failure: Cause) -> Finding | None:
         """The most specific cause that fits; of equals, the most frequent."""
@@ -87,6 +100,8 @@ class FindingStore:
         return max(fitting, key=lambda f: (len(f.cause.traits), f.count), default=None)
 
     def _deserves_a_look(self, failing: FailingCase, finding: Finding) -> bool:
+        if _is_wide(failing) and finding.from_ir:
+            return finding.count >= self._index.audits.get(finding.id, (1, 0))[1]
         number = finding.count + 1
         is_audit = number.bit_count() == 1 and number.bit_length() % 4 == 1
         first_from_ir = failing.origin.source is not None and not finding.from_ir
@@ -116,6 +131,12 @@ class FindingStore:
         fresh = Finding(cause, file, failing.length, failing.detail, failing.version, False)
         fresh.from_ir, fresh.baseline = failing.origin.source is not None, failing.baseline
         return enter(self._index, fresh)
+
+
+def _is_wide(failing: FailingCase) -> bool:
+    """Whether it comes from IR, and neither a workaround nor a message names its cause."""
+    is_unnamed = failing.cause.verdict is Verdict.MISCOMPILE and not failing.cause.workarounds
+    return failing.origin.source is not None and is_unnamed
 
 
 def _case_file(cause: Cause, failing: FailingCase) -> str:
