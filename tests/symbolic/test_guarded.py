@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from fuzz.compare import Builds
+from fuzz.compare.ir_source import read_ir
 from fuzz.compare.pipeline import check_ir
 from oracle.judge import WAVES
 from oracle.llvm import open_llvm
+from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 GUARDS = sorted(Path(__file__).with_name("guarded").glob("*.ll"))
@@ -41,9 +44,8 @@ def test_the_miscompile_is_shown(path, llc22):
     guard = path.read_text()
     source = FUNCTION.format(guard=guard, last="test" if "\ntest:" in guard else "entry")
     with open_llvm(llc22) as llvm:
-        (checked,) = check_ir(
-            source, llvm, Target("gfx900", triple="amdgcn-amd-amdpal"), passes=["si-wqm"]
-        )
+        options = RunOptions(Target("gfx900", triple="amdgcn-amd-amdpal"))
+        (checked,) = check_ir(read_ir(source, llvm, options), Builds(llvm), ["si-wqm"])
     theirs, ours = checked.comparison.llvm, checked.comparison.pylower
     assert (theirs.verdict, ours.verdict) == ("miscompile", "ok"), (theirs.detail, ours.detail)
     assert theirs.counterexample.wave >= WAVES, "a seeded wave met the condition"
