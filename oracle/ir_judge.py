@@ -21,7 +21,7 @@ from oracle.stages.ir import program as ir_program
 from oracle.stages.program import Program, load
 from oracle.stages.symbols import Module
 from oracle.symbolic import guide_for
-from oracle.verdict import Judgement, Verdict, Wave
+from oracle.verdict import Counterexample, Judgement, Verdict
 from pylower.ir import model as ir
 from pylower.ir.errors import UnresolvedError
 from pylower.mir.frame import FieldError
@@ -149,27 +149,33 @@ class IrReference:
             return False
 
     def judge(
-        self, after: Function | IrFunction, passes: Sequence[str] = (), *, wave: Wave | None = None
+        self,
+        after: Function | IrFunction,
+        passes: Sequence[str] = (),
+        *,
+        like: Counterexample | None = None,
     ) -> Judgement:
-        """`passes` are the machine passes that have run since selection. With `wave`, only the
-        batch of waves that holds that one is run."""
+        """`passes` are the machine passes that have run since selection. With `like`, only the
+        batch of waves that holds its wave is run."""
         if self.unsupported:
             return Judgement(Verdict.INCONCLUSIVE, self.unsupported)
 
         def judge_with(placement: int) -> Judgement:
             samples = self._samples_for(placement)
             candidate = self._candidate(after, passes, samples.program.module)
-            if wave is None:  # A proof would not cover what `ordered` compares.
+            if (
+                like is None or like.data is None
+            ):  # A proof would not cover what `ordered` compares.
                 found = replace(samples.judge(candidate, guide_for(samples, candidate)), proof=None)
             else:
-                found = samples.judge_at(candidate, wave)
+                found = samples.judge_at(candidate, like.data, is_endless=like.kind == "endless")
             doubt = next(iter(samples.program.unknown), "") if found.counterexample else ""
             return samples.result(Verdict.INCONCLUSIVE, doubt) if doubt else found
 
         try:
             return (
                 self._with_any_placement(judge_with)
-                if wave is None
+                if like is None
                 else judge_with(self._placement)
             )
         except _UNREADABLE as error:

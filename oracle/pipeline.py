@@ -9,9 +9,10 @@ back, on the waves that showed it.
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import dropwhile
 from typing import Final, NamedTuple
 
@@ -22,7 +23,7 @@ from oracle.semantics.state import UnsupportedError
 from oracle.stages.convention import convention_of, entry_from_ir, variables_of
 from oracle.stages.convention.variables import reached_from
 from oracle.stages.symbols import Module, through_got
-from oracle.verdict import Judgement, Verdict, Wave
+from oracle.verdict import Counterexample, Judgement, Verdict, Wave
 from pylower.ir import model as ir
 from pylower.mir.log import LoggedFunction, Stage
 from pylower.mir.model import Function
@@ -181,21 +182,25 @@ class Pipeline:
             return Result(final, "ir")
         return replace(machine, why_not_ir=final.detail)
 
-    def against_ir(self, wave: Wave | None) -> Judgement:
-        """Only the final code against the IR, on the batch that holds a wave. It blames no pass."""
-        return self._judge_from_ir(self._stages[-1], wave)
+    def differs(self, reference: str, like: Counterexample) -> bool:
+        """Whether the final code is wrong on the waves of another fault. It blames no pass."""
+        if len(self._stages) < 2:
+            return False
+        if reference == "ir":
+            return self._judge_from_ir(self._stages[-1], like).verdict.is_wrong
+        return self._judge(len(self._stages) - 1, like.data).verdict.is_wrong
 
-    def _judge_from_ir(self, stage: Stage, wave: Wave | None = None) -> Judgement:
+    def _judge_from_ir(self, stage: Stage, like: Counterexample | None = None) -> Judgement:
         assert self.ir_reference
         if not stage.is_machine:
-            return self.ir_reference.judge(_ir_of(stage), wave=wave)
+            return self.ir_reference.judge(_ir_of(stage), like=like)
         passes = self._passes(0, self._stages.index(stage)) if stage in self._stages else ()
-        return self.ir_reference.judge(stage.machine_function(), passes, wave=wave)
+        return self.ir_reference.judge(stage.machine_function(), passes, like=like)
 
     def _search_from_ir(self, final: Judgement, machine: Result) -> Result:
         assert final.counterexample
-        wave, first = final.counterexample.data, self._stages[0]
-        at_first = self._judge_from_ir(first, wave)
+        like, first = final.counterexample, self._stages[0]
+        at_first = self._judge_from_ir(first, like)
         if machine.guilty and not at_first.counterexample:
             is_selectors = _takes_divergent_for_uniform(machine)
             found = replace(machine, reference="ir")
@@ -211,17 +216,14 @@ class Pipeline:
             del stages[stages.index(first) + 1 :]  # The later passes kept what it does.
             guilty, shown = first, at_first
         for stage in reversed(stages[:-1]):
-            judgement = self._judge_from_ir(stage, wave)
+            judgement = self._judge_from_ir(stage, like)
             if judgement.verdict is Verdict.OK:
                 right = stage
                 break
             if judgement.counterexample:
                 guilty, shown = stage, judgement
-        own = (
-            self._judge_from_ir(guilty)
-            if guilty.is_machine and guilty not in self._stages[1:]
-            else shown
-        )
+        is_early = guilty.is_machine and guilty not in self._stages[1:]
+        own = self._judge_from_ir(guilty) if is_early and self._thorough else shown
         shown = own if own.counterexample else shown
         judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)
         return Result(judgement, "ir", guilty=_as_its_pass(guilty), last_right=right)
@@ -277,8 +279,12 @@ class Pipeline:
         assert final.counterexample
         changes = [n for n in range(1, end + 1) if _may_be_guilty(self._stages[n])]
         guilty, wrong, right = changes[-1] if changes else end, final, 0
-        for place in reversed(changes[:-1]):
-            judgement = self._judge(place, final.counterexample.data)
+        judged = cache(partial(self._judge, wave=final.counterexample.data))
+        del changes[-1:]
+        if not self._thorough:  # Few faults are cancelled later, so a campaign bisects.
+            del changes[bisect_left(changes, True, key=lambda n: judged(n).verdict.is_wrong) + 1 :]
+        for place in reversed(changes):
+            judgement = judged(place)
             if judgement.verdict is Verdict.OK:
                 right = place
                 break

@@ -16,6 +16,10 @@ from oracle.verdict import Counterexample
 
 _SLACK: Final = 8
 """How many times the reference's steps a candidate gets, before it is said not to end."""
+_BRIEF_RUN: Final = 3000
+"""Steps enough for a loop that goes round once for each lane."""
+_LONG_RUN: Final = 150_000
+"""Steps enough for the loop that a large `memcpy` becomes."""
 _MOST_SLOW: Final = 3
 """After so many waves that only needed more steps, the others that did not end are let go."""
 
@@ -38,11 +42,17 @@ class Batch:
         self.run = Simulation(program, start).run(budget)
 
     def against(self, candidate: Program, *, with_paths: bool) -> Outcome:
-        """Most runs agree, so what the reference leaves open is found only after a mismatch."""
         reference, ended = self.run, self.run.ended
         other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
-        mismatch = first_mismatch(reference, other.run(_budget(candidate, reference)), ended)
-        if mismatch is None:
+        other.run(_budget(candidate, reference))
+        return self._compare(candidate, other, ended, with_paths)
+
+    def _compare(
+        self, candidate: Program, other: Simulation, ended: Array, with_paths: bool
+    ) -> Outcome:
+        """Most runs agree, so what the reference leaves open is found only after a mismatch."""
+        reference = self.run
+        if (mismatch := first_mismatch(reference, other, ended)) is None:
             return Outcome(reference, other, ended)
         unknown = frozenset(
             self.program.unknown - candidate.unknown | candidate.unknown - self.program.unknown
@@ -71,6 +81,18 @@ class Batch:
                 compared = compared & other.ended
             mismatch = first_mismatch(reference, other, compared)
         return Outcome(reference, other, compared)
+
+    def briefly_against(self, candidate: Program, *, is_endless: bool) -> Outcome:
+        """For another look at a known fault. A wave that takes long is wrong if that fault
+        `is_endless`, and is otherwise left out."""
+        reference, ended = self.run, self.run.ended
+        other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
+        other.run(max(_steps(candidate, reference, _SLACK), _BRIEF_RUN))
+        mismatch = first_mismatch(reference, other, ended) if is_endless else None
+        if mismatch and mismatch.kind == "endless":
+            return Outcome(reference, other, ended, witness.without_paths(mismatch, other))
+        is_slow = other.dropped.get(OUT_OF_STEPS, ended & False)
+        return self._compare(candidate, other, ended & ~is_slow, with_paths=False)
 
     def against_endless(self, candidate: Program) -> Counterexample | None:
         """All that can be compared where the reference ends on no wave."""
@@ -132,9 +154,13 @@ class Batch:
 
 def _budget(candidate: Program, reference: Simulation, is_last_chance: bool = False) -> int:
     """A loop that the reference lacks may be a waterfall, which goes round once for each lane."""
-    longest = int((reference.steps * reference.ended).max())
-    growth = max(1.0, candidate.size / max(reference.program.size, 1))
     has_more_loops = reference.program.is_ir or candidate.loops > reference.program.loops
     slack = _SLACK * (_SLACK if has_more_loops else 1)
-    usual = int(slack * growth * longest) + 2 * candidate.size + 500
-    return usual * slack // 2 if is_last_chance else usual
+    usual = _steps(candidate, reference, slack)
+    return min(usual * slack // 2, max(4 * usual, _LONG_RUN)) if is_last_chance else usual
+
+
+def _steps(candidate: Program, reference: Simulation, slack: int) -> int:
+    longest = int((reference.steps * reference.ended).max())
+    growth = max(1.0, candidate.size / max(reference.program.size, 1))
+    return int(slack * growth * longest) + 2 * candidate.size + 500

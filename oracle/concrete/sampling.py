@@ -193,14 +193,17 @@ class Samples:
         has_effects = any(each.reference.has_effects for each in outcomes)
         return unseen or self.result(Verdict.OK, "" if has_effects else _NO_EFFECTS)
 
-    def judge_at(self, candidate: Program, wave: Wave) -> Judgement:
-        """On the batch that holds this wave."""
+    def judge_at(self, candidate: Program, wave: Wave, *, is_endless: bool = False) -> Judgement:
+        """On the batch that holds this wave. `is_endless` says that such a candidate is sought."""
         while self._count <= wave.seed < MOST_WAVES:
             self._add_batch()
         if not any(wave in each.start.waves.waves for each in self._batches):
             self.add_found(Found([wave], None))
         batch = next(each for each in self._batches if wave in each.start.waves.waves)
-        outcome = batch.against(candidate, with_paths=False)
+        if self.program.is_ir:
+            outcome = batch.briefly_against(candidate, is_endless=is_endless)
+        else:
+            outcome = batch.against(candidate, with_paths=False)
         if example := outcome.counterexample:
             return self.result(Verdict.MISCOMPILE, summary(example), example)
         is_seen = np.count_nonzero(outcome.compared)

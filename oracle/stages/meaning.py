@@ -31,7 +31,7 @@ def of_reference(fn: Function, passes: Sequence[str], candidate: Function | None
     return _about_wqm(fn, opcodes, passes, candidate)._replace(
         block_entries=tuple(passes) == ("si-optimize-exec-masking",)
         and (candidate is None or block_entries.correspond(fn, candidate)),
-        illegal_copies="si-fix-sgpr-copies" in passes,
+        illegal_copies="si-fix-sgpr-copies" in passes and not fn.has("selected"),
         fences="ATOMIC_FENCE" not in opcodes or not _legalizes_memory(fn, passes, candidate),
         bare_stores_are_volatile=_has_bare_store(fn),
         literals_as_written="S_MOV_B64" in opcodes and _has_long_literal(fn),

@@ -123,7 +123,7 @@ class Builder(Writer):
         self._inputs: list[Value] = []
         self._loaded = 0
         self._rules: dict[tuple[Type, bool], list[tuple[float, Rule]]] = {}
-        self.has_inreg = kind != "function" or self.release >= 19
+        self.has_inreg = kind != "function" or (self.release >= 19 and "inreg" in self.features)
         self.parameters: list[Parameter] = []
         self._declare_parameters()
         self.lane = Value("%lane", I32, uniform=False)

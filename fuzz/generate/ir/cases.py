@@ -111,6 +111,7 @@ def batch_settings(seed: int, batch_index: int, target: Target, release: int) ->
         global_isel=global_isel,
         kinds=tuple(kinds),
         disabled=frozenset(name for name in FEATURES if rng.random() < 0.1),
+        new_register_banks=release == NEWEST_RELEASE and rng.random() < 0.4,
     )
 
 

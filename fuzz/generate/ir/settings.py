@@ -46,6 +46,8 @@ class IrSettings:
     release: int = NEWEST_RELEASE
     opt_level: int = 2
     global_isel: bool = False
+    new_register_banks: bool = False
+    """Whether GlobalISel chooses banks by uniformity, which LLVM 22 does only on request."""
     kinds: tuple[str, ...] = ("kernel", "function")
     """Of `kernel`, `function`, and with the PAL triple the shaders `compute` and `pixel`."""
     disabled: frozenset[str] = frozenset()
@@ -61,7 +63,8 @@ class IrSettings:
     def extra_args(self) -> tuple[str, ...]:
         """llc's options beside the target and the level. What GlobalISel cannot select goes to
         SelectionDAG, as it does under clang."""
-        return ("-global-isel", "-global-isel-abort=0") * self.global_isel
+        banks = ("-new-reg-bank-select",) * self.new_register_banks
+        return ("-global-isel", "-global-isel-abort=0", *banks) * self.global_isel
 
     @property
     def has_boolean_phis(self) -> bool:

@@ -59,7 +59,7 @@ FEATURES: Final = {
     **{"loops": 0.5, "jumps": 0.4, "returns": 0.2, "switches": 0.2, "graphs": 0.25, "calls": 0.15},
     **{"irreducible": 0.5, "fall-through": 0.3, "shuffled-layout": 0.15},
     **{"volatile": 0.15, "unaligned": 0.08, "constant-memory": 0.3, "flat-pointers": 0.3},
-    **{"work-item-ids": 0.5, "init-exec": 0.08, "size": 0.08},
+    **{"work-item-ids": 0.5, "init-exec": 0.08, "size": 0.08, "inreg": 0.5},
 }
 """Each swarm switch, with the share of cases in which it is on, of those that can have it."""
 _THEMES: Final = (

@@ -197,11 +197,12 @@ class _Search:
         return _without_uncalled(module, self.module, self._name) if len(functions) > 1 else module
 
     def _can_screen(self) -> bool:
-        """Whether the failure shows in the final code against the IR, or stops llc."""
+        """Whether the failure shows in the final code, or stops llc."""
         comparison = self._best.comparison
         if self._candidate != LLVM:
             return False
-        return _is_against_ir(comparison) or comparison.llvm.verdict in _ABORTS
+        is_whole = isinstance(comparison, PipelineComparison) and comparison.llvm.counterexample
+        return bool(is_whole) or comparison.llvm.verdict in _ABORTS
 
     def _screen(self, variants: Sequence[Function]) -> Iterator[bool]:
         """Whether each may still fail."""
@@ -213,18 +214,21 @@ class _Search:
         return map(self._may_fail, compile_each(self._builds.llvm, source, names, self._thorough))
 
     def _may_fail(self, compiled: Compiled) -> bool:
-        judgement = self._best.comparison.llvm
+        best = self._best.comparison
+        judgement = best.llvm
         if judgement.counterexample is None:
             failure = compiled.failure
             now = Judgement(failure.verdict, failure.message) if failure else None
             return now is not None and signature_of(now) == signature_of(judgement)
-        pipeline, wave = compiled.pipeline, judgement.counterexample.data
+        pipeline = compiled.pipeline
         try:
             if not (pipeline and (reference := pipeline.ir_reference)):
                 return False
             if self._ends_soon and not reference.ends_within(_STEPS):
                 return False
-            is_wrong = pipeline.against_ir(wave).counterexample is not None
+            is_wrong = pipeline.differs(
+                "ir" if _is_against_ir(best) else "machine", judgement.counterexample
+            )
         except MirError:
             return False
         if is_wrong and (reference.well_defined or not self._well_defined):

@@ -162,8 +162,21 @@ def _rounded(op: Operation, function: Callable[..., Float], *spans: Span) -> Spa
                 other.low.is_zero & found.low.is_zero & found.high.is_zero & other.high.is_zero,
                 found,
             )
+        found = _in_own_type(op, found)
     steps = _stated_ulps(op)
     return found.widened(steps, _is_ordinary(*spans)) if steps else found
+
+
+def _in_own_type(op: Operation, span: Span) -> Span:
+    """The least interval around it that rounding to a bfloat leaves alone."""
+    if _check(op.result[0].type) != BFLOAT:
+        return span
+
+    def outward(x: Float, down: bool) -> Value:
+        is_away = ~(x.sign ^ down) & x.is_finite
+        return x.is_nan.select(x.bits, is_away.select(x.bits + 0xFFFF, x.bits) & 0xFFFF_0000)
+
+    return of_ends(outward(span.low, True), outward(span.high, False))
 
 
 def _off_by(span: Span, error: Float) -> Span:
@@ -211,7 +224,7 @@ def _fused(op: Operation, a: Span, b: Span, c: Span) -> Span:
     found = _rounded(op, Float.fma, a, b, c)
     if op.name == "fma" and not op.may_regroup:
         return found
-    return hull(found, _sum(op, _loosened(op, _product(op, a, b)), c))
+    return hull(found, _sum(op, _loosened(op, _in_own_type(op, _product(op, a, b))), c))
 
 
 def _multiply_add(op: Operation, a: Float, b: Float, c: Float) -> Float:

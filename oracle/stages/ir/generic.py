@@ -78,7 +78,7 @@ def _with_branches(instrs: list[Instr], following: int) -> Iterator[Instr]:
         if instr.opcode == "G_BRCOND":
             yield Instr("G_BRCOND_TEST", [Reg("$scc", DEF), instr.operands[0]])
             yield Instr("S_CBRANCH_SCC1", instr.operands[1:])
-        elif instr is not pseudo:
+        elif not (pseudo and pseudo.reg(0).name in {reg.name for reg in instr.regs()}):
             yield instr
 
 
