@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from oracle.concrete.guide import Corpus
 from oracle.concrete.sampling import Effort, Samples
 from oracle.judge import Context
 from oracle.semantics.meaning import Meaning
@@ -147,6 +148,11 @@ class IrReference:
             return self._samples_for(0).ends_within(steps)
         except _UNREADABLE:
             return False
+
+    @property
+    def corpus(self) -> Corpus:
+        """Of the latest candidate."""
+        return Corpus() if self.unsupported else self._samples_for(self._placement).corpus
 
     def judge(
         self,

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from oracle.concrete import witness
-from oracle.concrete.guide import Found
+from oracle.concrete.guide import Corpus, Found
 from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
 from oracle.concrete.simulation import Start
 from oracle.concrete.trace import Traced
@@ -39,6 +39,8 @@ class Context(NamedTuple):
     final: Function | None = None
     """Its final code, which says where the frame objects lie."""
     entry: Callable[[Program], Entry] = entry_for
+    corpus: Callable[[], Corpus] | None = None
+    """For a stage of a pipeline."""
 
 
 _ALONE: Final = Context()
@@ -72,6 +74,8 @@ class Reference:
         self._prove, self._waves = prove, waves
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
         self._effort = Effort.PATHS if only_masks else Effort.VALUES
+        if context.corpus:
+            self._effort = Effort.ONE_STAGE if only_masks else Effort.ALL_STAGES
         if not thorough:
             self._effort = Effort.QUICK if only_masks else Effort.QUICK_VALUES
         self._samples: dict[tuple[Meaning, Layout], Samples] = {}
@@ -109,6 +113,12 @@ class Reference:
     def well_defined(self) -> bool:
         """Whether every wave ended, and every value that was observed is defined."""
         return not self.problem and self._alone.well_defined
+
+    @property
+    def corpus(self) -> Corpus:
+        """Of the candidates so far."""
+        corpora = [samples.corpus for samples in self._samples.values()]
+        return max(corpora, key=lambda each: (len(each.waves), each.is_complete), default=Corpus())
 
     def add_waves(self, count: int) -> None:
         """Judge on at least this many more waves, whether or not they reach anything new."""
@@ -163,7 +173,8 @@ class Reference:
             candidate = load(after, how, reference.frame.layout, reference.module)
             if wave is not None:
                 return samples.judge_at(candidate, wave)
-            return samples.judge(candidate, guide_for(samples, candidate, self._prove))
+            guide = guide_for(samples, candidate, self._prove, self._context.corpus or Corpus)
+            return samples.judge(candidate, guide)
         except UnsupportedError as error:
             return samples.result(Verdict.INCONCLUSIVE, f"in the output: {error}")
         except (OperandError, FieldError) as error:

@@ -16,6 +16,7 @@ from functools import cache, cached_property, partial
 from itertools import dropwhile
 from typing import Final, NamedTuple
 
+from oracle.concrete.guide import Corpus
 from oracle.ir_judge import IrFunction, IrReference
 from oracle.judge import Context, Reference
 from oracle.semantics.ir.operation import UNDEFINED_BEHAVIOUR
@@ -107,7 +108,29 @@ class Pipeline:
 
     @cached_property
     def context(self) -> Context:
-        """For judging any one of its passes. The IR, if any, says what inputs are legal."""
+        """For judging any one of its passes."""
+        return self._surroundings._replace(corpus=self._corpus)
+
+    def _corpus(self) -> Corpus:
+        """The solver does best on the IR, so the waves come from there if it can be run."""
+        if len(self._stages) < 2:
+            return Corpus()
+        corpus = self._final_against_ir[1]
+        return corpus if corpus.is_complete or corpus.waves else self._final_against_machine[1]
+
+    @cached_property
+    def _final_against_ir(self) -> tuple[Judgement, Corpus]:
+        if self.ir_reference is None:
+            return Judgement(Verdict.INCONCLUSIVE, "the log does not show the IR"), Corpus()
+        return self._judge_from_ir(self._stages[-1]), self.ir_reference.corpus
+
+    @cached_property
+    def _final_against_machine(self) -> tuple[Judgement, Corpus]:
+        return self._judge(len(self._stages) - 1), self._reference.corpus
+
+    @cached_property
+    def _surroundings(self) -> Context:
+        """The IR, if any, says what inputs are legal."""
         module, header = self._function.module, self._function.header
         context = Context(self._module, self._stages[-1].machine_function())
         if module is None or header is None:
@@ -125,8 +148,9 @@ class Pipeline:
 
     def _from(self, start: int, end: int) -> Reference:
         fn, passes = self._stages[start].machine_function(), self._passes(start, end)
+        context = self._surroundings._replace(corpus=lambda: self._final_against_ir[1])
         return Reference(
-            fn, passes, self._thorough, assume_valid=True, prove=self._prove, context=self.context
+            fn, passes, self._thorough, assume_valid=True, prove=self._prove, context=context
         )
 
     def _passes(self, start: int, end: int) -> list[str]:
@@ -153,7 +177,7 @@ class Pipeline:
         return IrReference(
             first,
             self._stages[0].machine_function(),
-            self.context._replace(module=self._module),
+            self._surroundings._replace(module=self._module),
             self._thorough,
             selected=self._function.header,
             may_fuse=not self._source or self._source.may_fuse,
@@ -162,9 +186,7 @@ class Pipeline:
     def judge(self) -> Result:
         if len(self._stages) < 2:
             return Result(Judgement(Verdict.INCONCLUSIVE, "the log has no pass after selection"))
-        if self.ir_reference is None:
-            return replace(self._judge_machine_passes(), why_not_ir="the log does not show the IR")
-        final = self._judge_from_ir(self._stages[-1])
+        final = self._final_against_ir[0]
         is_brief = not (self._thorough or self._prove or _ORDERED.search(self._stages[0].text))
         if is_brief and final.verdict is Verdict.OK:
             return Result(final, "ir")
@@ -250,8 +272,7 @@ class Pipeline:
         return None
 
     def _judge_machine_passes(self) -> Result:
-        end = len(self._stages) - 1
-        judgement = self._judge(end)
+        end, judgement = len(self._stages) - 1, self._final_against_machine[0]
         if not judgement.verdict.is_wrong and (fenced := self._last_with_fences()):
             earlier = self._judge(fenced)
             judgement = (

@@ -120,7 +120,8 @@ class StageJudge:
                 for name in single
             }
             self._add_python([each for row in inputs.values() for each in row or ()])
-            for new, old in group:
+            while group:
+                new, old = group.pop(0)  # It keeps its runs, which take much memory.
                 for name in single:
                     yield self._at_pass(new, old, name, inputs.pop((new, name)))
                 if name := _rejected_pass(new, passes):

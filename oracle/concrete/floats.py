@@ -75,6 +75,13 @@ def _sum(x: Array, y: Array) -> tuple[Array, Array]:
     return total, (x - (total - part)) + (y - part)
 
 
+def _sum_to_odd(x: Array, y: Array) -> Array:
+    """An inexact sum has its last bit set, so that rounding it again is as rounding once."""
+    total, lost = _sum(x, y)
+    bits, is_inexact = total.view(np.int64), np.abs(lost) > 0
+    return (bits - (is_inexact & (np.signbit(lost) != np.signbit(total))) | is_inexact).view(float)
+
+
 def _product(x: Array, y: Array) -> tuple[Array, Array]:
     """The nearest double, and exactly what it lacks, for factors that are near to one."""
     (x_high, x_low), (y_high, y_low), product = _halves(x), _halves(y), x * y
@@ -110,10 +117,7 @@ def _fused_doubles(x: Array, y: Array, z: Array) -> tuple[Array, Array, Any, tup
     )
     z = np.ldexp(z, np.maximum(z_scale - scale, _NEGLIGIBLE))
     high, sum_error = _sum(product, z)
-    low, lost = _sum(product_error, sum_error)
-    is_odd = (lost == 0) | (low.view(np.uint64) & 1 != 0)
-    low = np.where(is_odd, low, np.nextafter(low, lost * np.inf))
-    return *_sum(high, low), scale, (product, z)
+    return *_sum(high, _sum_to_odd(product_error, sum_error)), scale, (product, z)
 
 
 @_quietly
@@ -142,7 +146,10 @@ def div(a: Array, b: Array, width: int, rounding: Rounding) -> Array:
 
 @_quietly
 def fma(a: Array, b: Array, c: Array, width: int, rounding: Rounding) -> Array:
-    return _fused(_doubles(a, width), _doubles(b, width), _doubles(c, width), width, rounding)
+    x, y, z = _doubles(a, width), _doubles(b, width), _doubles(c, width)
+    if rounding is Rounding.NEAREST and width < 64:
+        return _bits(_sum_to_odd(x * y, z), width)
+    return _fused(x, y, z, width, rounding)
 
 
 @_quietly

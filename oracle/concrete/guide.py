@@ -14,6 +14,14 @@ class Found(NamedTuple):
     """About how many a wave needs, if that is known."""
 
 
+class Corpus(NamedTuple):
+    """The waves that one stage of a function was found to need. Its other stages run them too."""
+
+    waves: Sequence[Wave] = ()
+    is_complete: bool = False
+    """Whether the search got to its end. Then another stage asks only for what `ok` waits for."""
+
+
 class Guide:
     """For one candidate. This one knows nothing."""
 
@@ -25,6 +33,8 @@ class Guide:
         self.bound: int | None = None
         """If that is only known of the waves that run no loop more often than this in a row."""
         self.proof: Proof | None = None
+        self.seeks_every_block = True
+        """Or only those that `ok` waits for."""
 
     def more(self, ran: Sequence[Ran], is_due: Callable[[], object]) -> Found | None:
         """Waves for what each side has not run. It `is_due` if `ok` waits for that."""

@@ -13,14 +13,17 @@ import numpy as np
 from oracle.concrete.accesses import ADDRESS_BITS, ADDRESS_MASK, Clock, Record, keys_of
 from oracle.concrete.arrays import ARRAYS, Array, digest, mix
 from oracle.concrete.races import Races
-from oracle.concrete.waves import Waves
+from oracle.concrete.waves import FIRST_WAVES, Waves
 from oracle.semantics.memory import Access, Memory
 from oracle.semantics.value import Value, concat
 from oracle.stages.entry import Entry
 from oracle.stages.symbols import CONSTANT_MEMORY
+from oracle.verdict import SEEDED_WAVES
 
 _FOR_GOOD: Final = 0xFFFF_FFFF
 """The epoch of a word that other waves leave alone."""
+_FLAT: Final = 7
+"""In one of so many later waves all words are equal, as in a cleared buffer or a run of keys."""
 _RESULTS: Final = 0x3F << 48
 _WORD_KEY: Final = np.array((1 << 64) - 4, np.uint64)
 _BYTES: Final = np.arange(4, dtype=np.uint64)
@@ -75,14 +78,16 @@ class Contents:
             }
         )
         self.is_disturbed = waves.salt >> 40 & 1 != 0
+        seeds = np.array([[wave.seed] for wave in waves.waves])
+        is_flat = (seeds >= FIRST_WAVES) & (seeds < SEEDED_WAVES) & (seeds % _FLAT == 0)
+        self._address_bits = np.where(is_flat, np.uint64(0), ADDRESS_MASK)
 
     def words(self, keys: Array, epoch: Array, rows: Array | None = None) -> Array:
         """`rows` gives each key's wave, where the keys are not laid out by wave."""
         address = keys & ADDRESS_MASK
-        group = mix((address >> 36) + digest("region"))
-        seeded = self.waves.draw(
-            group + epoch * (address & CONSTANT_MEMORY == 0), address >> 2, rows
-        )
+        place = address & (self._address_bits if rows is None else self._address_bits[rows, 0])
+        group = mix((place >> 36) + digest("region"))
+        seeded = self.waves.draw(group + epoch * (address & CONSTANT_MEMORY == 0), place >> 2, rows)
         return self._own.over(keys, self._common.over(address, seeded))
 
     def result(self, name: str, place: Array, word: int) -> Array:

@@ -10,8 +10,9 @@ import numpy as np
 
 from oracle.concrete import waves
 from oracle.concrete.arrays import ARRAYS, Array
+from oracle.concrete.corpus import distilled
 from oracle.concrete.differential import Batch, Outcome
-from oracle.concrete.guide import Found, Guide
+from oracle.concrete.guide import Corpus, Found, Guide
 from oracle.concrete.simulation import OUT_OF_STEPS, UNDEFINED_BRANCH, Simulation, Start
 from oracle.coverage import Coverage, Ran, WholeCoverage, inconclusive
 from oracle.explain import summary
@@ -28,6 +29,7 @@ _WAVES_A_STEP: Final = 48
 _STEPS_A_STORE: Final = 2
 """What it costs to compare one wave's store."""
 _SHORT_RUN: Final = 2500
+_LONG_RUN: Final = 12_000
 _RETRIES: Final = 2
 _FEW: Final = 8
 """One wave in so many."""
@@ -43,7 +45,11 @@ class Effort(Enum):
     QUICK_VALUES = 64, 0, 8000
     PATHS = 64, 1500, 40_000
     """For a pass that only moves masks."""
+    ONE_STAGE = 64, 0, 40_000
+    """For one pass of a pipeline, whose final code is judged too."""
     VALUES = 64, 6000, 40_000
+    ALL_STAGES = 64, 3000, 40_000
+    """For the machine passes of a pipeline."""
 
     def budget(self, program: Program) -> int:
         return self.value[2] + 2 * program.size
@@ -58,7 +64,9 @@ class Samples:
         self._least, self._affordable, _ = effort.value
         self._reached: set[int] = set()
         self._has_dropped = False
-        self.is_thorough = effort in (Effort.PATHS, Effort.VALUES)
+        self.is_thorough = effort not in (Effort.QUICK, Effort.QUICK_VALUES)
+        self.corpus = Corpus()
+        """From the latest candidate."""
 
     @cached_property
     def constants(self) -> tuple[int, ...]:
@@ -79,8 +87,12 @@ class Samples:
         count = min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
         self._count += count
         chosen = waves.seeded(start, count, size, self.constants if start else ())
-        budget = self._budget()  # Against IR, long loops are left to the machine stages.
-        short = _SHORT_RUN + 2 * self.program.size if self.program.is_ir else budget
+        budget = self._budget()
+        # A pipeline runs long loops once: the first waves, on the first and last machine stage.
+        short = budget
+        if self.program.is_ir or self._effort in (Effort.ONE_STAGE, Effort.ALL_STAGES):
+            is_long = self._effort is Effort.ALL_STAGES and not start
+            short = (_LONG_RUN if is_long else _SHORT_RUN) + 2 * self.program.size
         self._add(self._batch_of(chosen, budget, short))
 
     def add_found(self, found: Found) -> None:
@@ -155,16 +167,17 @@ class Samples:
     ) -> Judgement:
         return Judgement(verdict, detail, len(self._reached), len(self.program.blocks), example)
 
-    def judge(self, candidate: Program, guide: Guide | None = None) -> Judgement:
-        guide = guide or Guide()
-        return guide.annotated(self._judge(candidate, guide), self._reached)
+    def judge(self, candidate: Program, guide: Guide) -> Judgement:
+        outcomes: list[Outcome] = []
+        judgement = guide.annotated(self._judge(candidate, guide, outcomes), self._reached)
+        self.corpus = distilled(outcomes) if self.is_thorough else Corpus()
+        return judgement
 
-    def _judge(self, candidate: Program, guide: Guide) -> Judgement:
+    def _judge(self, candidate: Program, guide: Guide, outcomes: list[Outcome]) -> Judgement:
         if problem := self.explore():
             if example := self._batches[0].against_endless(candidate):
                 return self.result(Verdict.MISCOMPILE, summary(example), example)
             return problem
-        outcomes: list[Outcome] = []
         kind = WholeCoverage if self.program.meaning.from_ir else Coverage
         coverage = kind(self.program.fn, candidate.fn)
         while True:
@@ -185,7 +198,8 @@ class Samples:
                 continue
             unseen = lacking()
             lacks_blocks = len(self._reached | guide.unreachable[0]) < len(self.program.blocks)
-            if not self._wants_more(bool(unseen) or (self.is_thorough and lacks_blocks)):
+            seeks_more = self.is_thorough and guide.seeks_every_block and lacks_blocks
+            if not self._wants_more(bool(unseen) or seeks_more):
                 break
             self._add_batch()
         if doubt := next((each.doubt for each in outcomes if each.doubt), None):
@@ -217,7 +231,8 @@ class Samples:
         if not is_enough and (unreached := coverage.unreached(*guide.excusing(ran))):
             return inconclusive(self.result(Verdict.INCONCLUSIVE), unreached)
         # A pass that moves masks shows in which lanes have an effect, whatever its data is.
-        if self._effort in (Effort.VALUES, Effort.QUICK_VALUES) and _all_undefined(outcomes):
+        only_masks = self._effort in (Effort.QUICK, Effort.PATHS, Effort.ONE_STAGE)
+        if not only_masks and _all_undefined(outcomes):
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None

@@ -12,15 +12,22 @@
 Only `encoding` and `solver` import bitwuzla.
 """
 
-from oracle.concrete.guide import Guide
+from collections.abc import Callable
+
+from oracle.concrete.guide import Corpus, Guide
 from oracle.concrete.sampling import Samples
 from oracle.stages.program import Program
 
 
-def guide_for(samples: Samples, candidate: Program, proves: bool = False) -> Guide:
+def guide_for(
+    samples: Samples,
+    candidate: Program,
+    proves: bool = False,
+    corpus: Callable[[], Corpus] = Corpus,
+) -> Guide:
     """A campaign asks the solver only if it is to prove."""
     if not (samples.is_thorough or proves):
         return Guide()
     from oracle.symbolic.search import Search
 
-    return Search(samples, candidate, proves)
+    return Search(samples, candidate, proves, corpus() if samples.is_thorough else Corpus())

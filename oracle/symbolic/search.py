@@ -7,6 +7,9 @@ In turn it asks for
 3. a difference between the two sides, and each outcome of a comparison that the samples lack. That
    includes equal operands, where `<` and `<=` part.
 
+One stage of a function does all that. The others run its waves, and ask only for the changed blocks
+that are still missing.
+
 Every wave is only a guess until the concrete simulator has run it. Each part has a budget, which
 gives the same waves on every run.
 """
@@ -16,7 +19,7 @@ from contextlib import suppress
 from functools import partial, reduce
 from typing import Final
 
-from oracle.concrete.guide import Found, Guide
+from oracle.concrete.guide import Corpus, Found, Guide
 from oracle.concrete.sampling import Samples
 from oracle.coverage import Ran
 from oracle.semantics.state import UnsupportedError
@@ -46,8 +49,10 @@ _WAVES_A_BATCH: Final = 128
 
 
 class Search(Guide):
-    def __init__(self, samples: Samples, candidate: Program, proves: bool) -> None:
+    def __init__(self, samples: Samples, candidate: Program, proves: bool, corpus: Corpus) -> None:
         super().__init__(proves)
+        self._corpus = corpus
+        self.seeks_every_block = proves or not corpus.is_complete
         self._programs, self._entry = (samples.program, candidate), samples.entry
         self._is_thorough = samples.is_thorough
         self._context = Context(*self._programs, self._entry, samples.constants)
@@ -65,8 +70,12 @@ class Search(Guide):
             return next(self._batches, None)
 
     def _search(self) -> Iterator[Found]:
+        if self._corpus.waves:
+            yield Found(self._corpus.waves, None)
         if self.proves or self._is_due():
             self._prove(_FOR_A_PROOF if self.proves else _FOR_A_QUICK_PROOF)
+        if not (self.seeks_every_block or self._is_due()):
+            return
         if self._is_thorough and (self._missing(0) or self._missing(1)):
             is_due = self._is_due() and self.proof != Proof()
             yield from self._within(
@@ -76,13 +85,17 @@ class Search(Guide):
                 for number in filter(beyond.__contains__, self._missing(side)):
                     self.unreachable[side].add(number)
                     self.bound = min(self.bound or beyond[number], beyond[number])
+        if not (self.seeks_every_block or self._is_due()):
+            return
         if not (self.proves or self.proof):
             self._prove(_FOR_A_LAST_PROOF if self._is_due() else _FOR_A_QUICK_PROOF)
-        if self.proof is None or self.proof.bound:
+        if self.seeks_every_block and (self.proof is None or self.proof.bound):
             yield from self._within(_FOR_COMPARISONS * (1 + 3 * self.proves), self._comparisons)
 
     def _prove(self, units: int) -> None:
-        if units > self._proof_budget:
+        reference = self._programs[0]
+        is_hopeless = reference.is_ir and loops_of(reference)  # Machine code has other loops.
+        if units > self._proof_budget and not is_hopeless:
             self.proof = prove(self._context, self._ran[0].live, self._sized(units), self.proves)
             self._proof_budget = units
 

@@ -10,7 +10,6 @@ import pytest
 from fuzz.compare import Builds
 from fuzz.compare.ir_source import read_ir
 from fuzz.compare.pipeline import check_ir
-from oracle.judge import WAVES
 from oracle.llvm import open_llvm
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -48,4 +47,3 @@ def test_the_miscompile_is_shown(path, llc22):
         (checked,) = check_ir(read_ir(source, llvm, options), Builds(llvm), ["si-wqm"])
     theirs, ours = checked.comparison.llvm, checked.comparison.pylower
     assert (theirs.verdict, ours.verdict) == ("miscompile", "ok"), (theirs.detail, ours.detail)
-    assert theirs.counterexample.wave >= WAVES, "a seeded wave met the condition"
