@@ -1,6 +1,6 @@
-"""Compile IR once, and read each function's machine stages from llc's log.
+"""Read all of a function's machine stages from the log of one run of llc.
 
-The log has no IR, so a second run stops where selection would start, and prints the module.
+The log has no IR, so another run stops where selection would start, and prints the module.
 """
 
 from __future__ import annotations
@@ -129,17 +129,20 @@ class _Compiler:
     ) -> Mapping[int, Compilation] | Aborted:
         numbers = {names[number]: number for number in group}
         source, run = self._with_sound_callees(list(numbers))
-        if run.status == 0:
+        if run.status == 0 and (run := self._run(source, verify=False)).status == 0:
             return dict.fromkeys(group, self._compilation(source, run))
         failure = read_failure(run)
         return Aborted(failure, numbers.get(failure.function or ""))
 
     def _with_sound_callees(self, names: Sequence[str]) -> tuple[Module, Run]:
+        """It verifies without a log, which costs ten times the compilation, and twice that with
+        the verifier's passes in it."""
+        args = [*_args(self._options), "-verify-machineinstrs"]
         while True:
             callees = self._callees(names)
             is_whole = len(names) == len(self._module.definitions())
             source = self._module if is_whole else extract.extract(self._module, names, callees)
-            run = self._run(source, verify=True)
+            run = compile_ir(self._llvm, args, print_module(source).encode())
             culprit = read_failure(run).function if run.status else None
             self._at_fault.update(filter(None, [culprit]))
             if culprit not in callees:
@@ -154,7 +157,7 @@ class _Compiler:
         source, run = self._with_sound_callees([name])
         if run.status and read_failure(run).function != name and self._callees([name]):
             source = extract.extract(self._module, [name])
-            run = self._run(source, verify=True)
+        run = self._run(source, verify=True)
         found = Capture(name, self._compilation(source, run))
         if run.status == 0:
             return found
