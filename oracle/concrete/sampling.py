@@ -107,7 +107,7 @@ class Samples:
     def _add(self, batch: Batch) -> None:
         count = len(batch.start.waves)
         self._batches.append(batch)
-        self._cost += batch.run.total_steps * (1 + count / _WAVES_A_STEP) + count
+        self._cost += _cost_of_steps(batch.run) + count
         self._cost += len(batch.run.memory.log) * count * _STEPS_A_STORE
         self._reached |= _blocks(batch.run.reached, batch.run.ended)
 
@@ -123,8 +123,11 @@ class Samples:
                 batch = Batch(program, Start(spared, self.entry), short)
         return batch
 
-    def _wants_more(self, is_searching: bool) -> bool:
-        allowed = _SEARCH + 8 * self.program.size if is_searching else self._affordable
+    def _wants_more(self, is_searching: bool, outcomes: Sequence[Outcome] = ()) -> bool:
+        """A candidate costs extra where it takes far more steps, as in a waterfall loop."""
+        allowed: float = _SEARCH + 8 * self.program.size if is_searching else self._affordable
+        for each in outcomes:
+            allowed -= max(_cost_of_steps(each.candidate) - 3 * _cost_of_steps(each.reference), 0)
         return self._count < self._least or (self._count < MOST_WAVES and self._cost < allowed)
 
     def add_waves(self, count: int) -> None:
@@ -185,7 +188,7 @@ class Samples:
                 outcomes.append(batch.against(candidate, with_paths=self.is_thorough))
                 if example := outcomes[-1].counterexample:
                     return self.result(Verdict.MISCOMPILE, summary(example), example)
-            if self._wants_more(is_searching=False):
+            if self._wants_more(False, outcomes):
                 self._add_batch()
                 continue
             ran = [
@@ -199,7 +202,7 @@ class Samples:
             unseen = lacking()
             lacks_blocks = len(self._reached | guide.unreachable[0]) < len(self.program.blocks)
             seeks_more = self.is_thorough and guide.seeks_every_block and lacks_blocks
-            if not self._wants_more(bool(unseen) or seeks_more):
+            if not self._wants_more(bool(unseen) or seeks_more, outcomes):
                 break
             self._add_batch()
         if doubt := next((each.doubt for each in outcomes if each.doubt), None):
@@ -236,6 +239,10 @@ class Samples:
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None
+
+
+def _cost_of_steps(run: Simulation) -> float:
+    return run.total_steps * (1 + len(run.start.waves) / _WAVES_A_STEP)
 
 
 def _without_lanes_at_fault(run: Simulation) -> waves.Waves | None:
