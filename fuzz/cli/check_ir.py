@@ -26,7 +26,7 @@ from pylower.ir.extract import shown_name
 from pylower.mir.documents import normalise
 from pylower.mir.runline import RunOptions, read_run_lines
 
-_DISCARDABLE: Final = re.compile("private|internal|linkonce|available_externally")
+_DISCARDABLE: Final = re.compile("private|internal|available_externally")
 
 
 class IrFile:

@@ -15,7 +15,7 @@ from oracle.llvm.protocol import compile_ir, decode, is_bitcode
 from pylower.ir import extract
 from pylower.ir.model import Module
 from pylower.ir.parser import parse_module
-from pylower.mir.documents import split_text
+from pylower.mir.documents import printed_ir
 from pylower.mir.errors import MAX_FILE_BYTES
 from pylower.mir.ir_section import triple_of
 from pylower.mir.runline import RunOptions
@@ -94,7 +94,7 @@ def _read(path: str, data: bytes, llvm: Llvm, options: RunOptions) -> IrSource:
             raise IrError(f"{path}:{place[1]}: {place[2]} (as read by {llvm})\n{_IF_TOO_NEW}")
         cause = _complaint(run.stderr) or read_failure(run).message
         raise IrError(f"{path}: {llvm} cannot read it: {cause}\n{_IF_TOO_NEW}")
-    text = extract.name_anonymous(split_text(run.stdout).ir or "")
+    text = extract.name_anonymous(printed_ir(run.stdout))
     if target is None:
         options = _with_triple(path, options, triple_of(text))
     return IrSource(path, parse_module(text, f"<{path} as {llvm} prints it>"), options, data)

@@ -5,7 +5,7 @@ address. In half the waves, others rewrite memory at each barrier and acquire: a
 constant, and what the wave has updated atomically, so that its retry loops end.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -32,10 +32,10 @@ _BYTES: Final = np.arange(4, dtype=np.uint64)
 class _Words:
     """A sorted table of words by key."""
 
-    def __init__(self, words: Mapping[int, int]) -> None:
-        ordered = sorted(words)
-        self.keys = np.array(ordered, np.uint64)
-        self.data = np.array([words[key] for key in ordered], np.uint32)
+    def __init__(self, keys: Array = (), data: Array = ()) -> None:
+        """Of equal keys the first counts."""
+        self.keys, rows = np.unique(np.asarray(keys, np.uint64), return_index=True)
+        self.data = np.asarray(data, np.uint32)[rows]
 
     def find(self, keys: Array) -> tuple[Array, Array]:
         """Each key's row, and whether it has one. The table is not empty."""
@@ -62,21 +62,23 @@ class Contents:
 
     def __init__(self, waves: Waves, entry: Entry) -> None:
         self.waves = waves
-        own = {
+        spelt = {
             row << ADDRESS_BITS | address: word
-            for address, rule in entry.memory.items()
-            for row, word in enumerate(np.resize(waves.value(rule).data, len(waves)).tolist())
+            for row, wave in enumerate(waves.waves)
+            for address, word in wave.memory.items()
         }
-        for row, wave in enumerate(waves.waves):
-            own |= {row << ADDRESS_BITS | address: word for address, word in wave.memory.items()}
-        self._own = _Words(own)
-        self._common = _Words(
-            {
-                start + at: int.from_bytes(data[at : at + 4], "little")
-                for start, data in entry.contents.items()
-                for at in range(0, len(data), 4)
-            }
-        )
+        keys, words = [np.fromiter(spelt, np.uint64)], [np.fromiter(spelt.values(), np.uint32)]
+        rows = np.arange(len(waves), dtype=np.uint64) << ADDRESS_BITS
+        for address, rule in entry.memory.items():
+            keys.append(rows | address)
+            words.append(np.resize(waves.value(rule).data, len(waves)))
+        self._own = _Words(np.concatenate(keys), np.concatenate(words))
+        common = {
+            start + at: int.from_bytes(data[at : at + 4], "little")
+            for start, data in entry.contents.items()
+            for at in range(0, len(data), 4)
+        }
+        self._common = _Words([*common], [*common.values()])
         self.is_disturbed = waves.salt >> 40 & 1 != 0
         seeds = np.array([[wave.seed] for wave in waves.waves])
         is_flat = (seeds >= FIRST_WAVES) & (seeds < SEEDED_WAVES) & (seeds % _FLAT == 0)
@@ -120,7 +122,7 @@ class WaveMemory(Memory):
         """The waves that stored to an undefined address."""
         self._pending: list[Record] = []
         """Stores go into the table only when a load follows."""
-        self._written = _Words({})
+        self._written = _Words()
         self._undef, self._epochs = np.zeros(0, np.uint32), np.zeros(0, np.uint32)
 
     def synchronise(self, waves: Value, *, releases: bool, acquires: bool) -> None:

@@ -48,7 +48,7 @@ class Effort(Enum):
     ONE_STAGE = 64, 0, 40_000
     """For one pass of a pipeline, whose final code is judged too."""
     VALUES = 64, 6000, 40_000
-    ALL_STAGES = 64, 3000, 40_000
+    ALL_STAGES = 64, 5000, 40_000
     """For the machine passes of a pipeline."""
 
     def budget(self, program: Program) -> int:
@@ -188,7 +188,8 @@ class Samples:
                 outcomes.append(batch.against(candidate, with_paths=self.is_thorough))
                 if example := outcomes[-1].counterexample:
                     return self.result(Verdict.MISCOMPILE, summary(example), example)
-            if self._wants_more(False, outcomes):
+            is_short = self._count < self._least
+            if is_short or (guide.seeks_every_block and self._wants_more(False, outcomes)):
                 self._add_batch()
                 continue
             ran = [
@@ -202,7 +203,7 @@ class Samples:
             unseen = lacking()
             lacks_blocks = len(self._reached | guide.unreachable[0]) < len(self.program.blocks)
             seeks_more = self.is_thorough and guide.seeks_every_block and lacks_blocks
-            if not self._wants_more(bool(unseen) or seeks_more, outcomes):
+            if not ((unseen or seeks_more) and self._wants_more(True, outcomes)):
                 break
             self._add_batch()
         if doubt := next((each.doubt for each in outcomes if each.doubt), None):

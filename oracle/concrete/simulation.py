@@ -110,6 +110,7 @@ class Simulation(ProgramState):
         self._budget = budget
         with np.errstate(all="ignore"):
             self._run_function(self.program)
+        self.registers.forget_virtual()
         return self
 
     def _run_function(self, program: Program) -> None:

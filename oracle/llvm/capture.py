@@ -19,7 +19,7 @@ from pylower.ir import extract
 from pylower.ir.model import Module
 from pylower.ir.parser import parse_module
 from pylower.ir.printer import print_module, print_part
-from pylower.mir.documents import split_text
+from pylower.mir.documents import printed_ir
 from pylower.mir.errors import MirError
 from pylower.mir.log import LoggedFunction, Stage, parse_log
 from pylower.mir.runline import RunOptions
@@ -141,12 +141,19 @@ class _Compiler:
         while True:
             callees = self._callees(names)
             is_whole = len(names) == len(self._module.definitions())
-            source = self._module if is_whole else extract.extract(self._module, names, callees)
+            source = self._whole() if is_whole else extract.extract(self._module, names, callees)
             run = compile_ir(self._llvm, args, print_module(source).encode())
             culprit = read_failure(run).function if run.status else None
             self._at_fault.update(filter(None, [culprit]))
             if culprit not in callees:
                 return source, run
+
+    def _whole(self) -> Module:
+        """A library's `linkonce` functions are what it is for, though it does not call them."""
+        module, names = self._module, self._module.definitions()
+        kept = [name for name in names if module.functions[name].linkage.startswith("linkonce")]
+        others = [name for name in names if name not in kept]
+        return extract.extract(module, kept, others) if kept else module
 
     def _callees(self, names: Sequence[str]) -> list[str]:
         """A call runs the callee's code from the same log."""
@@ -197,7 +204,7 @@ class _Compiler:
         selector = "irtranslator" if self._options.switch("global-isel") else "amdgpu-isel"
         args = [*_args(self._options), f"-stop-before={selector}"]
         run = compile_ir(self._llvm, args, text.encode())
-        return None if run.status else parse_module(split_text(run.stdout).ir or "", "<llc's IR>")
+        return None if run.status else parse_module(printed_ir(run.stdout), "<llc's IR>")
 
 
 def _args(options: RunOptions) -> list[str]:

@@ -70,6 +70,10 @@ class Registers:
                 self._value(new, None)
         self._last[words[0]] = self._last[words[-1]] = new
 
+    def forget_virtual(self) -> None:
+        """After a run they are most of its memory."""
+        self._last = {each: write for each, write in self._last.items() if each.name[0] != "%"}
+
     def written(self) -> list[Word]:
         return list(self._last)
 

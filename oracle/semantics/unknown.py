@@ -43,12 +43,13 @@ def sources_of(d: Decoder, f: Fields, without: frozenset[str] = frozenset()) -> 
     """Each word of the registers that it reads. An image's implicit one is only for alignment."""
     reads_implicit = not (f.opcode.may_load or f.opcode.may_store)
     skipped = {at for name, at in f.opcode.index.items() if name in without}
+    most = 1 if f.opcode.operation.startswith("DS_GWS") else None  # So is a pair here.
     return [
         each
         for at, op in enumerate(f.instr.operands)
         if isinstance(op, Reg) and not op.is_def and at not in skipped
         if not op.is_implicit or (op.is_virtual and reads_implicit) or op.name in _IMPLICIT_SOURCES
-        for each in d.words(op)
+        for each in d.words(op)[:most]
     ]
 
 

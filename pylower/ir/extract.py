@@ -41,13 +41,14 @@ def all_callees(module: Module, names: Collection[str], without: Collection[str]
 def extract(module: Module, names: Collection[str], callees: Collection[str] = ()) -> Module:
     """A module with these definitions and all that they mention; other functions are declared.
 
-    `names` become external, since LLVM does not compile a local function that nothing calls.
+    `names` become external or weak, since LLVM drops a discardable function that nothing calls.
     Anonymous globals get names, as from `name_anonymous`.
     """
     defined = {name: module.functions[name].copy() for name in (*names, *callees)}
     for name in names:
         if defined[name].linkage in ("private", "internal"):
             defined[name].linkage = ""
+        defined[name].linkage = defined[name].linkage.replace("linkonce", "weak")
     return _with_needs(module, defined, "")
 
 

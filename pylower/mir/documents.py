@@ -52,6 +52,11 @@ def split_text(text: str, path: str = "<string>") -> Split:
     return split_chunks([normalise(text)], path)
 
 
+def printed_ir(output: str) -> str:
+    """The module in MIR that llc wrote. It may be a whole library, and has no limit of its own."""
+    return _ir_text(output.partition("--- |")[2].partition("\n...")[0])
+
+
 def split_chunks(chunks: Iterable[str], path: str) -> Split:
     """Split text that arrives in pieces, each of which starts at the start of a line."""
     documents = _documents(chunks, path)

@@ -88,3 +88,10 @@ def test_a_log_past_the_limit_ends_llc(llc, monkeypatch):
     monkeypatch.setattr(local, "MOST_OUTPUT_BYTES", 20_000)
     failure = captured(llc, BRANCH)["branch"].failure
     assert (failure.verdict, "past the limit" in failure.message) == ("inconclusive", True)
+
+
+def test_a_librarys_functions_are_compiled_though_nothing_calls_them(llc22):
+    text = "define linkonce_odr hidden i32 @f(i32 %x) alwaysinline {\n  ret i32 %x\n}\n"
+    with open_llvm(llc22) as llvm:
+        (found,) = capture(llvm, parse_module(text), ["f"], RunOptions(Target("gfx900")))
+    assert found.is_complete

@@ -92,6 +92,15 @@ def test_whole_wave_spills_may_go_to_agprs_that_the_caller_does_not_keep(selecto
     assert signature(llc22, BRANCH, options) == ("ok", "", "")
 
 
+def test_the_upper_half_of_an_aligned_pair_is_no_operand(llc22):
+    text = """
+define void @f(i32 %count, i32 %resource) {
+  call void @llvm.amdgcn.ds.gws.barrier(i32 %count, i32 %resource)
+  ret void
+}"""
+    assert signature(llc22, text, RunOptions(Target("gfx90a"))) == ("ok", "", "")
+
+
 def test_a_rounding_mode_that_is_left_for_the_caller_is_wrong(llc22):
     text = """
 define half @f(float %x) {
