@@ -26,6 +26,8 @@ MOST_WAVES: Final = SEEDED_WAVES
 _NO_EFFECTS: Final = "the input has no store, export or result, so only its ending was compared"
 _WAVES_A_STEP: Final = 48
 """A step costs twice as much for this many waves as for none."""
+_STEPS_A_WAVE: Final = 2
+"""What it costs to make a wave's inputs."""
 _STEPS_A_STORE: Final = 2
 """What it costs to compare one wave's store."""
 _SHORT_RUN: Final = 2500
@@ -107,7 +109,7 @@ class Samples:
     def _add(self, batch: Batch) -> None:
         count = len(batch.start.waves)
         self._batches.append(batch)
-        self._cost += _cost_of_steps(batch.run) + count
+        self._cost += _cost_of_steps(batch.run) + count * _STEPS_A_WAVE
         self._cost += len(batch.run.memory.log) * count * _STEPS_A_STORE
         self._reached |= _blocks(batch.run.reached, batch.run.ended)
 
@@ -243,7 +245,9 @@ class Samples:
 
 
 def _cost_of_steps(run: Simulation) -> float:
-    return run.total_steps * (1 + len(run.start.waves) / _WAVES_A_STEP)
+    """A step of IR can work on a long vector."""
+    words = max(run.vector_words / max(run.program.size, 1), 1)
+    return run.total_steps * words * (1 + len(run.start.waves) / _WAVES_A_STEP)
 
 
 def _without_lanes_at_fault(run: Simulation) -> waves.Waves | None:

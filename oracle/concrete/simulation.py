@@ -96,6 +96,8 @@ class Simulation(ProgramState):
         """By block number, the waves that ran it, and those that had a live lane on in it."""
         self.steps = np.zeros((len(batch), 1), np.int64)
         self.total_steps = 0
+        self.vector_words = 0
+        """After the run, how many words of virtual registers differ between lanes."""
         self._effects: Array = np.zeros((1, 1), np.int64)
         self.is_stopped = False
         self._lanes_seen: Array = self.constant(0, self.size).data
@@ -110,7 +112,7 @@ class Simulation(ProgramState):
         self._budget = budget
         with np.errstate(all="ignore"):
             self._run_function(self.program)
-        self.registers.forget_virtual()
+        self.vector_words = sum(not each.is_uniform for each in self.registers.take_virtual())
         return self
 
     def _run_function(self, program: Program) -> None:

@@ -70,9 +70,9 @@ class Registers:
                 self._value(new, None)
         self._last[words[0]] = self._last[words[-1]] = new
 
-    def forget_virtual(self) -> None:
-        """After a run they are most of its memory."""
-        self._last = {each: write for each, write in self._last.items() if each.name[0] != "%"}
+    def take_virtual(self) -> list[Value]:
+        """Their last values. After a run they are most of its memory."""
+        return [self._last.pop(each).value for each in self.written() if each.name[0] == "%"]
 
     def written(self) -> list[Word]:
         return list(self._last)
