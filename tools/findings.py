@@ -1,10 +1,11 @@
-"""Write docs/findings.md and the shipped known list from fuzz/known/bugs.toml.
+"""Write docs/findings.md, docs/drafts and the shipped known list from fuzz/known/bugs.toml.
 
 python -m tools.findings
 """
 
 from __future__ import annotations
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Final
 
@@ -15,15 +16,19 @@ from fuzz.files import write_file
 from fuzz.known import KNOWN_LIST, Bug, Reach, Reproducer, all_bugs, ranges
 from oracle.llvm.protocol import RELEASES
 from oracle.verdict import Verdict
+from pylower.passes import PASSES
 
 ROOT: Final = Path(__file__).resolve().parents[1]
 PAGE: Final = ROOT / "docs" / "findings.md"
+DRAFTS: Final = ROOT / "docs" / "drafts"
 
 _SECTIONS: Final = ("wrong code", "crash", "checks", "mir", "contrived", "fixed")
 
 
 def generated() -> dict[Path, str]:
-    return {PAGE: _page(), KNOWN_LIST: _known_list().text()}
+    unreported = (bug for bug in all_bugs() if _needs_draft(bug))
+    drafts = {DRAFTS / f"{bug.name}.md": _draft(bug) for bug in unreported}
+    return {PAGE: _page(), KNOWN_LIST: _known_list().text(), **drafts}
 
 
 def _known_list() -> KnownList:
@@ -35,15 +40,44 @@ def _known_list() -> KnownList:
     return KnownList(KNOWN_LIST, entries)
 
 
-def _page() -> str:
-    sections = {name: [bug for bug in all_bugs() if _section(bug) == name] for name in _SECTIONS}
-    source = Path(__file__).with_name("findings.md.jinja").read_text(encoding="utf-8")
+def _render(name: str, **values: object) -> str:
+    source = Path(__file__).with_name(name).read_text(encoding="utf-8")
     template: Template = Template(
         source, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
     )
-    passes = dict.fromkeys(bug.pass_name for bug in all_bugs())
-    newest = RELEASES[-1]
-    return template.render(s=sections, passes=passes, newest=newest, ranges=ranges, link=_link)
+    return template.render(values, ranges=ranges)
+
+
+def _page() -> str:
+    """In each section, what has no upstream report comes first."""
+    bugs = sorted(all_bugs(), key=lambda bug: (bool(bug.upstream), bug.pass_name in PASSES))
+    return _render(
+        "findings.md.jinja",
+        s={name: [bug for bug in bugs if _section(bug) == name] for name in _SECTIONS},
+        four=list(PASSES),
+        newest=RELEASES[-1],
+        link=_link,
+        needs_draft=_needs_draft,
+    )
+
+
+def _needs_draft(bug: Bug) -> bool:
+    return bug.upstream is None and _section(bug) in ("wrong code", "crash")
+
+
+def _draft(bug: Bug) -> str:
+    """The comment under its reproducer's RUN line tells the story."""
+    reproducer = next(each for each in bug.reproducers if each.path.suffix == ".ll")
+    run, *lines = reproducer.path.read_text(encoding="utf-8").splitlines()
+    story = list(takewhile(lambda line: line.startswith(";"), lines))
+    return _render(
+        "draft.md.jinja",
+        bug=bug,
+        reproducer=reproducer,
+        story="\n".join(line[2:] for line in story),
+        command=run.partition("RUN: ")[2].replace("%s", reproducer.path.name),
+        ir="\n".join(lines[len(story) :]).strip(),
+    )
 
 
 def _section(bug: Bug) -> str:
@@ -59,5 +93,7 @@ def _link(reproducer: Reproducer) -> str:
 
 
 if __name__ == "__main__":
+    for stale in DRAFTS.glob("*.md"):
+        stale.unlink()
     for path, text in generated().items():
         write_file(path, text)

@@ -160,6 +160,8 @@ def _store_instead(line: int, value: Value, fn: Function) -> None:
 def _stand_ins(fn: Function, instruction: Instruction) -> list[Value]:
     """Constants and parameters that can take the place of a result."""
     type_ = instruction.type
+    if instruction.opcode == "getelementptr":  # Another base may be what other lanes write.
+        return []
     if isinstance(type_, StructType) and all(map(_is_number, type_.fields)):
         return [zero(type_)]
     is_divisor = any(

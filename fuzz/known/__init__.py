@@ -51,6 +51,9 @@ class Bug:
     note: str = ""
     found_by: str = ""
     upstream: Upstream | None = None
+    title: str = ""
+    findings: tuple[str, ...] = ()
+    """The ids of a campaign's findings that were read, and are this bug."""
 
     @property
     def wrong(self) -> frozenset[int]:
@@ -71,9 +74,9 @@ def all_bugs() -> tuple[Bug, ...]:
 
 
 def bugs_called(keys: Iterable[str]) -> list[Bug]:
-    """The bugs that have a reproducer with one of these keys."""
+    """The bugs that have a reproducer or a finding with one of these keys."""
     wanted = set(keys)
-    return [bug for bug in all_bugs() if any(r.key in wanted for r in bug.reproducers)]
+    return [b for b in all_bugs() if wanted & {*b.findings, *(r.key for r in b.reproducers)}]
 
 
 def ranges(numbers: Iterable[int]) -> str:
@@ -94,6 +97,7 @@ def _bug(entry: dict[str, Any]) -> Bug:
     entry["reach"] = Reach(entry["reach"])
     entry["verdicts"] = tuple(map(Verdict, entry["verdicts"]))
     entry["reproducers"] = tuple(_reproducer(**each) for each in entry["reproducers"])
+    entry["findings"] = tuple(entry.get("findings", ()))
     entry["upstream"] = Upstream(**entry["upstream"]) if "upstream" in entry else None
     return Bug(**entry)
 
@@ -101,4 +105,4 @@ def _bug(entry: dict[str, Any]) -> Bug:
 def _reproducer(file: str, wrong: str = "", right: str = "", id: str = "") -> Reproducer:
     path = CORPUS / file
     releases = _releases(wrong), _releases(right)
-    return Reproducer(path, id or path.stem, *releases, bool(wrong))
+    return Reproducer(path, id or path.stem, *releases, bool(wrong) and path.suffix == ".mir")

@@ -14,7 +14,7 @@ from pylower.mir.target import Target
 I1, LCF, WQM, OEM = CONTRACTS
 UNUSUAL = Path(__file__).with_name("unusual.ll")
 KNOWN_BUGS = [
-    r.path for bug in all_bugs() if bug.reach != "contrived" for r in bug.reproducers if r.wrong
+    r.path for bug in all_bugs() if bug.reach != "contrived" for r in bug.reproducers if r.replayed
 ]
 CLOBBERS = "implicit-def $exec, implicit-def $scc, implicit $exec"
 KILL = f"SI_KILL_I1_TERMINATOR %c, 0, {CLOBBERS}"

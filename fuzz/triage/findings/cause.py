@@ -51,7 +51,8 @@ _VIRTUAL: Final = re.compile(r"%\d+")
 _ENCODING: Final = re.compile("_dpp|_sdwa")
 _TYPES: Final = re.compile(r"(?:\.(?:v\d+)?(?:[ifp]|bf)\d+)+$")
 _PLUMBING: Final = re.compile(
-    r"br|ret|load|store|getelementptr|bitcast|llvm\.amdgcn\.(?:mbcnt|work(?:item|group)\.id)\..*"
+    r"br|ret|load|store|getelementptr|bitcast|(?:insert|extract)value|"
+    r"llvm\.amdgcn\.(?:mbcnt|work(?:item|group)\.id)\..*"
 )
 _LOGICAL: Final = re.compile(r"S_(?:N?AND|X?N?OR)N?2?")
 _PSEUDO: Final = ("SI_", "STRICT_", "WQM", "SOFT_WQM", "V_SET_INACTIVE")
