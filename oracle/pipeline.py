@@ -229,7 +229,7 @@ class Pipeline:
             return replace(found, guilty=first, last_right=None) if is_selectors else found
         if in_callee := self._wrong_callee():
             return in_callee
-        earlier = self._source.stages(self._name) if self._source else self._logged_ir
+        earlier = self._ir_stages(like)
         stages = [
             stage for stage in (*earlier, *self._function.machine_stages) if _may_be_guilty(stage)
         ]
@@ -249,6 +249,16 @@ class Pipeline:
         shown = own if own.counterexample else shown
         judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)
         return Result(judgement, "ir", guilty=_as_its_pass(guilty), last_right=right)
+
+    def _ir_stages(self, like: Counterexample) -> Sequence[Stage]:
+        """They take a long run of llc, which a campaign spares itself if the last IR is right."""
+        if self._source is None:
+            return self._logged_ir
+        module, last = self._function.module, self._function.header
+        if self.ir_reference and module and last and not self._thorough:
+            if self.ir_reference.judge(IrFunction(module, last), like=like).verdict is Verdict.OK:
+                return ()
+        return self._source.stages(self._name)
 
     def _wrong_callee(self) -> Result | None:
         """Machine code calls final code, so a fault there shows from selection on."""

@@ -42,9 +42,11 @@ class Batch:
         self.run = Simulation(program, start).run(budget)
 
     def against(self, candidate: Program, *, with_paths: bool) -> Outcome:
+        """A campaign, which wants no paths, gives a slow wave its full time only alone."""
         reference, ended = self.run, self.run.ended
         other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
-        other.run(_budget(candidate, reference))
+        is_brief = self.program.is_ir and not with_paths
+        other.run((_brief_budget if is_brief else _budget)(candidate, reference))
         return self._compare(candidate, other, ended, with_paths)
 
     def _compare(
@@ -87,7 +89,7 @@ class Batch:
         `is_endless`, and is otherwise left out."""
         reference, ended = self.run, self.run.ended
         other = Simulation(candidate, self.start, waves=ended, quota=reference.quota())
-        other.run(max(_steps(candidate, reference, _SLACK), _BRIEF_RUN))
+        other.run(_brief_budget(candidate, reference))
         mismatch = first_mismatch(reference, other, ended) if is_endless else None
         if mismatch and mismatch.kind == "endless":
             return Outcome(reference, other, ended, witness.without_paths(mismatch, other))
@@ -140,7 +142,8 @@ class Batch:
         start = self._alone(row)
         alone = start.waves.everyone.data
         leeway = self._leeway(start, alone)._replace(unknown=unknown)
-        _, other, mismatch = self._rerun(Simulation, candidate, start, alone, leeway, True)
+        is_patient = with_paths or not self.program.is_ir
+        _, other, mismatch = self._rerun(Simulation, candidate, start, alone, leeway, is_patient)
         if not (mismatch and with_paths):
             return mismatch and witness.without_paths(mismatch, other)
         is_endless = mismatch.kind == "endless"
@@ -156,8 +159,12 @@ def _budget(candidate: Program, reference: Simulation, is_last_chance: bool = Fa
     """A loop that the reference lacks may be a waterfall, which goes round once for each lane."""
     has_more_loops = reference.program.is_ir or candidate.loops > reference.program.loops
     slack = _SLACK * (_SLACK if has_more_loops else 1)
-    usual = _steps(candidate, reference, slack)
+    usual = max(_steps(candidate, reference, slack), reference.program.is_ir * _LONG_RUN // _SLACK)
     return min(usual * slack // 2, max(4 * usual, _LONG_RUN)) if is_last_chance else usual
+
+
+def _brief_budget(candidate: Program, reference: Simulation) -> int:
+    return max(_steps(candidate, reference, _SLACK), _BRIEF_RUN)
 
 
 def _steps(candidate: Program, reference: Simulation, slack: int) -> int:

@@ -23,6 +23,7 @@ _INSTRUCTION: Final = re.compile(r"^- instruction: (?:\d+B\t)?(.*)", re.MULTILIN
 _BANNER: Final = re.compile(r"^# After (.*)", re.MULTILINE)
 _LOCATED: Final = re.compile(r"error: <stdin>:(\d+):\d+: (.*)\n(.*)")
 _ERROR: Final = re.compile(r"(?:LLVM ERROR|error): (?:<unknown>:0:0: )?(.*)|(Assertion .*)")
+_NO_REGISTERS: Final = re.compile(r"error: .*((?:no|ran out of) registers .*?) in function")
 _FATAL: Final = re.compile("LLVM ERROR: |Assertion |UNREACHABLE ")
 _IN_FUNCTION: Final = re.compile(r"in function '?([^\s':]+)")
 
@@ -55,7 +56,10 @@ def read_failure(run: Run) -> Failure:
         return Failure(
             Verdict.TIMEOUT, _within("LLVM does not finish", stage), function, None, stage
         )
-    if bad := _BAD_CODE.search(run.stderr):
+    if (bad := _BAD_CODE.search(run.stderr)) and (why := _NO_REGISTERS.search(run.stderr)):
+        # The allocator goes on after its error, and leaves code that the verifier rejects.
+        return Failure(Verdict.INVALID_INPUT, f"{REFUSED}{why[1]}", bad[2])
+    if bad:
         return _verifier_failure(bad, run.stderr)
     if located := _LOCATED.search(run.stderr):
         message = f"llc cannot read it: {located[2]}: {located[3].strip()}".rstrip(": ")

@@ -23,7 +23,9 @@ class Signature(NamedTuple):
     def target(self, base: Target) -> Target:
         """As in llc: the function's CPU wins over `-mcpu`, and `-mattr` over its features."""
         cpu = self.attributes.get("target-cpu") or base.cpu
-        features = ",".join(filter(None, (self.attributes.get("target-features"), base.features)))
+        own = self.attributes.get("target-features", "")
+        is_repeated = f",{own}".endswith(f",{base.features}")  # llc writes `-mattr` into the IR.
+        features = own if is_repeated else ",".join(filter(None, (own, base.features)))
         return _shared_target(cpu, features, base.triple)
 
 

@@ -102,7 +102,8 @@ def batch_settings(seed: int, batch_index: int, target: Target, release: int) ->
             [*["compute"] * 3, "function", *["pixel"] * 2 * target.gpu.has_graphics],
         )
     global_isel = rng.random() < 0.25 and not target.feature("real-true16")
-    if global_isel and target.generation >= 110 and release >= 22:  # It lacks much of true16.
+    has_true16 = target.generation >= 110 and release >= 22 and "true16" not in target.features
+    if global_isel and has_true16:  # It lacks much of that.
         target = replace(target, features=f"{target.features},-real-true16".lstrip(","))
     return IrSettings(
         replace(target, triple=triple),

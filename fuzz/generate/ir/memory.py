@@ -301,8 +301,9 @@ def _buffer_atomic(b: Builder) -> None:
 
 def _hold(b: Builder) -> None:
     """A long vector that is stored now and again at the end of its scope, so it stays live."""
-    type_ = VectorType(b.choices.pick((8, 16, 16, 32)), I32)
-    with b.uniformly(b.choices.chance(0.4)):
+    uniform = b.only_uniform or b.choices.chance(0.4)  # 32 would not fit the limit on SGPRs.
+    type_ = VectorType(b.choices.pick((8, 16, 16, 16 if uniform else 32)), I32)
+    with b.uniformly(uniform):
         vector = b.op("xor", b.input(type_), constant(type_, b.number(32)))
     b.observe(b.call(f"vector.reduce.xor.{mangled(type_)}", I32, vector))
     b.offer(vector)

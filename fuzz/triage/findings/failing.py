@@ -99,7 +99,8 @@ def failing_from_ir(
         return failing_cases(checked.for_llc(), builds, origin, shared=shared)
     if checked.case and all(each.reads_mir for each in builds if each):
         alone = compare_case(checked.case, llvm, baseline)
-        if LLVM in alone.wrong(shared=shared):
+        is_alike = alone.signature(LLVM) == comparison.signature(LLVM)._replace(guilty="")
+        if is_alike and LLVM in alone.wrong(shared=shared):
             return failing_cases(alone, builds, origin, shared=shared)
     assert comparison.alone
     cause, detail = describe(comparison, LLVM), comparison.llvm.detail

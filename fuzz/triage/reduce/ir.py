@@ -30,6 +30,8 @@ from pylower.ir.printer import print_function, print_module
 from pylower.mir.errors import MirError
 
 _TRIALS: Final = 1500
+_TRIALS_IN_FULL: Final = 60
+"""Once the failure has slipped into another. An endless run costs more, and gets fewer."""
 _WIDEST: Final = 16
 """The variants that share a run of llc."""
 _STEPS: Final = 1200
@@ -119,7 +121,9 @@ class _Search:
             places = range(1, len(self._trail) - 1)
             good = bisect_left(places, True, key=lambda n: not self._confirm(self._trail[n]))
             del self._trail[good + 1 :]
-            self._is_strict = True
+            example = self._best.comparison.llvm.counterexample
+            left = _TRIALS_IN_FULL // (4 if example and example.kind == "endless" else 1)
+            self._is_strict, self._trials = True, max(self._trials, _TRIALS - left)
 
     def result(self) -> IrReduction:
         """Without what ties the module to one release, if it then still fails."""
