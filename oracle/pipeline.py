@@ -256,7 +256,8 @@ class Pipeline:
             return self._logged_ir
         module, last = self._function.module, self._function.header
         if self.ir_reference and module and last and not self._thorough:
-            if self.ir_reference.judge(IrFunction(module, last), like=like).verdict is Verdict.OK:
+            selected = self.ir_reference.judge(IrFunction(module, last), like=like)
+            if selected.verdict is Verdict.OK:
                 return ()
         return self._source.stages(self._name)
 
