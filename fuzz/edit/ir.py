@@ -148,7 +148,7 @@ def _store_instead(line: int, value: Value, fn: Function) -> None:
         for place, store in enumerate(block.instructions):
             if store.line != line:
                 continue
-            store.operands[0], store.align = value, 1
+            store.operands[0], store.align = value, store.align or 1
             if isinstance(element := scalar(value.type), IntType) and element.bits % 8:
                 wider = shaped_like(value.type, IntType(-(-element.bits // 32) * 32))
                 name = f"stored{line}.{_locals(store)[0]}"
