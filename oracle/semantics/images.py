@@ -70,11 +70,18 @@ def read(
     *,
     is_whole: bool = False,
 ) -> list[Value]:
-    """A sample takes the `address` of its quad too: of all of it, or else of the active lanes."""
+    """A sample takes the `address` of its quad too: of all of it, or else of the active lanes.
+
+    `values` are the address and then the descriptors. Where those differ within a quad, a waterfall
+    loop splits it, and the derivatives are undefined (Vulkan's `quadDivergentImplicitLod`).
+    """
     place = [hashed(state.domain, name, values, 32)]
     if has_implicit_derivatives(name.partition(" ")[0]):
         own = hashed(state.domain, name, address, 32)
-        place += with_quad(state, own if is_whole else own.with_undefined(~state.active))
+        quad = with_quad(state, own if is_whole else own.with_undefined(~state.active))
+        descriptors = hashed(state.domain, name, values[len(address) :], 32)
+        pairs = zip(quad, with_quad(state, descriptors), strict=True)
+        place += [each.with_undefined(theirs.ne(descriptors)) for each, theirs in pairs]
     kind = f"{name} of {len(values)} words"
     return [state.uninterpreted(kind, [*place, state.constant(each)], 32) for each in chosen]
 
@@ -102,8 +109,8 @@ def _hashed(d: Decoder, f: Fields) -> Step:
     needs_quad = has_implicit_derivatives(f.opcode.operation)
     address = unknown.sources_of(d, f, _NOT_THE_PLACE | {"srsrc", "rsrc", "ssamp", "samp"})
     address = [each for each in address if each not in tied]
-    # It reads its quad whatever EXEC is. Before si-wqm only a waterfall loop may rely on that.
-    is_whole = d.meaning.after_wqm or in_waterfall(d.block)
+    # It reads its quad whatever EXEC is, but only si-wqm sees to what the other lanes hold.
+    is_whole = d.meaning.after_wqm and not in_waterfall(d.block)
 
     def run(state: State) -> None:
         values = [each.read(state) for each in sources]

@@ -101,6 +101,15 @@ define void @f(i32 %count, i32 %resource) {
     assert signature(llc22, text, RunOptions(Target("gfx90a"))) == ("ok", "", "")
 
 
+def test_a_quad_with_several_images_has_no_derivatives(llc22):
+    text = """
+define float @f(<8 x i32> %image, <4 x i32> inreg %sampler, float %s, float %t) {
+  %x = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %s, float %t, <8 x i32> %image, <4 x i32> %sampler, i1 0, i32 0, i32 0)
+  ret float %x
+}"""
+    assert signature(llc22, text, RunOptions(Target("gfx900"), opt_level=0)) == ("ok", "", "")
+
+
 def test_a_rounding_mode_that_is_left_for_the_caller_is_wrong(llc22):
     text = """
 define half @f(float %x) {
