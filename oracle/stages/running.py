@@ -82,7 +82,8 @@ class ProgramState(State):
         return self.active & ~dead.inverse_ballot()
 
     def drop_if_only_helpers_see(self, site: Site) -> None:
+        """With EXEC zero too: helpers may have led the wave here, and then been turned off."""
         if self.meaning.helpers_vary and not site.per_lane:
             on = self.exec
-            only_helpers = on.ne(0) & (on & self.get("live")).eq(0)
+            only_helpers = (on | self.helpers).ne(0) & (on & self.get("live")).eq(0)
             self.drop(only_helpers, "has an effect of the whole wave for helper lanes alone")

@@ -1,0 +1,35 @@
+"""What si-wqm may do otherwise than its input, since the helper lanes are its choice."""
+
+from oracle.judge import judge
+from pylower.mir.parser import parse_module
+from pylower.passes import run_passes
+
+HELPERS_ALONE_ENTER = """
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    successors: %bb.1, %bb.3
+    liveins: $vgpr0, $vgpr1
+    %0:vgpr_32 = COPY $vgpr0
+    %1:vgpr_32 = COPY $vgpr1
+    %2:vgpr_32 = WQM %0, implicit $exec
+    %3:sreg_64 = V_CMP_EQ_U32_e64 1, %2, implicit $exec
+    %4:sreg_64 = V_CMP_EQ_U32_e64 1, %1, implicit $exec
+    %5:sreg_64 = S_AND_SAVEEXEC_B64 %3, implicit-def $exec, implicit-def dead $scc, implicit $exec
+    S_CBRANCH_EXECZ %bb.3, implicit $exec
+  bb.1:
+    successors: %bb.2
+    SI_KILL_I1_TERMINATOR %4, 0, implicit-def $exec, implicit-def dead $scc, implicit $exec
+  bb.2:
+    successors: %bb.3
+    EXP_DONE 0, %2, %2, %2, %2, 0, 0, 15, implicit $exec
+  bb.3:
+    $exec = S_OR_B64 $exec, %5, implicit-def dead $scc
+    S_ENDPGM 0
+"""
+
+
+def test_a_done_export_is_not_due_where_only_helpers_led_the_wave():
+    (before,) = parse_module(HELPERS_ALONE_ENTER).functions
+    assert judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"]).verdict == "ok"
