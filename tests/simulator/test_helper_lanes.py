@@ -5,6 +5,10 @@ from pylower.mir.parser import parse_module
 from pylower.passes import run_passes
 
 HELPERS_ALONE_ENTER = """
+--- |
+  define amdgpu_ps void @f() { ret void }
+...
+---
 name: f
 tracksRegLiveness: true
 body: |
@@ -32,4 +36,5 @@ body: |
 
 def test_a_done_export_is_not_due_where_only_helpers_led_the_wave():
     (before,) = parse_module(HELPERS_ALONE_ENTER).functions
-    assert judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"]).verdict == "ok"
+    result = judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"])
+    assert result.verdict == "ok", result.detail
