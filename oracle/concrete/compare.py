@@ -36,6 +36,7 @@ class Mismatch(NamedTuple):
 
 def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -> Mismatch | None:
     """The candidate was run on `waves`, or on more."""
+    waves = waves & ~candidate.led_by_helpers
     endless = candidate.dropped.get(OUT_OF_STEPS, waves & False) & waves
     waves = waves & (candidate.ended | endless)
     complete = waves & candidate.ended

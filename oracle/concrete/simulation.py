@@ -85,6 +85,9 @@ class Simulation(ProgramState):
         self.observations: list[Observation] = []
         nobody = np.zeros((len(batch), 1), bool)
         self.endings = dict.fromkeys(Ending, nobody)
+        self.led_by_helpers: Array = nobody.copy()
+        """A candidate's waves that have helpers, and an effect of the whole wave with no lane on.
+        A reference drops such waves."""
         self.hashed: set[str] = set()
         """The operations whose results or effects it has only hashed."""
         self.dropped: dict[str, Array] = {}
@@ -280,5 +283,8 @@ class Simulation(ProgramState):
         if isinstance(site.key, str) and site.channel in ("memory", "asm") and not lanes.is_zero:
             self.hashed.add(site.key)
         self.drop_if_only_helpers_see(site)
+        if self._quota is not None and not site.per_lane:
+            has_helpers = (self._quota != _NO_LIMIT).any(axis=1, keepdims=True)
+            self.led_by_helpers |= has_helpers & (self.running & self.exec.frozen.eq(0)).data
         if self.leeway is None or site.key not in self.leeway.unknown:
             self.observations.append(Observation(site, lanes.data, values, self.time))

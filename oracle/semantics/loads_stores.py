@@ -101,20 +101,24 @@ def decode(d: Decoder, f: Fields) -> Step:
 
 
 @lru_cache(maxsize=1024)
+def _names_space(memory_operands: str, *numbers: int) -> bool:
+    """llc prints the address space at the end. A test may give it only in the pointer's type."""
+    return any(f"addrspace{gap}{n})" in memory_operands for n in numbers for gap in " (")
+
+
 def described(memory_operands: str) -> Access:
     """The space is that of the operand, where it tells scratch from the rest."""
     flags = re.sub(r"\b(from|into|on) .*", "", memory_operands)
     scope = re.search(r'syncscope\("([^"]*)"\)', flags)
     ordering = _ORDERINGS.search(flags)
-    is_private = re.search(
-        r"addrspace 5\)|(from|into) (%(fixed-)?stack\.|stack\b)", memory_operands
-    )
+    is_on_stack = re.search(r"(from|into) (%(fixed-)?stack\.|stack\b)", memory_operands)
+    is_private = is_on_stack or _names_space(memory_operands, 5)
     return Access(
         Space.PRIVATE if is_private else Space.GLOBAL,
         ordering=ordering[0] if ordering else "",
         scope=scope[1] if scope else "",
         volatile="volatile" in flags,
-        invariant="invariant" in flags or bool(re.search(r"addrspace [46]\)", memory_operands)),
+        invariant="invariant" in flags or _names_space(memory_operands, 4, 6),
         aliasing=" ".join(_ALIASING.findall(memory_operands)),
     )
 
@@ -125,7 +129,7 @@ def _access(d: Decoder, f: Fields) -> Access:
     space = _SPACES.get(encoding, Space.GLOBAL)
     if encoding is Encoding.DS and f.immediate("gds"):
         space = Space.REGION
-    elif encoding is Encoding.FLAT and d.target.generation < 90 and "addrspace 1)" in instr.memory:
+    elif encoding is Encoding.FLAT and d.target.generation < 90 and _names_space(instr.memory, 1):
         space = Space.GLOBAL
     elif encoding is Encoding.MUBUF:
         is_stack = f["srsrc"] == Reg(d.symbols.scratch_descriptor) and not instr.memory
@@ -190,7 +194,7 @@ def _buffer_address(d: Decoder, f: Fields, space: Space) -> Address:
     if space is Space.PRIVATE:  # The scalar offset counts the bytes of all lanes.
         own, shift = _sum(vector, f.immediate("offset"), 32), d.size.bit_length() - 1
         return lambda state: own(state) + (scalar.read(state) >> shift)
-    if (d.target.generation < 90 and "addrspace 1)" in f.instr.memory) or "ADDR64" in form:
+    if (d.target.generation < 90 and _names_space(f.instr.memory, 1)) or "ADDR64" in form:
         pointer = [d.operand(f["vaddr"], 64)] if "ADDR64" in form else vector
         return _sum([d.operand(f["srsrc"], 64), scalar, *pointer], f.immediate("offset"), 64)
     descriptor, within = d.words(f["srsrc"]), _sum([scalar, *vector], f.immediate("offset"), 32)

@@ -150,6 +150,10 @@ def name_of_assembly(text: str) -> str:
     return f"asm {text}"
 
 
+def writes_mode(assembly: str) -> bool:
+    return bool(re.search("s_setreg|s_round_mode|s_denorm_mode", assembly))
+
+
 @instruction("INLINEASM")
 def inline_asm(d: Decoder, f: Fields) -> Step:
     """Its results are a function of its inputs. It is an effect if it says that it has some."""
@@ -161,7 +165,9 @@ def inline_asm(d: Decoder, f: Fields) -> Step:
         raise UnsupportedError("no meaning for INLINEASM that writes the stack pointer")
     inputs = [reg for reg in instr.uses() if not reg.is_implicit]
     sources = [each.read for reg in inputs for each in d.words(reg)]
-    results = [each for reg in instr.defs() if reg.name != "$scc" for each in d.words(reg)]
+    # In a strictfp function LLVM says of any assembly that it may write MODE.
+    kept = ("$scc",) if writes_mode(name) else ("$scc", "$mode")
+    results = [each for reg in instr.defs() if reg.name not in kept for each in d.words(reg)]
     if isinstance(flags, int):
         has_effects = bool(flags & _ASM_EFFECTS)
     else:

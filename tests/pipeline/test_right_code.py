@@ -9,6 +9,18 @@ from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 CASES = {
+    "alloca-for-assembly": """
+define void @f() {
+  %slot = alloca [40 x i8], addrspace(5)
+  call void asm sideeffect "; use $0", "v"(ptr addrspace(5) %slot)
+  ret void
+}""",
+    "assembly-in-strictfp": """
+define float @f(float %x, float %y) strictfp {
+  call void asm sideeffect "; nothing", ""() strictfp
+  %sum = call float @llvm.experimental.constrained.fadd.f32(float %x, float %y, metadata !"round.dynamic", metadata !"fpexcept.ignore") strictfp
+  ret float %sum
+}""",
     "waterfall-loop": """
 define float @f(<4 x i32> %buffer, i32 %at) {
   %x = call float @llvm.amdgcn.struct.buffer.load.format.f32(<4 x i32> %buffer, i32 %at, i32 0, i32 0, i32 0)

@@ -5,7 +5,8 @@ from typing import Final
 from oracle.semantics import unknown
 from oracle.semantics.ir import accesses, opaque
 from oracle.semantics.ir.operation import Operation, instruction, on_bits
-from oracle.semantics.ir.scalars import Leaves, either, registers_of, settled
+from oracle.semantics.ir.pointers import registers_of
+from oracle.semantics.ir.scalars import Leaves, either, settled
 from oracle.semantics.loads_stores import buffer_address
 from oracle.semantics.memory import Access, Space
 from oracle.semantics.state import State

@@ -5,7 +5,8 @@ from typing import Final
 from oracle.semantics import messages, pixel
 from oracle.semantics.ir.cross_lane import uniform
 from oracle.semantics.ir.operation import Operation, instruction
-from oracle.semantics.ir.scalars import Leaves, Scalar, either, registers_of, settled
+from oracle.semantics.ir.pointers import registers_of
+from oracle.semantics.ir.scalars import Leaves, Scalar, either, settled
 from oracle.semantics.registers import word
 from oracle.semantics.state import Ending, Site, State
 from oracle.semantics.value import concat

@@ -12,7 +12,8 @@ from oracle.semantics import images, matrix, unknown
 from oracle.semantics.ir import cross_lane
 from oracle.semantics.ir.effects import once_for_the_wave
 from oracle.semantics.ir.operation import Operation, instruction
-from oracle.semantics.ir.scalars import Leaves, Scalar, bits_of, registers_of, unsettled
+from oracle.semantics.ir.pointers import registers_of
+from oracle.semantics.ir.scalars import Leaves, Scalar, bits_of, unsettled
 from oracle.semantics.memory import in_acting_lanes
 from oracle.semantics.state import Site, State
 from oracle.semantics.value import Value
@@ -141,6 +142,8 @@ def inline_assembly(op: Operation, state: State, *operands: Leaves) -> Leaves:
     is_narrow = any(leaf.width == 1 for leaf in op.result) or len(outputs) > 1
     if is_narrow or not all(map(_CONSTRAINT.fullmatch, constraints)):
         raise op.unsupported(f"with the constraints {assembly.constraints}")
+    if unknown.writes_mode(assembly.text):
+        raise op.unsupported("that writes MODE")
     name, values = unknown.name_of_assembly(f"&{assembly.text}"), []
     for constraint, leaves in zip(constraints[len(outputs) :], operands, strict=True):
         is_scalar = "s" in (outputs[0] if constraint.isdecimal() else constraint)

@@ -8,7 +8,7 @@ from typing import Final
 
 from oracle.semantics.ir.integers import PREDICATES
 from oracle.semantics.ir.operation import Operation, on_bits, on_scalars
-from oracle.semantics.ir.scalars import Scalar, either, settled
+from oracle.semantics.ir.scalars import Leaves, Scalar, either, settled, words_of
 from oracle.semantics.operands import PRIVATE_APERTURE, SHARED_APERTURE
 from oracle.semantics.state import State
 from oracle.semantics.value import Value, concat
@@ -53,6 +53,14 @@ def as_bits(state: State, pointer: Scalar) -> Value:
     if pointer.bounds is None:
         return bits
     return bits.with_undefined(_is_alloca(pointer.bounds[0]).select(bits.constant(0xFFFF_FFFF), 0))
+
+
+def registers_of(state: State, leaves: Leaves) -> list[Value]:
+    """The words that hold an operand of a machine instruction."""
+    words = words_of([as_bits(state, leaf) for leaf in leaves])
+    return [
+        w if w.width == 32 else concat(w, state.junk("high", 32 - w.width, True)) for w in words
+    ]
 
 
 def from_bits(op: Operation, bits: Value, space: int) -> Scalar | None:

@@ -98,11 +98,3 @@ def words_of(pieces: Sequence[Value]) -> list[Value]:
                 words.append(concat(*word))
                 word = []
     return [*words, concat(*word)] if word else words
-
-
-def registers_of(state: State, leaves: Leaves) -> list[Value]:
-    """The words that hold an operand of a machine instruction."""
-    words = words_of([settled(state, leaf) for leaf in leaves])
-    return [
-        w if w.width == 32 else concat(w, state.junk("high", 32 - w.width, True)) for w in words
-    ]
