@@ -11,6 +11,7 @@ from oracle.semantics.memory import Access, Space
 from oracle.semantics.operands import Operand, Part
 from oracle.semantics.state import State, Step, UnsupportedError, in_order, nothing
 from oracle.semantics.value import Value, concat, hashed
+from pylower.ir.types import PointerType
 from pylower.isa.opcodes import Encoding
 from pylower.mir.model import Reg
 
@@ -123,13 +124,27 @@ def described(memory_operands: str) -> Access:
     )
 
 
+def _as_llc_prints(d: Decoder, memory_operands: str) -> str:
+    """A test may leave the address space to the IR value that it names."""
+    named = "addrspace" not in memory_operands and re.search(r"%ir\.([-\w.$]+)", memory_operands)
+    header = d.fn.ir.functions.get(d.fn.ir_name or d.fn.name) if named and d.fn.ir else None
+    if not (named and header):
+        return memory_operands
+    types = {each.name: each.type for each in header.parameters}
+    types |= {each.result: each.type for each in header.instructions()}
+    found = types.get(named[1])
+    space = found.address_space if isinstance(found, PointerType) else 0
+    return f"{memory_operands[:-1]}, addrspace {space})" if space else memory_operands
+
+
 def _access(d: Decoder, f: Fields) -> Access:
     instr, encoding = f.instr, f.opcode.encoding
-    stated = described(instr.memory)
+    memory = _as_llc_prints(d, instr.memory)
+    stated, is_global = described(memory), _names_space(memory, 1)
     space = _SPACES.get(encoding, Space.GLOBAL)
     if encoding is Encoding.DS and f.immediate("gds"):
         space = Space.REGION
-    elif encoding is Encoding.FLAT and d.target.generation < 90 and _names_space(instr.memory, 1):
+    elif encoding is Encoding.FLAT and d.target.generation < 90 and is_global:
         space = Space.GLOBAL
     elif encoding is Encoding.MUBUF:
         is_stack = f["srsrc"] == Reg(d.symbols.scratch_descriptor) and not instr.memory
@@ -194,7 +209,9 @@ def _buffer_address(d: Decoder, f: Fields, space: Space) -> Address:
     if space is Space.PRIVATE:  # The scalar offset counts the bytes of all lanes.
         own, shift = _sum(vector, f.immediate("offset"), 32), d.size.bit_length() - 1
         return lambda state: own(state) + (scalar.read(state) >> shift)
-    if (d.target.generation < 90 and _names_space(f.instr.memory, 1)) or "ADDR64" in form:
+    if (
+        d.target.generation < 90 and _names_space(_as_llc_prints(d, f.instr.memory), 1)
+    ) or "ADDR64" in form:
         pointer = [d.operand(f["vaddr"], 64)] if "ADDR64" in form else vector
         return _sum([d.operand(f["srsrc"], 64), scalar, *pointer], f.immediate("offset"), 64)
     descriptor, within = d.words(f["srsrc"]), _sum([scalar, *vector], f.immediate("offset"), 32)

@@ -313,6 +313,7 @@ class _Loader:
         ]
         if instr.callee_name in self._bodies and not known:
             raise op.unsupported("with another type than its own")
+        mistyped = [self._symbols.address(n) for n in names if n in self._bodies and n not in known]
         outside = (
             None if known == [instr.callee_name] else passing.OutsideCall(op, self._convention)
         )
@@ -327,6 +328,8 @@ class _Loader:
                 state.active,
             )
             op.undefined_if(state, target.poison, "calls poison")
+            for address in mistyped:
+                op.undefined_if(state, target.bits.frozen.eq(address), "calls another type")
             for slot, value in zip(slots, arguments, strict=True):
                 slot.write(state, value, rest)
             for name in known:
