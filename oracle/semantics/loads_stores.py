@@ -318,11 +318,8 @@ def _atomic(
     awaits_waterfall = d.meaning.illegal_copies and not d.meaning.is_candidate
 
     def run(state: State) -> None:
-        for value in (each.read(state) for each in scalars if awaits_waterfall):
-            differs = value.frozen.ne(state.first_lane(value).frozen) & state.active
-            state.drop(
-                state.any_lane(differs), "has an atomic whose lanes a waterfall will reorder"
-            )
+        if awaits_waterfall:
+            memory.drop_if_reordered(state, [each.read(state) for each in scalars])
         values = [operand.read(state) for operand in operands]
         old = memory.atomic(state, access, address(state), update.name, values, update.function)
         if result:

@@ -108,6 +108,13 @@ def store(state: State, access: Access, address: Value, words: Sequence[Value]) 
     _write(state, access, address, words, lanes)
 
 
+def drop_if_reordered(state: State, scalars: Sequence[Value]) -> None:
+    """For an atomic's operands that must end up in SGPRs."""
+    for value in scalars:
+        differs = value.frozen.ne(state.first_lane(value).frozen) & state.active
+        state.drop(state.any_lane(differs), "has an atomic whose lanes a waterfall will reorder")
+
+
 def atomic(
     state: State,
     access: Access,

@@ -31,6 +31,13 @@ define i32 @f(<4 x i32> %buffer, i32 %x, i32 %offset) {
   %old = call i32 @llvm.amdgcn.raw.buffer.atomic.swap.i32(i32 %x, <4 x i32> %buffer, i32 0, i32 %offset, i32 0)
   ret i32 %old
 }""",
+    "waterfall-atomic-on-one-address": """
+define i32 @f(<4 x i32> inreg %buffer, i32 %x, i32 %lane) {
+  %one = and i32 %lane, 4
+  %other = xor i32 %one, 4
+  %old = call i32 @llvm.amdgcn.raw.buffer.atomic.swap.i32(i32 %x, <4 x i32> %buffer, i32 %one, i32 %other, i32 0)
+  ret i32 %old
+}""",
     "waterfall-sample": """
 define float @f(<8 x i32> %image, <4 x i32> inreg %sampler, float %s) {
   %x = call float @llvm.amdgcn.image.sample.1d.f32.f32(i32 1, float %s, <8 x i32> %image, <4 x i32> %sampler, i1 0, i32 0, i32 0)

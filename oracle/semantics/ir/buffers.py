@@ -8,7 +8,7 @@ from oracle.semantics.ir.operation import Operation, instruction, on_bits
 from oracle.semantics.ir.pointers import registers_of
 from oracle.semantics.ir.scalars import Leaves, either, settled
 from oracle.semantics.loads_stores import buffer_address
-from oracle.semantics.memory import Access, Space
+from oracle.semantics.memory import Access, Space, drop_if_reordered
 from oracle.semantics.state import State
 from oracle.semantics.value import Value, concat
 
@@ -70,6 +70,8 @@ def atomic(op: Operation, state: State, *operands: Leaves) -> Leaves:
     name = op.name.partition(".atomic.")[2]
     count = 2 if name == "cmpswap" else 1
     address, access = _address(op, state, *operands[count:]), _access(op, protected=True)
+    descriptor, offset = operands[count], operands[-2]
+    drop_if_reordered(state, [*registers_of(state, descriptor), offset[0].bits])
     return accesses.update(op, state, access, address, _UPDATES.get(name, name), operands[:count])
 
 
