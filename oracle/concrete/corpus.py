@@ -42,4 +42,6 @@ def distilled(outcomes: Sequence[Outcome]) -> Corpus:
                 others.append(waves[row])
     shown = [each.counterexample.data for each in outcomes if each.counterexample]
     spread = others[:: len(others) // _MOST_OTHERS + 1]
-    return Corpus([*shown, *chosen, *spread], is_complete=bool(outcomes) and not shown)
+    return Corpus(
+        [*filter(None, shown), *chosen, *spread], is_complete=bool(outcomes) and not shown
+    )

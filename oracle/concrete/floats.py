@@ -79,7 +79,8 @@ def _sum_to_odd(x: Array, y: Array) -> Array:
     """An inexact sum has its last bit set, so that rounding it again is as rounding once."""
     total, lost = _sum(x, y)
     bits, is_inexact = total.view(np.int64), np.abs(lost) > 0
-    return (bits - (is_inexact & (np.signbit(lost) != np.signbit(total))) | is_inexact).view(float)
+    odd: Array = bits - (is_inexact & (np.signbit(lost) != np.signbit(total))) | is_inexact
+    return odd.view(float)
 
 
 def _product(x: Array, y: Array) -> tuple[Array, Array]:

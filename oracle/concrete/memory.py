@@ -68,7 +68,7 @@ class Contents:
             for address, word in wave.memory.items()
         }
         keys, words = [np.fromiter(spelt, np.uint64)], [np.fromiter(spelt.values(), np.uint32)]
-        rows = np.arange(len(waves), dtype=np.uint64) << ADDRESS_BITS
+        rows: Array = np.arange(len(waves), dtype=np.uint64) << ADDRESS_BITS
         for address, rule in entry.memory.items():
             keys.append(rows | address)
             words.append(np.resize(waves.value(rule).data, len(waves)))
