@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,15 +26,23 @@ from oracle.symbolic import guide_for
 from oracle.verdict import Counterexample, Judgement, Verdict
 from pylower.ir import model as ir
 from pylower.ir.errors import UnresolvedError
+from pylower.isa.opcodes import opcode
 from pylower.mir.frame import FieldError
-from pylower.mir.model import Function, OperandError, Reg
+from pylower.mir.model import Function, Opaque, OperandError, Reg
 
+_PLAIN_SYMBOL = re.compile(r"[@&]([A-Za-z_][\w.]*)")
 _UNREADABLE = (UnsupportedError, UnresolvedError, OperandError, FieldError)
 
 
 class IrFunction(NamedTuple):
     module: ir.Module
     fn: ir.Function
+
+
+def _callees(fn: Function) -> Iterator[str]:
+    calls = (instr for instr in fn.instrs() if opcode(instr.opcode).is_call)
+    texts = (op.text for instr in calls for op in instr.operands if isinstance(op, Opaque))
+    return (found[1] for found in map(_PLAIN_SYMBOL.fullmatch, texts) if found)
 
 
 class IrReference:
@@ -64,6 +73,10 @@ class IrReference:
         convention = convention_of(*self._source, self._first, self._selected)
         if convention.doubt:
             raise UnsupportedError(convention.doubt)
+        module = self._source.module
+        for name in _callees(self._first):
+            if name.startswith("llvm.") or not (name in module.functions or name in module.globals):
+                raise UnsupportedError(f"LLVM leaves some of its work to a call of {name}")
         return convention
 
     @cached_property

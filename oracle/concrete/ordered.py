@@ -32,7 +32,7 @@ class Difference(NamedTuple):
 
 def difference(reference: Simulation, candidate: Simulation, waves: Array) -> Difference | None:
     logs = reference.memory.log, candidate.memory.log
-    stores = [[r for r in log if r.access.volatile and r.value is not None] for log in logs]
+    stores = [[r for r in log if _is_volatile_store(r)] for log in logs]
     for chosen, unit in (
         portions([*stores[0], *stores[1]], waves, reference.size) if stores[0] else ()
     ):
@@ -41,6 +41,11 @@ def difference(reference: Simulation, candidate: Simulation, waves: Array) -> Di
             return found
     atomics = [[r for r in log if r.access.ordering in _ORDERINGS] for log in logs]
     return _weakened(atomics, waves, reference.size) if atomics[0] else None
+
+
+def _is_volatile_store(record: Record) -> bool:
+    """amdgpu-atomic-optimizer makes one of many atomics, though they are volatile."""
+    return record.access.volatile and record.value is not None and not record.access.ordering
 
 
 def _seen(records: Sequence[Record], rows: Table, row: int, unit: int) -> Observation:

@@ -21,6 +21,35 @@ define float @f(float %x, float %y) strictfp {
   %sum = call float @llvm.experimental.constrained.fadd.f32(float %x, float %y, metadata !"round.dynamic", metadata !"fpexcept.ignore") strictfp
   ret float %sum
 }""",
+    "volatile-atomic": """
+define amdgpu_kernel void @f(ptr addrspace(1) %p) {
+  %old = atomicrmw volatile add ptr addrspace(1) %p, i32 5 syncscope("agent") seq_cst
+  ret void
+}""",
+    "removed-intrinsic": """
+declare i32 @llvm.amdgcn.global.atomic.csub.p1(ptr addrspace(1), i32)
+define i32 @f(ptr addrspace(1) %p, i32 %x) {
+  %old = call i32 @llvm.amdgcn.global.atomic.csub.p1(ptr addrspace(1) %p, i32 %x)
+  ret i32 %old
+}""",
+    "select-of-allocas": """
+define i32 @f(i32 %x, i32 %y) {
+entry:
+  %slots = alloca [2 x i32], addrspace(5)
+  %second = getelementptr i32, ptr addrspace(5) %slots, i32 1
+  %odd = trunc i32 %x to i1
+  br i1 %odd, label %then, label %exit
+then:
+  store i32 %x, ptr addrspace(5) %slots
+  store i32 %y, ptr addrspace(5) %second
+  %first = load i32, ptr addrspace(5) %slots
+  %less = icmp ult i32 %first, %y
+  %at = select i1 %less, ptr addrspace(5) %slots, ptr addrspace(5) %second
+  %least = load i32, ptr addrspace(5) %at
+  ret i32 %least
+exit:
+  ret i32 0
+}""",
     "waterfall-loop": """
 define float @f(<4 x i32> %buffer, i32 %at) {
   %x = call float @llvm.amdgcn.struct.buffer.load.format.f32(<4 x i32> %buffer, i32 %at, i32 0, i32 0, i32 0)

@@ -31,9 +31,11 @@ def select(op: Operation, state: State, conditions: Leaves, yes: Leaves, no: Lea
     results = []
     for number, (leaf, a, b) in enumerate(zip(op.result, yes, no, strict=True)):
         condition = conditions[number % len(conditions)]
-        if isinstance(leaf.type, PointerType) and (a.bounds or b.bounds):
-            a, b = a._replace(bounds=bounds_of(a)), b._replace(bounds=bounds_of(b))
         result = choose(condition.bits, a, b).poisoned(condition.poison)
+        if isinstance(leaf.type, PointerType) and (a.bounds or b.bounds):
+            # An undefined condition spoils the bits in its own lanes, and no others.
+            start, end = map(condition.bits.frozen.select, bounds_of(a), bounds_of(b))
+            result = result._replace(bounds=(start, end))
         is_float = isinstance(leaf.type, FloatType) and leaf.type == op.result[0].type
         results.append(with_flags(op, state, result, [a, b]) if is_float else result)
     return results
