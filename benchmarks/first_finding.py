@@ -15,7 +15,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,6 +24,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.process import cpu_seconds
 from fuzz.campaign.sources import mir_cases
 from fuzz.compare import LLVM, Comparison, compare
 from fuzz.compare.case import TestCase, read_cases
@@ -72,10 +72,6 @@ def known_bug(entry: dict[str, Any], llvms: Mapping[int, Llvm]) -> Bug:
         raise SystemExit(f"{path.name} is {comparison.llvm.verdict} on LLVM {bad}")
     cause = describe(comparison, LLVM).minimal()
     return Bug(path.stem, bad, fixed, signature_of(comparison.llvm), cause)
-
-
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
 
 
 def hunt(

@@ -65,12 +65,15 @@ class _Plan(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _plans(settings: IrSettings) -> st.SearchStrategy[_Plan]:
+    # GlobalISel's old choice of banks gets much divergent flow wrong, which would hide the rest.
+    flat = 12 * (settings.global_isel and not settings.new_register_banks)
+
     @st.composite
     def plans(draw: st.DrawFn) -> _Plan:
         kind = draw(st.sampled_from(settings.kinds))
         features = pick_features(Choices(draw(SEEDS)), Case("", settings, kind))
         shapes = [shape for name in _SHAPES if name in {"", *features} for shape in _SHAPES[name]]
-        widths = draw(st.sampled_from(_WIDTHS))
+        widths = draw(st.sampled_from(_WIDTHS + ((),) * flat))
         grammar = Grammar(tuple(shapes), widths, fewest=min(1, len(widths)))
         return _Plan(kind, features, draw(trees(grammar)))
 
@@ -112,7 +115,7 @@ def batch_settings(seed: int, batch_index: int, target: Target, release: int) ->
         global_isel=global_isel,
         kinds=tuple(kinds),
         disabled=frozenset(name for name in FEATURES if rng.random() < 0.1),
-        new_register_banks=release == NEWEST_RELEASE and rng.random() < 0.4,
+        new_register_banks=release == NEWEST_RELEASE and rng.random() < 0.6,
     )
 
 
