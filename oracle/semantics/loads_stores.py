@@ -209,9 +209,8 @@ def _buffer_address(d: Decoder, f: Fields, space: Space) -> Address:
     if space is Space.PRIVATE:  # The scalar offset counts the bytes of all lanes.
         own, shift = _sum(vector, f.immediate("offset"), 32), d.size.bit_length() - 1
         return lambda state: own(state) + (scalar.read(state) >> shift)
-    if (
-        d.target.generation < 90 and _names_space(_as_llc_prints(d, f.instr.memory), 1)
-    ) or "ADDR64" in form:
+    serves_global = d.target.generation < 90 or d.target.feature("flat-for-global") is False
+    if (serves_global and _names_space(_as_llc_prints(d, f.instr.memory), 1)) or "ADDR64" in form:
         pointer = [d.operand(f["vaddr"], 64)] if "ADDR64" in form else vector
         return _sum([d.operand(f["srsrc"], 64), scalar, *pointer], f.immediate("offset"), 64)
     descriptor, within = d.words(f["srsrc"]), _sum([scalar, *vector], f.immediate("offset"), 32)

@@ -22,6 +22,7 @@ _MADE_BY_WQM: Final = frozenset(
 _ALLOCATORS: Final = frozenset(
     "si-lower-sgpr-spills si-pre-allocate-wwm-regs regallocfast virtregrewriter".split()
 )
+_FRAME_LOWERING: Final = frozenset({"prologepilog", "prolog-epilog"})
 _RETURNS: Final = frozenset({"SI_RETURN", "SI_RETURN_TO_EPILOG", "S_SETPC_B64_return"})
 
 
@@ -53,8 +54,10 @@ def of_candidate(fn: Function, reference: Meaning, passes: Sequence[str] = ()) -
 def _preserved(fn: Function, reference: Meaning, passes: Sequence[str]) -> Preserved:
     """si-lower-sgpr-spills saves SGPRs. Frame lowering saves the rest, and the inactive lanes of
     the registers that whole-wave values have been given."""
-    if not _saves_registers(fn):
-        return Preserved.INACTIVE_LANES if _ALLOCATORS.isdisjoint(passes) else Preserved(0)
+    # `isCalleeSavedInfoValid` can be true before frame lowering, so the passes count first.
+    allocates = not _ALLOCATORS.isdisjoint(passes)
+    if (allocates and _FRAME_LOWERING.isdisjoint(passes)) or not _saves_registers(fn):
+        return Preserved(0) if allocates else Preserved.INACTIVE_LANES
     if not passes or "si-lower-sgpr-spills" in passes or Preserved.SGPRS in reference.preserved:
         return ~Preserved(0)
     return ~Preserved.SGPRS

@@ -158,6 +158,16 @@ define float @f(<8 x i32> %image, <4 x i32> inreg %sampler, float %s, float %t) 
     assert signature(llc22, text, RunOptions(Target("gfx900"), opt_level=0)) == ("ok", "", "")
 
 
+def test_buffer_instructions_may_serve_global_memory_on_any_gpu(llc22):
+    text = """
+define amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %x) {
+  store volatile i32 %x, ptr addrspace(1) %p
+  ret void
+}"""
+    target = Target("gfx1030", features="-flat-for-global", triple="amdgcn--")
+    assert signature(llc22, text, RunOptions(target)) == ("ok", "", "")
+
+
 def test_a_rounding_mode_that_is_left_for_the_caller_is_wrong(llc22):
     text = """
 define half @f(float %x) {
