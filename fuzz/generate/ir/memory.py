@@ -76,11 +76,11 @@ def declare_arrays(b: Builder) -> None:
             element, length = b.some_type(_is_element), b.choices.pick((4, 2, 8, 4, 16))
             size = _bytes(element) * length
             pointer = _allocate(b, space, ArrayType(length, element), size)
-            b.arrays.append(Array(pointer, element, length))
             if b.choices.chance(0.25) and _has_intrinsics(b):
                 _fill(b, pointer, size)
             else:
                 b.store(b.exact(b.leaf(VectorType(length, element))), pointer, min(size, 8))
+            b.arrays.append(Array(pointer, element, length))  # Only now may it be read.
 
 
 def _has_intrinsics(b: Builder) -> bool:
