@@ -127,6 +127,7 @@ class FindingStore:
 
     def _unreduced(self, failing: FailingCase) -> Finding:
         cause = failing.cause.outline()
+        cause = cause._replace(traits=frozenset()) if _is_wide(failing) else cause
         file = _case_file(cause, failing)
         fresh = Finding(cause, file, failing.length, failing.detail, failing.version, False)
         fresh.from_ir, fresh.baseline = failing.origin.source is not None, failing.baseline
