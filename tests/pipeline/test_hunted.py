@@ -1,11 +1,16 @@
 """Reduced programs on which a campaign once raised a false alarm, or could not judge."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from fuzz.compare import Builds
+from fuzz.compare.pipeline import compare_pipelines
 from fuzz.triage.bisect import try_ir_on
+from fuzz.triage.findings.failing import Origin, failing_from_ir
 from oracle.llvm import open_llvm
+from pylower.mir.runline import read_run_lines
 
 RIGHT = sorted(Path(__file__).with_name("right").glob("*.ll"))
 
@@ -14,3 +19,37 @@ RIGHT = sorted(Path(__file__).with_name("right").glob("*.ll"))
 def test_llc_compiles_it_rightly(path, llc22):
     with open_llvm(llc22) as llvm:
         assert try_ir_on(path.read_text(), llvm) == "ok"
+
+
+def test_running_out_of_registers_is_no_failure_of_the_verifier(llc22):
+    text = """; RUN: llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx908 -O0 %s
+define amdgpu_kernel void @f(ptr addrspace(1) %p, <32 x i32> %v) "amdgpu-num-sgpr"="48" {
+  %w = xor <32 x i32> %v, splat (i32 4097)
+  br label %next
+next:
+  store <32 x i32> %w, ptr addrspace(1) %p
+  ret void
+}"""
+    with open_llvm(llc22) as llvm:
+        (checked,) = compare_pipelines(text, read_run_lines(text)[0], Builds(llvm))
+    judgement = checked.comparison.llvm
+    assert (judgement.verdict, "registers" in judgement.detail) == ("invalid-input", True)
+
+
+def test_wrong_code_is_not_filed_as_the_crash_of_a_pass_that_cannot_run_alone(llc22):
+    """GlobalISel gives up on it, and `-run-pass=amdgpu-isel` crashes on any input."""
+    text = """; RUN: llc -mtriple=amdgcn-amd-amdpal -mcpu=gfx1150 -mattr=-real-true16 %s
+define amdgpu_cs void @f(ptr addrspace(1) %p, ptr addrspace(4) inreg %in) {
+  %x = load i16, ptr addrspace(4) %in
+  %zeros = call i16 @llvm.ctlz.i16(i16 %x, i1 false)
+  %some = icmp ne i16 %x, 0
+  %r = select i1 %some, i16 %zeros, i16 -1
+  store i16 %r, ptr addrspace(1) %p
+  ret void
+}"""
+    selector = "-global-isel", "-global-isel-abort=0", "-new-reg-bank-select"
+    options = replace(read_run_lines(text)[0], extra=selector)
+    with open_llvm(llc22) as llvm:
+        (checked,) = compare_pipelines(text, options, Builds(llvm), thorough=False)
+        (failing,) = failing_from_ir(checked, Builds(llvm), Origin(source=text))
+    assert (failing.cause.passes, failing.cause.verdict) == (("amdgpu-isel",), "miscompile")
