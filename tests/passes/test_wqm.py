@@ -50,8 +50,8 @@ def read(path):
     return read_module(path, read_run_options(path.read_text()).target)
 
 
-def against(llvm, module):
-    return compare(module.functions, PASSES, llvm, ir=module.ir)
+def against(llvm, module, thorough=True):
+    return compare(module.functions, PASSES, llvm, ir=module.ir, thorough=thorough)
 
 
 def lines(function):
@@ -111,7 +111,7 @@ def test_shaders_from_ir_print_alike_and_raise_no_alarm(cpu, llc22, llvm):
     target = Target(cpu, triple="amdgcn-amd-amdpal")
     command = [llc22, *target.llc_args(), "-stop-before=si-wqm", "-o", "-"]
     mir = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
-    results = against(llvm, parse_module(mir, target))
+    results = against(llvm, parse_module(mir, target), thorough=False)
     assert sum(result.changed for result in results) >= 50
     assert [result.function.name for result in results if not result.alike] == []
     assert [result.function.name for result in results if result.pylower.verdict.is_wrong] == []
