@@ -5,8 +5,10 @@ import subprocess
 import numpy as np
 import pytest
 
+from oracle.concrete.arrays import ARRAYS
 from oracle.concrete.simulation import Simulation, Start
 from oracle.concrete.waves import seeded
+from oracle.semantics.value import constant
 from oracle.stages import meaning
 from oracle.stages.convention import convention_of, entry_from_ir, variables_of
 from oracle.stages.convention.variables import lds_placements
@@ -114,7 +116,9 @@ def test_a_narrow_result_defines_only_its_own_bits(llc22):
     parts, words = convention_of(
         module, module.functions["f"], selected(llc22, text, "gfx90a")
     ).results
-    assert [part.defined_bits for part in parts] == [0xFFFF, 0xFFFF_FFFF, 0xFFFF, 1]
+    leaves = [constant(ARRAYS, -1, width) for width in (16, 16, 16, 16, 1)]
+    packed = [part.pack(leaves, constant(ARRAYS, 0, 32)).as_int() for part in parts]
+    assert packed == [0xFFFF, 0xFFFF_FFFF, 0xFFFF, 1]
     assert [each.name for each in words] == ["$vgpr0", "$vgpr1", "$vgpr2", "$vgpr3"]
 
 
