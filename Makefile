@@ -12,7 +12,7 @@ export PATH := $(PATH):$(abspath $(VENV))/llvm
 .PHONY: test lint fuzz install llc clean
 
 test: lint llc
-	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(PYTEST_ARGS)
 
 lint: install
 	$(BIN)/ruff check .

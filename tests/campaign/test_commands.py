@@ -20,7 +20,9 @@ def test_counts_findings_and_exit_status(undisturbed_run, undisturbed):
 
 
 def test_a_finding_replays_with_no_option_but_llvm(undisturbed_run, pylower, llc22):
-    findings = json.loads(undisturbed_run.stdout)["findings"]
+    by_verdict = {each["verdict"]: each for each in json.loads(undisturbed_run.stdout)["findings"]}
+    findings = list(by_verdict.values())
+    assert "miscompile" in by_verdict
     files = [undisturbed_run.out / finding["file"] for finding in findings]
     results = json.loads(pylower("check", *files, "--llvm", llc22, "--json").stdout)["results"]
     assert [(r["pass"], r["llvm"]) for r in results] == [

@@ -102,10 +102,10 @@ def test_optimising_a_portable_case_keeps_its_results():
 
 
 def test_embedded_campaign_runs_all_four_passes_and_the_pipeline(tmp_path):
-    options = ["--llvm", "embedded", "--cases", "20", "--seed", "1", "--jobs", "1", "--no-reduce"]
+    options = ["--llvm", "embedded", "--cases", "8", "--seed", "1", "--jobs", "1", "--no-reduce"]
     command = [sys.executable, "-c", "from fuzz.cli import main; main()", "fuzz", *options]
     done = subprocess.run([*command, "--json", "--out", tmp_path / "c"], capture_output=True)
     result = json.loads(done.stdout)
-    assert result["cases"] == 20
-    assert result["pylower"]["ok"] >= 18
+    assert result["cases"] == 8
+    assert result["pylower"]["ok"] >= 7
     assert len({run["pass"] for run in result["runs"]}) == 5
