@@ -34,9 +34,14 @@ class Mismatch(NamedTuple):
     memory: stored.Difference | None = None
 
 
+def comparable(reference: Simulation, candidate: Simulation, waves: Array) -> Array:
+    """Less the waves that helper lanes led to a further effect of the whole wave."""
+    return waves & ~(candidate.led_by_helpers & (candidate.wave_effects > reference.wave_effects))
+
+
 def first_mismatch(reference: Simulation, candidate: Simulation, waves: Array) -> Mismatch | None:
     """The candidate was run on `waves`, or on more."""
-    waves = waves & ~candidate.led_by_helpers
+    waves = comparable(reference, candidate, waves)
     endless = candidate.dropped.get(OUT_OF_STEPS, waves & False) & waves
     waves = waves & (candidate.ended | endless)
     complete = waves & candidate.ended

@@ -7,7 +7,6 @@ from typing import Final
 import numpy as np
 
 from oracle.concrete.differential import Outcome
-from oracle.concrete.guide import Corpus
 from oracle.verdict import Wave
 
 _USUAL_BATCHES: Final = 2
@@ -16,7 +15,7 @@ _WAVES_A_BLOCK: Final = 8
 _MOST_OTHERS: Final = 48
 
 
-def distilled(outcomes: Sequence[Outcome]) -> Corpus:
+def distilled(outcomes: Sequence[Outcome]) -> list[Wave]:
     """The shortest waves through each rare block, a spread of the solver's other short ones, and
     the counterexample."""
     runs: Counter[tuple[int, int]] = Counter()
@@ -42,6 +41,4 @@ def distilled(outcomes: Sequence[Outcome]) -> Corpus:
                 others.append(waves[row])
     shown = [each.counterexample.data for each in outcomes if each.counterexample]
     spread = others[:: len(others) // _MOST_OTHERS + 1]
-    return Corpus(
-        [*filter(None, shown), *chosen, *spread], is_complete=bool(outcomes) and not shown
-    )
+    return [*filter(None, shown), *chosen, *spread]

@@ -7,7 +7,7 @@ import numpy as np
 
 from oracle.concrete import races, witness
 from oracle.concrete.arrays import Array
-from oracle.concrete.compare import Mismatch, early_mismatch, first_mismatch
+from oracle.concrete.compare import Mismatch, comparable, early_mismatch, first_mismatch
 from oracle.concrete.simulation import OUT_OF_STEPS, Leeway, Simulation, Start
 from oracle.concrete.trace import Traced
 from oracle.concrete.waves import Waves
@@ -55,7 +55,7 @@ class Batch:
         """Most runs agree, so what the reference leaves open is found only after a mismatch."""
         reference = self.run
         if (mismatch := first_mismatch(reference, other, ended)) is None:
-            return Outcome(reference, other, ended)
+            return Outcome(reference, other, comparable(reference, other, ended))
         unknown = frozenset(
             self.program.unknown - candidate.unknown | candidate.unknown - self.program.unknown
         )
@@ -82,7 +82,7 @@ class Batch:
             if mismatch.kind == "endless" and (slow := slow + 1) == _MOST_SLOW:
                 compared = compared & other.ended
             mismatch = first_mismatch(reference, other, compared)
-        return Outcome(reference, other, compared)
+        return Outcome(reference, other, comparable(reference, other, compared))
 
     def briefly_against(self, candidate: Program, *, is_endless: bool) -> Outcome:
         """For another look at a known fault. A wave that takes long is wrong if that fault

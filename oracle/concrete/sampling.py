@@ -103,8 +103,10 @@ class Samples:
         if found.steps is not None:
             steps = np.concatenate([batch.run.steps[batch.run.ended] for batch in self._batches])
             budget = min(budget, found.steps + 2 * int(np.median(steps)) + 500)
-        chosen = waves.Waves(found.waves, self.program.fn.target.wave_size)
-        self._add(self._batch_of(chosen, budget, budget))
+        for start in range(0, len(found.waves), waves.MOST_WAVES):
+            some = found.waves[start : start + waves.MOST_WAVES]
+            chosen = waves.Waves(some, self.program.fn.target.wave_size)
+            self._add(self._batch_of(chosen, budget, budget))
 
     def _add(self, batch: Batch) -> None:
         count = len(batch.start.waves)
@@ -175,7 +177,9 @@ class Samples:
     def judge(self, candidate: Program, guide: Guide) -> Judgement:
         outcomes: list[Outcome] = []
         judgement = guide.annotated(self._judge(candidate, guide, outcomes), self._reached)
-        self.corpus = distilled(outcomes) if self.is_thorough else Corpus()
+        if self.is_thorough:
+            is_complete = judgement.verdict is Verdict.OK or bool(judgement.unreached)
+            self.corpus = Corpus(distilled(outcomes), is_complete)
         return judgement
 
     def _judge(self, candidate: Program, guide: Guide, outcomes: list[Outcome]) -> Judgement:
@@ -220,9 +224,10 @@ class Samples:
         if not any(wave in each.start.waves.waves for each in self._batches):
             self.add_found(Found([wave], None))
         batch = next(each for each in self._batches if wave in each.start.waves.waves)
+        row, outcome = batch.start.waves.waves.index(wave), None
         if self.program.is_ir:
             outcome = batch.briefly_against(candidate, is_endless=is_endless)
-        else:
+        if outcome is None or not (outcome.counterexample or outcome.compared[row, 0]):
             outcome = batch.against(candidate, with_paths=False)
         if example := outcome.counterexample:
             return self.result(Verdict.MISCOMPILE, summary(example), example)

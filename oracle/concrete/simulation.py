@@ -88,6 +88,8 @@ class Simulation(ProgramState):
         self.led_by_helpers: Array = nobody.copy()
         """A candidate's waves that have helpers, and an effect of the whole wave with no lane on.
         A reference drops such waves."""
+        self.wave_effects: Array = np.zeros(nobody.shape, np.int64)
+        """How many effects of the whole wave each has had."""
         self.hashed: set[str] = set()
         """The operations whose results or effects it has only hashed."""
         self.dropped: dict[str, Array] = {}
@@ -283,6 +285,8 @@ class Simulation(ProgramState):
         if isinstance(site.key, str) and site.channel in ("memory", "asm") and not lanes.is_zero:
             self.hashed.add(site.key)
         self.drop_if_only_helpers_see(site)
+        if not site.per_lane:
+            self.wave_effects = self.wave_effects + self.running.data
         if self._quota is not None and not site.per_lane:
             has_helpers = (self._quota != _NO_LIMIT).any(axis=1, keepdims=True)
             self.led_by_helpers |= has_helpers & (self.running & self.exec.frozen.eq(0)).data

@@ -136,6 +136,7 @@ class Waves:
     """A batch. What a wave gets depends on that wave alone, and not on its place here."""
 
     def __init__(self, waves: Sequence[Wave], size: int) -> None:
+        assert len(waves) <= MOST_WAVES, "a wave's row must fit in its memory's keys"
         self.waves, self.size = waves, size
         self.lane = Value(ARRAYS, ARRAYS.lane_id(size), 32)
         self.everyone = Value(ARRAYS, np.ones((len(waves), 1), bool), 1)

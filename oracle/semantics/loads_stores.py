@@ -101,12 +101,12 @@ def decode(d: Decoder, f: Fields) -> Step:
     return _store(d, f, access, address, transfer)
 
 
-@lru_cache(maxsize=1024)
 def _names_space(memory_operands: str, *numbers: int) -> bool:
     """llc prints the address space at the end. A test may give it only in the pointer's type."""
     return any(f"addrspace{gap}{n})" in memory_operands for n in numbers for gap in " (")
 
 
+@lru_cache(maxsize=1024)
 def described(memory_operands: str) -> Access:
     """The space is that of the operand, where it tells scratch from the rest."""
     flags = re.sub(r"\b(from|into|on) .*", "", memory_operands)

@@ -1,7 +1,8 @@
 """What si-wqm may do otherwise than its input, since the helper lanes are its choice."""
 
 from oracle.judge import judge
-from pylower.mir.parser import parse_module
+from pylower.mir.parser import parse_function, parse_module
+from pylower.mir.printer import print_function
 from pylower.passes import run_passes
 
 HELPERS_ALONE_ENTER = """
@@ -38,3 +39,16 @@ def test_a_done_export_is_not_due_where_only_helpers_led_the_wave():
     (before,) = parse_module(HELPERS_ALONE_ENTER).functions
     result = judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"])
     assert result.verdict == "ok", result.detail
+
+
+def test_an_output_that_turns_all_lanes_off_where_there_are_helpers_is_wrong():
+    (before,) = parse_module(HELPERS_ALONE_ENTER).functions
+    text = print_function(run_passes(before, ["si-wqm"]))
+    export = next(line for line in text.splitlines() if "EXP_DONE" in line)
+    fault = """
+    %90:sreg_64 = S_WQM_B64 $exec, implicit-def dead $scc
+    S_CMP_EQ_U64 %90, $exec, implicit-def $scc
+    $exec = S_CSELECT_B64 $exec, 0, implicit $scc
+"""
+    after = parse_function(text.replace(export, fault + export), before)
+    assert judge(before, after, ["si-wqm"]).verdict == "miscompile"
