@@ -356,5 +356,7 @@ def _takes_divergent_for_uniform(result: Result) -> bool:
 def _is_unselected(stage: Stage) -> bool:
     """GlobalISel's generic stages, and what is left when it gives up."""
     return "FailedISel" in stage.properties or (
-        "Selected" not in stage.properties and bool(_GENERIC.search(stage.text))
+        "Selected" not in stage.properties
+        and " G_" in stage.text
+        and bool(_GENERIC.search(stage.text))
     )

@@ -122,3 +122,17 @@ def starts(*columns: Array) -> Array:
 def ends(first: Array) -> Array:
     """Whether each row is the last of its group."""
     return np.roll(first, -1)
+
+
+def distinct(keys: Array) -> Array:
+    """As `np.unique`, whose hash table is several times slower on such keys."""
+    ordered = np.sort(keys, axis=None)
+    return ordered[starts(ordered)]
+
+
+def among(keys: Array, ordered: Array) -> Array:
+    """As `np.isin`, for a second array that is sorted already."""
+    if not ordered.size:
+        return np.zeros(keys.shape, bool)
+    found: Array = ordered[np.minimum(ordered.searchsorted(keys), ordered.size - 1)] == keys
+    return found

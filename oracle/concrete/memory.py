@@ -10,7 +10,15 @@ from typing import Final
 
 import numpy as np
 
-from oracle.concrete.accesses import ADDRESS_BITS, ADDRESS_MASK, Clock, Record, keys_of
+from oracle.concrete.accesses import (
+    ADDRESS_BITS,
+    ADDRESS_MASK,
+    Clock,
+    Record,
+    among,
+    distinct,
+    keys_of,
+)
 from oracle.concrete.arrays import ARRAYS, Array, digest, mix
 from oracle.concrete.races import Races
 from oracle.concrete.waves import FIRST_WAVES, Waves
@@ -49,12 +57,10 @@ class _Words:
         return np.where(found, self.data[rows], others)
 
 
-def _among(keys: Array, ordered: Array) -> Array:
-    """As `np.isin`, which would sort both again for each load."""
-    if not ordered.size:
-        return np.zeros(keys.shape, bool)
-    found: Array = ordered[np.minimum(ordered.searchsorted(keys), ordered.size - 1)] == keys
-    return found
+def _span(address: Array, lanes: Array) -> tuple[int, int]:
+    """The first and last address that these lanes' words may touch, in any wave."""
+    touched = np.where(lanes, address & ADDRESS_MASK, ADDRESS_MASK)
+    return int(touched.min()) - 3, int((touched * lanes).max()) + 7
 
 
 class Contents:
@@ -121,7 +127,8 @@ class WaveMemory(Memory):
         self.is_lost = np.zeros((self._shape[0], 1), bool)
         """The waves that stored to an undefined address."""
         self._pending: list[Record] = []
-        """Stores go into the table only when a load follows."""
+        """Stores go into the table only when a load from among their addresses follows."""
+        self._spanned, self._first, self._last = 0, ADDRESS_MASK, 0
         self._written = _Words()
         self._undef, self._epochs = np.zeros(0, np.uint32), np.zeros(0, np.uint32)
 
@@ -147,9 +154,8 @@ class WaveMemory(Memory):
             self.log.append(
                 Record(access, address.data, width // 8, None, lanes.data, self.clock, 0)
             )
-        for record in self._pending:
-            self._apply(record)
-        self._pending.clear()
+        if self._pending:
+            self._catch_up(*_span(address.data, lanes.data))
         keys = keys_of(address.data, self._shape[0])
         value = self._word(keys & _WORD_KEY, access.invariant)
         if np.count_nonzero(shift := (keys & 3) << 3):
@@ -157,8 +163,20 @@ class WaveMemory(Memory):
             value = concat(value, high) >> Value(ARRAYS, shift, 64)
         return value.bits(0, width).with_undefined(Value(ARRAYS, self.is_lost, 1))
 
+    def _catch_up(self, first: int, last: int) -> None:
+        """Apply the pending stores, unless all lie on one side of these addresses."""
+        for record in self._pending[self._spanned :]:
+            low, high = _span(record.address, record.lanes)
+            self._first, self._last = min(self._first, low), max(self._last, high)
+        self._spanned = len(self._pending)
+        if first <= self._last and self._first <= last:
+            for record in self._pending:
+                self._apply(record)
+            self._pending.clear()
+            self._spanned, self._first, self._last = 0, ADDRESS_MASK, 0
+
     def _epoch(self, keys: Array, epoch: Array) -> Array:
-        return epoch if self._races is None else epoch * ~_among(keys, self._races.invariant)
+        return epoch if self._races is None else epoch * ~among(keys, self._races.invariant)
 
     def untouched(self, keys: Array, epoch: Array, size: int) -> Array:
         """What some bytes or aligned words hold where the wave has not written them."""
@@ -177,7 +195,7 @@ class WaveMemory(Memory):
             value = Value(ARRAYS, np.where(found, self._written.data[rows], data), 32)
             value = value.with_undefined(Value(ARRAYS, self._undef[rows] * found, 32))
         if self._races is not None:
-            racy = _among(keys[..., None] + _BYTES, self._races.unreadable)
+            racy = among(keys[..., None] + _BYTES, self._races.unreadable)
             mask = (racy * np.uint8(0xFF)).view(np.uint32)[..., 0]
             value = value.with_undefined(Value(ARRAYS, mask, 32))
         return value
@@ -207,7 +225,7 @@ class WaveMemory(Memory):
     def _bring_in(self, keys: Array, epoch: Array) -> None:
         """Give these words rows in the table, which hold what the words hold in this epoch."""
         table = self._written
-        new = np.unique(keys[~table.find(keys)[1]] if table.keys.size else keys)
+        new = distinct(keys[~table.find(keys)[1]] if table.keys.size else keys)
         if new.size:
             at = table.keys.searchsorted(new)
             table.keys, table.data = np.insert(table.keys, at, new), np.insert(table.data, at, 0)

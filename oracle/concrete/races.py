@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oracle.concrete.accesses import Record, Table, ends, portions, starts, tabulate
+from oracle.concrete.accesses import (
+    Record,
+    Table,
+    among,
+    distinct,
+    ends,
+    portions,
+    starts,
+    tabulate,
+)
 from oracle.concrete.arrays import Array
 
 
@@ -37,13 +46,13 @@ def find(records: Sequence[Record], waves: Array, size: int) -> Races:
 def _find(records: Sequence[Record], rows: Table, unit: int) -> Races:
     stores = np.array([record.value is not None for record in records], bool)
     invariant = np.array([record.access.invariant for record in records], bool)
-    constant = np.unique(rows.key[(invariant & ~stores)[rows.record]])
-    rows = rows.take(np.isin(rows.key, rows.key[stores[rows.record]]))
+    constant = distinct(rows.key[(invariant & ~stores)[rows.record]])
+    rows = rows.take(among(rows.key, np.sort(rows.key[stores[rows.record]])))
     unreadable, unsettled = _conflicts(records, rows, stores) if rows.key.size else (rows.key,) * 2
-    unreadable = np.union1d(unreadable, np.intersect1d(constant, rows.key))
+    unreadable = np.concatenate([unreadable, rows.key[among(rows.key, constant)]])
 
     def in_bytes(keys: Array) -> Array:
-        return (np.unique(keys).reshape(-1, 1) + np.arange(unit, dtype=np.uint64)).ravel()
+        return (distinct(keys).reshape(-1, 1) + np.arange(unit, dtype=np.uint64)).ravel()
 
     return Races(in_bytes(unreadable), in_bytes(unsettled), in_bytes(constant))
 

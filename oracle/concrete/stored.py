@@ -11,6 +11,7 @@ from oracle.concrete.accesses import (
     ADDRESS_MASK,
     Record,
     Table,
+    among,
     ends,
     portions,
     starts,
@@ -129,8 +130,8 @@ def _difference(
     np.bitwise_or.at(loose, point, undef)
     if candidate.leeway and candidate.leeway.unknown:
         np.bitwise_or.at(loose, its_point, its_undef)
-    allowed = point << 32 | value & ~loose[point]
-    wrong = np.flatnonzero(~np.isin(its_point << 32 | its_value & ~loose[its_point], allowed))
+    allowed = np.sort(point << 32 | value & ~loose[point])
+    wrong = np.flatnonzero(~among(its_point << 32 | its_value & ~loose[its_point], allowed))
     if not wrong.size:
         return None
     at = wrong[np.argmin(points.key[its_point[wrong]] >> ADDRESS_BITS)]
@@ -154,7 +155,7 @@ def _is_unseen(reference: Simulation, points: Table) -> Array:
     """What races leave undefined, and what a compute shader or kernel leaves in LDS at its end."""
     unseen = np.zeros(points.key.size, bool)
     if reference.leeway:
-        unseen |= np.isin(points.key, reference.leeway.races.unsettled)
+        unseen |= among(points.key, reference.leeway.races.unsettled)
     if reference.program.fn.calling_convention in ("amdgpu_kernel", "spir_kernel", "amdgpu_cs"):
         is_last = points.segment == reference.memory.clock.segment[points.key >> ADDRESS_BITS, 0]
         unseen |= is_last & ((points.key & ADDRESS_MASK) >> 32 == SHARED_APERTURE >> 32)
