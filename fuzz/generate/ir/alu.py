@@ -7,7 +7,7 @@ from functools import partial
 from typing import Final
 
 from fuzz.generate.ir import floats
-from fuzz.generate.ir.builder import Builder, Case, Rule
+from fuzz.generate.ir.builder import Builder, Case, Rule, on_gpu
 from fuzz.generate.ir.integers import amount
 from fuzz.generate.ir.types import I16, is_word, mangled
 from fuzz.generate.ir.writer import Open, Value, boolean, word
@@ -16,18 +16,6 @@ from pylower.ir.types import DOUBLE, FLOAT, HALF, I1, I32, Type, VectorType
 _SHORTS: Final = VectorType(2, I16)
 _DOT_PRODUCTS: Final = "gfx906 gfx908 gfx90a gfx94 gfx950 gfx1011 gfx1012 gfx103"
 """The GPUs that have them all. Later ones lack some."""
-
-
-def on_gpu(generation: int = 0, release: int = 0, names: str = "") -> Callable[[Case], bool]:
-    """From this generation and release on, and perhaps only where the GPU's name starts so."""
-
-    def needs(case: Case) -> bool:
-        settings = case.settings
-        is_new = settings.target.generation >= generation and settings.release >= release
-        is_named = settings.target.cpu.startswith(tuple(names.split()) or "")
-        return is_new and is_named and not settings.portable
-
-    return needs
 
 
 def _on_words(arity: int, names: str, b: Builder, type_: Type) -> Value:
@@ -83,6 +71,16 @@ def _legacy_product(b: Builder, type_: Type) -> Value:
     return floats.computed(b, b.call("amdgcn.fmul.legacy", type_, *b.operands(type_)), Open.ZERO)
 
 
+def _part(b: Builder, type_: Type) -> Value:
+    name = b.choices.pick(("amdgcn.fract", "amdgcn.frexp.mant"))
+    return floats.computed(b, b.apply(name, b.value(type_)))
+
+
+def _pack_normalised(b: Builder, type_: Type) -> Value:
+    name = b.choices.pick(("amdgcn.cvt.pknorm.u16", "amdgcn.cvt.pknorm.i16"))
+    return b.cast("bitcast", b.call(name, _SHORTS, *b.operands(FLOAT)), type_)
+
+
 def _test_class(b: Builder, type_: Type) -> Value:
     value = b.exact(b.value(b.some_type(_among(FLOAT, DOUBLE), FLOAT)))
     return b.call(f"amdgcn.class.{mangled(value.type)}", I1, value, b.operand(I32, 0.7))
@@ -113,5 +111,7 @@ RULES: Final = (
     Rule("target-floats", 1.5, _among(HALF, VectorType(2, HALF)), _pack_floats, on_gpu(90)),
     Rule("target-floats", 1.5, _among(FLOAT, HALF), _median, on_gpu(90)),
     Rule("target-floats", 1, _among(FLOAT), _legacy_product, on_gpu()),
+    Rule("target-floats", 0.7, _among(FLOAT, HALF, DOUBLE), _part, on_gpu(90)),
+    Rule("target-floats", 0.5, is_word, _pack_normalised, on_gpu()),
     Rule("target-floats", 2, _among(I1), _test_class, on_gpu()),
 )

@@ -43,6 +43,23 @@ def anywhere(case: Case) -> bool:
     return True
 
 
+def on_gpu(generation: int = 0, release: int = 0, names: str = "") -> Callable[[Case], bool]:
+    """From this generation and release on, and perhaps only where the GPU's name starts so."""
+
+    def needs(case: Case) -> bool:
+        settings = case.settings
+        is_new = settings.target.generation >= generation and settings.release >= release
+        is_named = settings.target.cpu.startswith(tuple(names.split()) or "")
+        return is_new and is_named and not settings.portable
+
+    return needs
+
+
+def since(release: int, global_isel: bool = True) -> Callable[[Case], bool]:
+    """From this release on, and perhaps only with SelectionDAG."""
+    return lambda c: c.settings.release >= release and c.settings.global_isel <= global_isel
+
+
 class Rule(NamedTuple):
     """One way to compute a value."""
 
@@ -121,7 +138,9 @@ class Builder(Writer):
         self._last: Value | None = None
         """The latest operand. An operation on a value and itself mostly folds away."""
         self._inputs: list[Value] = []
+        self._loads: set[Value] = set()
         self._loaded = 0
+        self._source: Rule | None = None
         self._rules: dict[tuple[Type, bool], list[tuple[float, Rule]]] = {}
         self.has_inreg = kind != "function" or (self.release >= 19 and "inreg" in self.features)
         self.parameters: list[Parameter] = []
@@ -159,6 +178,13 @@ class Builder(Writer):
         yield
         self.only_uniform = outer
 
+    @contextmanager
+    def first_operand_by(self, rule: Rule) -> Iterator[None]:
+        """The rule makes the next value that is asked for, of those that it can make."""
+        self._source = rule
+        yield
+        self._source = None
+
     # Expressions
 
     def some_type(self, fits: Callable[[Type], bool] = types.is_any, default: Type = I32) -> Type:
@@ -181,6 +207,9 @@ class Builder(Writer):
 
     def value(self, type_: Type) -> Value:
         """A new value or an old one, but no constant."""
+        if (source := self._source) and source.makes(type_):
+            self._source = None
+            return self.keep(source.write(self, type_))
         has_room = not self._depth or len(self.block.lines) < self._start + _LARGEST
         if has_room and self.choices.chance(_GROWTH[self._depth]):
             return self.compute(type_)
@@ -269,7 +298,8 @@ class Builder(Writer):
             attribute = choices.pick(("", "zeroext", "signext")) if extended else ""
             self._inputs.append(self.parameter(type_, uniform and self.has_inreg, attribute))
             return self._inputs[-1]
-        return self.keep(self._load_input(type_, uniform))
+        self._loads.add(loaded := self._load_input(type_, uniform))
+        return self.keep(loaded)
 
     def _may_pass(self, type_: Type, uniform: bool) -> bool:
         if len(self._inputs) >= _MOST_PARAMETERS[self.kind] or self.choices.chance(0.3):
@@ -329,6 +359,11 @@ class Builder(Writer):
             bits = self.resize(bits, IntType(total_bits(type_)), signed)
         return self.cast("bitcast", bits, type_)
 
+    def splat(self, number: Value, type_: Type) -> Value:
+        """An integer, resized for each element of an integer type."""
+        element = self.resize(number, scalar(type_), signed=True)
+        return self.vector(type_, [element] * count(type_)) if types.is_vector(type_) else element
+
     # Observation
 
     def turn(self) -> tuple[Value, int]:
@@ -380,6 +415,11 @@ class Builder(Writer):
         for value in self.scope[kept:]:
             if value in self.unread:
                 self.observe(value)
+
+    def forget(self, kept: int) -> None:
+        """Let later values go out of scope, but for inputs. Many folds need a single use."""
+        self.settle(kept)
+        self.scope[kept:] = [value for value in self.scope[kept:] if value in self._loads]
 
 
 def _stored_type(type_: Type) -> Type:

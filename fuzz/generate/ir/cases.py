@@ -35,6 +35,8 @@ _SHAPES: Final = {
 _INTRINSIC: Final = re.compile(r"declare [^@]*@(llvm\.[\w.]+)")
 _WIDTHS: Final = ((), (), (), (1,), (2, 1), (2, 1), (2, 2, 1), (3, 1, 1))
 """The most regions at each depth. Selection works a block at a time, so many cases have one."""
+_LONG_BLOCK: Final = 12
+"""The mean number of statements. They share the fixed cost of compiling and judging a case."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ def _write(plan: _Plan, settings: IrSettings, name: str) -> IrCase:
     choices, case = Choices(plan.tree.seed), Case(name, settings, plan.kind, plan.features)
     equip(choices, case)
     b = outermost(case, choices)
-    Flow(b, statements=0.3 + 2.4 / plan.tree.blocks).function(plan.tree.body)
+    size = _LONG_BLOCK if plan.tree.blocks == 1 and choices.chance(0.7) else 2.4
+    Flow(b, statements=0.3 + size / plan.tree.blocks).function(plan.tree.body)
     text = "\n".join(map(definition, [b, *case.callees]))
     return IrCase(name, text, frozenset(case.declarations), plan.features)
 
@@ -116,6 +119,7 @@ def batch_settings(seed: int, batch_index: int, target: Target, release: int) ->
         kinds=tuple(kinds),
         disabled=frozenset(name for name in FEATURES if rng.random() < 0.1),
         new_register_banks=release == NEWEST_RELEASE and rng.random() < 0.6,
+        scans_by_dpp=release >= 18 and rng.random() < 0.3,
     )
 
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from fuzz.generate.ir.builder import Builder, Case, Rule, Statement
-from fuzz.generate.ir.integers import narrow, since
+from fuzz.generate.ir.builder import Builder, Rule, Statement, on_gpu, since
+from fuzz.generate.ir.integers import narrow
 from fuzz.generate.ir.types import (
     is_boolean,
     is_float,
@@ -21,7 +21,19 @@ from fuzz.generate.ir.types import (
     with_width,
 )
 from fuzz.generate.ir.writer import Open, Value, constant, real, word
-from pylower.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I1, StructType, Type, scalar, shaped_like
+from pylower.ir.types import (
+    BFLOAT,
+    DOUBLE,
+    FLOAT,
+    HALF,
+    I1,
+    SimpleType,
+    StructType,
+    Type,
+    VectorType,
+    scalar,
+    shaped_like,
+)
 
 PREDICATES: Final = "olt ogt oeq ole oge one ult ugt ueq ule uge une ord uno".split()
 _ROUNDINGS: Final = "floor ceil trunc rint round".split()
@@ -165,6 +177,46 @@ def _select_compared(b: Builder, type_: Type) -> Value:
     return b.select(condition, yes, no)
 
 
+def _small(b: Builder, type_: Type) -> Value:
+    if b.choices.chance(0.3):
+        return real(type_, b.choices.pick("1 0 -0 -1 0.5 2 4 -2 3".split()))
+    value = b.value(type_)
+    fits = b.compare("olt", b.apply("fabs", value), real(type_, "5"))
+    return b.select(fits, value, real(type_, "1.5"))
+
+
+def _flagged(b: Builder, type_: Type) -> Value:
+    """Two operations with fast-math flags, on numbers too small for any result to overflow."""
+    choices, values = b.choices, [_small(b, type_) for _ in range(3)]
+    for _ in range(2):
+        flags = "".join(f"{flag} " for flag in ("nnan", "ninf", "nsz") if choices.chance(0.6))
+        first, z = choices.shuffled(values[:-1])[:2]
+        x, y = choices.shuffled((values[-1], first))
+        name = choices.pick("fadd fsub fmul fma fneg minnum maxnum select select".split())
+        if name == "select":
+            test = b.compare(flags + choices.pick(PREDICATES), x, y)
+            yes, no = choices.shuffled((x, choices.pick((y, y, z))))
+            result = b.select(test, yes, no, flags)
+        elif name == "fneg":
+            result = b.emit(type_, f"fneg {flags}{x}", x)
+        elif name in ("fadd", "fsub", "fmul"):
+            result = b.op(f"{name} {flags}".strip(), x, y)
+        else:
+            result = b.apply(name, x, y, *[z] * (name == "fma"), flags=flags)
+        is_open = "nsz" in flags or name.endswith("num")
+        values.append(computed(b, result, Open.ZERO if is_open else Open.NAN))
+    return values[-1]
+
+
+def _reduce(b: Builder, type_: Type) -> Value:
+    vector = VectorType(b.choices.pick((2, 4, 3)), type_)
+    name = b.choices.pick(("fadd", "fmul", "fmaximum", "fminimum"))
+    start = [b.operand(type_, 0.5)] if len(name) == 4 else []
+    return computed(
+        b, b.call(f"vector.reduce.{name}.{mangled(vector)}", type_, *start, b.value(vector))
+    )
+
+
 # Comparisons and conversions
 
 
@@ -199,6 +251,14 @@ def _resized(b: Builder, type_: Type) -> Value:
     return computed(b, b.cast(opcode, b.value(other), type_))
 
 
+def _rounded_narrower(b: Builder, type_: Type) -> Value:
+    value = b.value(shaped_like(type_, FLOAT if width(type_) == 16 else DOUBLE))
+    mode = b.choices.pick("upward downward towardzero tonearest".split())
+    rounding = Value(f'!"round.{mode}"', SimpleType("metadata"))
+    name = f"fptrunc.round.{mangled(type_)}.{mangled(value.type)}"
+    return computed(b, b.call(name, type_, value, rounding))
+
+
 def _from_integer(b: Builder, type_: Type) -> Value:
     bits = min(width(b.some_type(is_integer)), 64)
     source, signed = with_width(type_, 1 if b.choices.chance(0.1) else bits), b.choices.chance(0.5)
@@ -212,6 +272,9 @@ def _from_integer(b: Builder, type_: Type) -> Value:
 def _to_integer(b: Builder, type_: Type) -> Value:
     value, signed = b.value(_some_float(b, type_)), b.choices.chance(0.5)
     opcode = "fptosi" if signed else "fptoui"
+    if b.choices.chance(0.15):
+        value = b.op("fadd", value, real(value.type, "0.5")) if b.choices.chance(0.5) else value
+        value = computed(b, b.apply("floor", value))
     if not (b.choices.chance(0.6) or b.settings.global_isel):
         return b.call(f"{opcode}.sat.{mangled(type_)}.{mangled(value.type)}", type_, value)
     size = b.apply("fabs", value) if signed else value
@@ -229,22 +292,35 @@ def _to_bits(b: Builder, type_: Type) -> Value:
     return b.convert(b.value(_some_float(b, type_)), type_)
 
 
-def _approximate(b: Builder) -> None:
-    """Store a result that may be fused, or be a few units in the last place off."""
+def _contracted(b: Builder) -> None:
+    """Store a result that may be fused."""
     choices, type_ = b.choices, b.some_type(is_float, FLOAT)
-    x, y, z = b.operands(type_, 3)
-    form = choices.below(5)
+    narrower = shaped_like(type_, HALF) if width(type_) == 32 and choices.chance(0.3) else type_
+    (x, y), z = b.operands(narrower), b.operand(type_)
+    x, y = (b.cast("fpext", each, type_) for each in (x, y))
+    if choices.chance(0.25):
+        b.observe(b.apply("fmuladd", x, y, z))
+        return
+    product = b.op("fmul contract", x, y)
+    product = _negate(b, product) if choices.chance(0.25) else product
+    opcode = choices.pick(("fadd contract", "fsub contract"))
+    b.observe(b.op(opcode, *choices.shuffled((product, z))))
+
+
+def _approximate(b: Builder) -> None:
+    """Store a result that may be a few units in the last place off."""
+    choices = b.choices
+    type_ = b.some_type(lambda each: scalar(each) in (FLOAT, HALF), FLOAT)
+    x, form = b.exact(b.value(type_), Open.ZERO), choices.below(4)
+    flags = choices.pick(("", "", "afn ", "contract ", "arcp "))
     if form == 0:
-        result = b.apply("fmuladd", x, y, z)
-    elif form == 4 and type_ == FLOAT:
-        text = f"fdiv {x}, {b.exact(y, Open.ZERO).name}, !fpmath !{{float 2.5}}"
-        result = b.emit(type_, text, x, y)
-    else:
-        product = b.op("fmul contract", x, y)
-        product = _negate(b, product) if choices.chance(0.25) else product
-        opcode = choices.pick(("fadd contract", "fsub contract"))
-        result = b.op(opcode, *choices.shuffled((product, z)))
-    b.observe(result)
+        name = choices.pick("exp exp2 exp10 log log2 log10 sqrt".split())
+        b.observe(b.apply(name, x, flags=flags))
+        return
+    bound = ", !fpmath !{float 2.5}" * (scalar(type_) == FLOAT and choices.chance(0.6))
+    top = real(type_, choices.pick(("1", "-1"))) if choices.chance(0.4) else b.operand(type_)
+    bottom = b.apply("sqrt", x, flags=flags) if form == 1 else x
+    b.observe(b.emit(type_, f"fdiv {flags}{top}, {bottom.name}{bound}", top, bottom))
 
 
 def _is_scalar_float(type_: Type) -> bool:
@@ -255,10 +331,11 @@ def _is_convertible(type_: Type) -> bool:
     return is_integer(type_) and width(type_) <= 64
 
 
-def _not_portable(case: Case) -> bool:
-    return not case.settings.portable
+def _is_narrow_float(type_: Type) -> bool:
+    return type_ in (HALF, FLOAT)
 
 
+MODIFIED: Final = Rule("float-signs", 3, is_float, _modified)
 RULES: Final = (
     Rule("", 1.5, is_float, _binary("fadd", "fmul", "fsub")),
     Rule("", 0.2, is_float, _from_bits),
@@ -268,7 +345,7 @@ RULES: Final = (
     Rule("float-divisions", 2, is_float, _divide),
     # Earlier releases round a square root as the instruction does, and not correctly.
     Rule("float-divisions", 1, is_float, _intrinsic(1, "sqrt"), since(18)),
-    Rule("float-signs", 4, is_float, _modified),
+    MODIFIED,
     Rule("float-signs", 1, is_float, _copy_sign),
     Rule("float-signs", 0.7, is_float, _sign_bit),
     Rule("float-rounding", 3, is_float, _intrinsic(1, *_ROUNDINGS)),
@@ -279,6 +356,9 @@ RULES: Final = (
     Rule("float-exponents", 1, is_float, _exponent, since(17)),
     Rule("float-exponents", 0.4, _is_scalar_float, _fraction_and_exponent, since(17)),
     Rule("float-extremes", 3, is_float, _extremes),
+    Rule("float-extremes", 0.3, _is_scalar_float, _reduce, since(21, global_isel=False)),
+    Rule("fast-math", 3, is_float, _flagged),
+    Rule("float-conversions", 0.3, _is_narrow_float, _rounded_narrower, on_gpu(release=22)),
     Rule("float-tests", 1.5, is_float, _select_compared),
     Rule("float-tests", 5, is_boolean, _compare),
     Rule("float-tests", 3, is_boolean, _test_class),
@@ -287,4 +367,7 @@ RULES: Final = (
     Rule("float-conversions", 3, _is_convertible, _to_integer),
     Rule("float-conversions", 0.7, is_integer, _to_bits),
 )
-STATEMENTS: Final = (Statement("approximate", 4, _approximate, _not_portable),)
+STATEMENTS: Final = (
+    Statement("approximate", 3, _contracted, on_gpu()),
+    Statement("approximate", 3, _approximate, on_gpu(release=18)),
+)

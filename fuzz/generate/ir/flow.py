@@ -13,7 +13,7 @@ from typing import Final
 
 from fuzz.generate.ir import functions, memory, shaders
 from fuzz.generate.ir.builder import Builder
-from fuzz.generate.ir.types import is_float
+from fuzz.generate.ir.types import is_float, is_integer
 from fuzz.generate.ir.writer import Block, Open, Value, word
 from fuzz.generate.tree import Body, Code, Region, Shape, nodes
 from pylower.ir.types import I1, I32
@@ -21,6 +21,8 @@ from pylower.ir.types import I1, I32
 _TURNS: Final = 4
 _MOST_TURNS: Final = 64
 """Of a nest of cycles."""
+_FEW: Final = 4
+"""A block with more statements holds several unrelated expressions."""
 
 
 @dataclass(eq=False)
@@ -67,10 +69,12 @@ class Flow:
                     b.everyone = everyone
 
     def code(self, statements: int) -> None:
-        b = self.b
+        b, kept = self.b, len(self.b.scope)
         for _ in range(statements):
             with b.uniformly(b.choices.chance(b.case.uniform_share)):
                 b.choices.weighted([(each.weight, each) for each in b.case.statements]).write(b)
+            if statements > _FEW and b.choices.chance(0.6):
+                b.forget(kept)
 
     # Edges
 
@@ -130,7 +134,13 @@ class Flow:
     def fork(self, first: Join, second: Join) -> Value:
         """Branch either way."""
         edges = [(join, self.arguments(join)) for join in (first, second)]
-        self.branch(condition := self.condition(), *self.b.choices.shuffled(edges))
+        b, condition = self.b, self.condition()
+        if b.choices.chance(0.25):  # It is data too.
+            with b.uniformly(condition.uniform and b.choices.chance(0.7)):
+                type_ = b.some_type()
+                chosen = b.select(condition, b.operand(type_), b.operand(type_, 0.5))
+            b.observe(chosen) if b.choices.chance(0.7) else b.offer(chosen)
+        self.branch(condition, *b.choices.shuffled(edges))
         return condition
 
     def condition(self) -> Value:
@@ -141,7 +151,7 @@ class Flow:
             if form >= 6 and known:
                 return b.read(choices.recent(known))
             if form >= 4:
-                return b.value(I1)
+                return b.compute(I1) if form == 5 else b.value(I1)
             if form == 3 and not b.only_uniform:
                 return b.keep(b.compare("ult", b.lane, choices.pick((16, 1, 5, 20, 32))))
             bits = b.op("and", b.leaf(I32), choices.pick((1, 3, 2, 5)))
@@ -177,6 +187,9 @@ class Flow:
             for arm, body, following in zip(arms, bodies, [*arms[1:], end], strict=True):
                 self.enter(arm)
                 b.everyone = everyone
+                unread = [value for value in b.scope if value in b.unread]
+                if unread and b.choices.chance(0.4):  # Its only use, to which it may sink.
+                    b.observe(b.choices.recent(unread))
                 self.body(body)
                 everyone &= not any(map(_leaves, body))
                 if following is not end and b.sometimes("fall-through", 0.5):
@@ -240,6 +253,7 @@ class Flow:
             )
             self.enter(inside)
         b.counters.append((turn, _TURNS))
+        varying = self._varying(following) if choices.chance(0.35) else None
         with self.leaving_to(end, latch):
             self.body(region.bodies[0])
         if latch.scopes:
@@ -247,6 +261,8 @@ class Flow:
             self.enter(latch)
         again = [following, *self._carried(header)]
         leaves = None if tests_first else self.arguments(end)
+        if varying and not (bound or tests_first):
+            bound = b.op("and", b.convert(varying, I32), _TURNS - 1)
         b.settle(outside if choices.chance(0.4) else len(end.common(b.scope)))
         if leaves is None:
             self.terminate(f"br label %{header.block.label}", [(header, again)], None)
@@ -267,6 +283,16 @@ class Flow:
             for value in (value for scope in end.scopes for value in scope[outside:]):
                 value.uniform = False
         self.enter(end)
+        if (inner := b.scope[outside:]) and choices.chance(0.5):  # Read in the loop and after it.
+            b.offer(varying if varying and varying in inner else choices.pick(inner))
+
+    def _varying(self, counter: Value) -> Value:
+        """A value that differs from turn to turn."""
+        b, type_ = self.b, self.b.some_type(is_integer)
+        opcode = b.choices.pick(("xor", "add", "mul", "sub"))
+        if b.choices.chance(0.5):
+            counter = b.op("mul", counter, b.constant(I32))
+        return b.keep(b.op(opcode, b.value(type_), b.splat(counter, type_)))
 
     def _bound(self, uniform: bool) -> Value:
         b = self.b

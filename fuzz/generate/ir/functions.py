@@ -10,7 +10,7 @@ from fuzz.generate.ir.builder import Array, Builder, Case, Parameter
 from fuzz.generate.ir.settings import PAL
 from fuzz.generate.ir.types import is_float
 from fuzz.generate.ir.writer import Block, Open, Pointer, Value
-from pylower.ir.types import I8, I32, I64, VOID, StructType, Type, VectorType
+from pylower.ir.types import I8, I32, I64, VOID, ArrayType, StructType, Type, VectorType
 
 _CONVENTIONS: Final = {"kernel": "amdgpu_kernel", "compute": "amdgpu_cs", "pixel": "amdgpu_ps"}
 
@@ -71,7 +71,10 @@ def callee(caller: Builder, is_tail: bool = False) -> Builder:
         b.passed[filler] = Value("zeroinitializer", filler.type)
     for array in caller.arrays[:1]:
         if array.pointer.space == 5:
-            b.passed[lent := b.parameter(array.pointer.value.type, False)] = array.pointer.value
+            whole = ArrayType(array.length, array.element)
+            copied = f"byval({whole}) align 8" * b.sometimes("by-value", 0.8)
+            lent = b.parameter(array.pointer.value.type, False, copied)
+            b.passed[lent] = array.pointer.value
             b.arrays.append(Array(Pointer(lent, 5), array.element, array.length))
     return b
 
@@ -167,7 +170,10 @@ def _attributes(b: Builder) -> list[str]:
     if b.kind == "function" and choices.chance(0.15):
         found.append('"frame-pointer"="all"')
     if "flush-denormals" in b.features:
-        found.append('"denormal-fp-math-f32"="preserve-sign,preserve-sign"')
+        suffix = "-f32" * ("flush-all-widths" not in b.features)
+        found.append(f'"denormal-fp-math{suffix}"="preserve-sign,preserve-sign"')
+    if "no-ieee" in b.features and b.target.generation < 120:
+        found.append('"amdgpu-ieee"="false"')
     if not b.features.isdisjoint(("live-values", "clobbers")) and not b.case.callees:
         found.append(f'"amdgpu-num-vgpr"="{48 if "live-values" in b.features else 40}"')
         found += ['"amdgpu-num-sgpr"="48"'] * choices.chance(0.5)

@@ -11,7 +11,7 @@ from functools import partial, reduce
 from typing import Final
 
 from fuzz.generate.ir import constants
-from fuzz.generate.ir.builder import Builder, Case, Rule
+from fuzz.generate.ir.builder import Builder, Rule, since
 from fuzz.generate.ir.types import (
     count,
     is_any,
@@ -277,6 +277,23 @@ def _with_overflow(names: str, b: Builder, type_: Type) -> Value:
     return b.field(both, int(number != type_))
 
 
+def _carry_in(b: Builder, type_: Type) -> Value:
+    """A middle word of a long sum or difference. Either step may report its carry."""
+    opcode, both = b.choices.pick(("add", "sub")), StructType((type_, with_width(type_, 1)))
+    total, *terms = b.operands(type_)
+    terms.insert(b.choices.chance(0.7), _from_boolean(b, type_))
+    carries = []
+    for term in terms:
+        if b.choices.chance(0.55):
+            result = b.call(f"u{opcode}.with.overflow.{mangled(type_)}", both, total, term)
+            total, carries = b.field(result, 0), [*carries, b.field(result, 1)]
+        else:
+            total = b.op(opcode, total, term)
+    if carries:
+        b.offer(reduce(partial(b.op, "or"), carries))
+    return total
+
+
 def _carry_out(b: Builder, type_: Type) -> Value:
     left, right = b.operands(_other_integer(b, type_))
     result = b.offer(b.op(b.choices.pick(("add", "sub")), left, right))
@@ -429,11 +446,7 @@ def _has_flag(type_: Type) -> bool:
     return is_boolean(type_) or _is_short(type_)
 
 
-def since(release: int, global_isel: bool = True) -> Callable[[Case], bool]:
-    """From this release on, and perhaps only with SelectionDAG."""
-    return lambda c: c.settings.release >= release and c.settings.global_isel <= global_isel
-
-
+SUB_WORD: Final = Rule("sub-words", 3, _has_bytes, _sub_word)
 RULES: Final = (
     Rule("", 0.6, is_integer, _binary("add", "xor", "sub", "and", "or", "mul")),
     Rule("", 2, is_boolean, _compare),
@@ -449,7 +462,7 @@ RULES: Final = (
     Rule("known-bits", 2, is_boolean, _test_bits),
     Rule("bit-fields", 2, is_integer, _any_narrow),
     Rule("bit-fields", 1.5, is_integer, _variable_field),
-    Rule("sub-words", 4, _has_bytes, _sub_word),
+    SUB_WORD,
     Rule("bytes", 1.5, _has_bytes, _assemble),
     Rule("bytes", 2.5, _has_bytes, _move_bytes),
     Rule("bytes", 1, _has_bytes, _binary("or")),
@@ -466,6 +479,7 @@ RULES: Final = (
     Rule("saturation", 0.3, is_integer, _saturating_shift),
     Rule("saturation", 0.7, _is_short, _saturating_truncation),
     Rule("carries", 2.5, _has_flag, partial(_with_overflow, "uadd usub uadd usub sadd ssub")),
+    Rule("carries", 2, _is_short, _carry_in),
     Rule("carries", 1.2, is_integer, _from_boolean),
     Rule("carries", 1.5, is_integer, _binary("add", "sub")),
     Rule("carries", 1, is_boolean, _carry_out),

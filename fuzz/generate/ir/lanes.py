@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from fuzz.generate.ir.alu import on_gpu
-from fuzz.generate.ir.builder import Builder, Case, Rule
+from fuzz.generate.ir.builder import Builder, Case, Rule, on_gpu
 from fuzz.generate.ir.types import I16, is_integer, is_scalar, is_word
 from fuzz.generate.ir.writer import Value, boolean, constant, word
 from pylower.ir.types import (
@@ -309,6 +308,7 @@ def _rule(
     return Rule(feature, weight, makes, write, needs, crosses_lanes=True)
 
 
+DPP: Final = _rule("dpp", 4, _is_movable, _moving(_update_dpp), on_gpu(80))
 RULES: Final = (
     _rule("ballots", 2.5, _is_number, _ballot),
     _rule("ballots", 2, _is_condition, _any_or_all),
@@ -319,7 +319,7 @@ RULES: Final = (
     _rule("single-lanes", 1, _is_movable, _moving(_read_lane)),
     _rule("single-lanes", 0.7, _is_movable, _moving(_write_lane)),
     _rule("single-lanes", 0.7, _is_mask, _reduce, on_gpu(80, 17)),
-    _rule("dpp", 5, _is_movable, _moving(_update_dpp), on_gpu(80)),
+    DPP,
     _rule("dpp", 0.3, is_word, _dpp8, on_gpu(100)),
     _rule("permutes", 2, _is_movable, _moving(_permlane16), on_gpu(100)),
     _rule("permutes", 0.7, _is_movable, _moving(_permlane64), _in_wave64),

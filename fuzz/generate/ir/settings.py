@@ -48,6 +48,8 @@ class IrSettings:
     global_isel: bool = False
     new_register_banks: bool = False
     """Whether GlobalISel chooses banks by uniformity, which LLVM 22 does only on request."""
+    scans_by_dpp: bool = False
+    """Whether the atomic optimiser uses DPP, as for graphics, in place of a loop."""
     kinds: tuple[str, ...] = ("kernel", "function")
     """Of `kernel`, `function`, and with the PAL triple the shaders `compute` and `pixel`."""
     disabled: frozenset[str] = frozenset()
@@ -64,7 +66,8 @@ class IrSettings:
         """llc's options beside the target and the level. What GlobalISel cannot select goes to
         SelectionDAG, as it does under clang."""
         banks = ("-new-reg-bank-select",) * self.new_register_banks
-        return ("-global-isel", "-global-isel-abort=0", *banks) * self.global_isel
+        scans = ("-amdgpu-atomic-optimizer-strategy=DPP",) * self.scans_by_dpp
+        return ("-global-isel", "-global-isel-abort=0", *banks) * self.global_isel + scans
 
     @property
     def has_boolean_phis(self) -> bool:

@@ -6,7 +6,19 @@ from collections.abc import Iterable
 from typing import Final
 
 from fuzz.generate.choices import Choices
-from fuzz.generate.ir import alu, floats, integers, lanes, memory, shaders, types, vectors
+from fuzz.generate.ir import (
+    alu,
+    atomics,
+    floats,
+    integers,
+    lanes,
+    memory,
+    operands,
+    pressure,
+    shaders,
+    types,
+    vectors,
+)
 from fuzz.generate.ir.builder import Builder, Case, Rule, Statement
 from fuzz.generate.ir.settings import HSA
 from pylower.ir.types import I1, I32, Type, scalar
@@ -27,12 +39,16 @@ _RULES: Final = (
     *vectors.RULES,
     *alu.RULES,
     *lanes.RULES,
+    *operands.RULES,
     *memory.RULES,
+    *pressure.RULES,
 )
 _STATEMENTS: Final = (
     Statement("", 10, _compute),
     *floats.STATEMENTS,
     *memory.STATEMENTS,
+    *atomics.STATEMENTS,
+    *pressure.STATEMENTS,
     *shaders.STATEMENTS,
 )
 
@@ -48,14 +64,16 @@ FEATURES: Final = {
     **dict.fromkeys([*_names(integers.RULES), "target-integers"], 0.16),
     **dict.fromkeys(_names(vectors.RULES), 0.06),
     "elements": 0.16,
-    **dict.fromkeys(_names(memory.STATEMENTS), 0.05),
+    **dict.fromkeys(_names([*memory.STATEMENTS, *atomics.STATEMENTS, *pressure.STATEMENTS]), 0.05),
+    **{"offsets": 0.15, "assembly": 0.08, "by-value": 0.4},
     **dict.fromkeys(_names(shaders.STATEMENTS), 0.5),
     **dict.fromkeys(_ON_FLOATS, 0.3),
     **dict.fromkeys(_ON_LANES, 0.3),
     **dict.fromkeys(types.TYPES, 0.07),
     **{"i16": 0.16, "i64": 0.22, "i128": 0.02},
     **dict.fromkeys(_FLOAT_TYPES, 0.2),
-    **{"float": 0.5, "bfloat": 0.1, "approximate": 0.1, "flush-denormals": 0.15},
+    **{"float": 0.5, "bfloat": 0.1, "approximate": 0.15, "flush-denormals": 0.2},
+    **{"flush-all-widths": 0.4, "no-ieee": 0.15, "odd-vectors": 0.02, "long-vectors": 0.02},
     **{"loops": 0.5, "jumps": 0.4, "returns": 0.2, "switches": 0.2, "graphs": 0.25, "calls": 0.15},
     **{"irreducible": 0.5, "fall-through": 0.3, "shuffled-layout": 0.15},
     **{"volatile": 0.15, "unaligned": 0.08, "constant-memory": 0.3, "flat-pointers": 0.3},
@@ -63,7 +81,7 @@ FEATURES: Final = {
 }
 """Each swarm switch, with the share of cases in which it is on, of those that can have it."""
 _THEMES: Final = (
-    (0.3, {*_FLOAT_TYPES, *_ON_FLOATS, "approximate", "flush-denormals"}),
+    (0.3, {*_FLOAT_TYPES, *_ON_FLOATS, "approximate", "flush-denormals", "no-ieee"}),
     (0.35, set(_ON_LANES)),
 )
 """Switches that make sense together, and the share of cases that can have them."""
@@ -81,7 +99,8 @@ def pick_features(choices: Choices, case: Case) -> frozenset[str]:
     if not case.settings.has_boolean_phis:
         off |= {"jumps", "returns", "switches", "graphs", "fall-through"}
     if case.settings.portable:
-        off |= {"flush-denormals", "init-exec", "work-item-ids", "volatile"}
+        off |= {"flush-denormals", "no-ieee", "init-exec", "work-item-ids", "volatile"}
+        off |= {"offsets", "by-value"}
     for share, names in _THEMES:
         off |= set() if choices.chance(share) else names
     on = {name for name, share in FEATURES.items() if choices.chance(share)} - off

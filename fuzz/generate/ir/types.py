@@ -38,6 +38,12 @@ TYPES: Final[dict[str, tuple[Type, ...]]] = {
     "byte-vectors": _vectors(I8, 4, 4, 4, 2, 3, 8),
     "short-vectors": _vectors(I16, 2, 2, 2, 3, 4),
     "word-vectors": (*_vectors(I32, 2, 2, 3, 4, 5), *_vectors(I64, 2)),
+    "odd-vectors": (
+        *_vectors(IntType(24), 2),
+        *_vectors(IntType(4), 2, 4),
+        *_vectors(IntType(12), 3),
+    ),
+    "long-vectors": (*_vectors(I8, 6, 7, 16), *_vectors(I16, 5, 6, 8), *_vectors(I64, 3)),
     "float": (FLOAT,),
     "half": (HALF,),
     "double": (DOUBLE,),

@@ -5,18 +5,20 @@ from __future__ import annotations
 from typing import Final
 
 from fuzz.generate.ir.builder import Builder, Rule
+from fuzz.generate.ir.floats import computed
 from fuzz.generate.ir.types import (
     count,
     is_boolean,
     is_float,
     is_scalar,
     is_vector,
+    is_word,
     mangled,
     total_bits,
     width,
 )
 from fuzz.generate.ir.writer import Value, constant, word
-from pylower.ir.types import I32, IntType, Type, VectorType, scalar
+from pylower.ir.types import I1, I32, IntType, Type, VectorType, scalar
 
 _REDUCTIONS: Final = "add and or xor mul smin smax umin umax".split()
 
@@ -75,6 +77,29 @@ def _shuffle(b: Builder, type_: Type) -> Value:
     return b.emit(type_, f"shufflevector {first}, {second}, {mask}", first, second)
 
 
+def _partly_poison(b: Builder, type_: Type) -> Value:
+    """An element of an operation on a vector whose other elements are poison."""
+    vector = VectorType(b.choices.pick((2, 2, 4)), type_)
+    place = word(b.choices.below(vector.count))
+    partial = b.insert(Value("poison", vector), b.value(type_), place)
+    opcode = b.choices.pick(
+        "fadd fmul fsub".split() if is_float(type_) else "add and or mul sub".split()
+    )
+    result = b.op(opcode, *b.choices.shuffled((partial, b.operand(vector))))
+    return b.extract(computed(b, result) if is_float(type_) else result, place)
+
+
+def _to_mask(b: Builder, type_: Type) -> Value:
+    booleans = b.value(VectorType(b.choices.pick((2, 4, 3, 8)), I1))
+    return b.resize(b.cast("bitcast", booleans, IntType(count(booleans.type))), type_)
+
+
+def _from_mask(b: Builder, type_: Type) -> Value:
+    vector = type_ if is_vector(type_) else VectorType(b.choices.pick((2, 4, 8)), I1)
+    booleans = b.cast("bitcast", b.resize(b.value(I32), IntType(count(vector))), vector)
+    return booleans if is_vector(type_) else b.extract(booleans, _index(b, vector))
+
+
 def _reduce(b: Builder, type_: Type) -> Value:
     vector = b.value(VectorType(b.choices.pick((2, 4, 2 if b.settings.global_isel else 3)), type_))
     name = b.choices.pick(_REDUCTIONS[1:4] if is_boolean(type_) else _REDUCTIONS)
@@ -116,5 +141,8 @@ RULES: Final = (
     Rule("variable-indices", 1, _is_element, _update),
     Rule("variable-indices", 2, _is_data_vector, _insert),
     Rule("reductions", 1.5, _is_reducible, _reduce),
+    Rule("elements", 0.7, _is_element, _partly_poison),
+    Rule("bitcasts", 0.5, is_word, _to_mask),
+    Rule("bitcasts", 1, is_boolean, _from_mask),
     Rule("bitcasts", 3, _has_bits, _bitcast),
 )
