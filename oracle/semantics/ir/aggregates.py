@@ -58,8 +58,12 @@ def identity(op: Operation, state: State, value: Leaves, *others: Leaves) -> Lea
 
 @instruction("bitcast")
 def bitcast(op: Operation, state: State, value: Leaves) -> Leaves:
+    """The back end pads short vectors with poison and joins them into words. Selection keeps that
+    poison to its own bits, so a candidate does too, or it would be blamed for any later fault."""
     if isinstance(op.result[0].type, PointerType):
         return value
+    if state.meaning.is_candidate and len(value) > len(op.result):
+        value = [Scalar(settled(state, each)) for each in value]
     pieces = [each.bits for each in value]
     widths = [each.width for each in pieces]
     return [

@@ -85,8 +85,9 @@ def _with_branches(instrs: list[Instr], following: int) -> Iterator[Instr]:
 def _masks(fn: Function) -> set[str]:
     """The registers that hold the masks of control flow."""
     pseudos = [i for i in fn.instrs() if i.opcode in CONTROL_FLOW_PSEUDOS]
-    found = {reg.name for instr in pseudos for reg in instr.regs()}
-    joins = [{reg.name for reg in i.regs()} for i in fn.instrs() if i.opcode in ("PHI", "COPY")]
+    found = {reg.name for instr in pseudos for reg in instr.regs() if reg.is_virtual}
+    copies = [each for each in fn.instrs() if each.opcode in ("PHI", "COPY")]
+    joins = [{reg.name for reg in each.regs() if reg.is_virtual} for each in copies]
     while more := set().union(*(names for names in joins if names & found)) - found:
         found |= more
     return found

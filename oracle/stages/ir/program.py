@@ -383,6 +383,8 @@ class _Loader:
     def _phis(self, place: int, label: str) -> list[tuple[Slot, Reader]]:
         source, moves = self._order.names[place], []
         for phi in (each for each in self._blocks[label].instructions if each.opcode == "phi"):
+            if source not in phi.labels:
+                raise UnsupportedError(f"a phi in %{label} has no value for %{source}")
             read = self._operands.reader(phi.operands[phi.labels.index(source)])
             if phi.flags and isinstance(scalar(phi.type), FloatType):
                 read = _flagged(self._operation(phi, place), read)
