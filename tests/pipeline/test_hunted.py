@@ -1,4 +1,5 @@
-"""Reduced programs on which a campaign once raised a false alarm, or could not judge."""
+"""Reduced programs on which a campaign once raised a false alarm, blamed the wrong pass, or could
+not judge."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +14,22 @@ from oracle.llvm import open_llvm
 from pylower.mir.runline import read_run_lines
 
 RIGHT = sorted(Path(__file__).with_name("right").glob("*.ll"))
+BLAMED = sorted(Path(__file__).with_name("blamed").glob("*.ll"))
 
 
 @pytest.mark.parametrize("path", RIGHT, ids=lambda path: path.stem)
 def test_llc_compiles_it_rightly(path, llc22):
     with open_llvm(llc22) as llvm:
         assert try_ir_on(path.read_text(), llvm) == "ok"
+
+
+@pytest.mark.parametrize("path", BLAMED, ids=lambda path: path.stem)
+def test_the_right_pass_is_blamed(path, llc22):
+    text = path.read_text()
+    with open_llvm(llc22) as llvm:
+        options = read_run_lines(text)[0]
+        (checked,) = compare_pipelines(text, options, Builds(llvm), ["f"], thorough=False)
+    assert f"; GUILTY: {checked.comparison.final.guilty}\n" in text
 
 
 def test_running_out_of_registers_is_no_failure_of_the_verifier(llc22):

@@ -47,6 +47,7 @@ def test_every_opcode_of_every_release_fits_its_function():
         ("gfx900", "V_MOV_B32_sdwa 1, $vgpr0, 0, 6, 0, 3", 0xFFFF_FFAA),  # sext up to LLVM 20.
         ("gfx900", "V_MOV_B32_sdwa 16, $vgpr0, 0, 6, 0, 3", 0xFFFF_FFAA),
         ("gfx900", "V_CNDMASK_B32_sdwa 1, $vgpr1, 1, $vgpr1, 0, 6, 0, 5, 5", 0x8000_4200),
+        ("gfx900", "V_CNDMASK_B32_sdwa 16, $vgpr0, 16, $vgpr0, 0, 6, 0, 5, 5", 0xAAAA),  # No sext.
         ("gfx900", "V_PK_ADD_U16 8, $vgpr1, 8, -2, 0, 0, 0, 0, 0", 0x41FF_3FFE),
         ("gfx900", "V_PK_SUB_U16 8, $vgpr1, 8, $vgpr0, 1, 0, 0, 0, 0", 0),
     ],

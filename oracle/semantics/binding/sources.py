@@ -128,7 +128,9 @@ def _sdwa(f: Fields, layout: Layout, source: Source, fetched: Operand) -> Read:
     low, count = SDWA_FIELDS[immediate(f, source.selector)]
     info = f.opcode.operands[source.at]
     has_sign = source.kind is Float or "CNDMASK" in layout.name
-    if not (has_sign or (layout.function is None and "f" in info.type)):
+    if has_sign or (layout.function is None and "f" in info.type):
+        modifiers &= ~SEXT  # The encoding has that bit only for a source without NEG and ABS.
+    else:
         modifiers = SEXT if modifiers & (NEG | SEXT) else 0
     field = Part(fetched, low, min(count, width))
     extend = Value.sext if modifiers & SEXT else Value.zext
