@@ -116,6 +116,11 @@ DIFFERENCES = [
             r"ldexp\(result, scale\)": "truncated(result, scale)",
         },
     ),
+    Difference(
+        r"V_MULLIT_F32",
+        "Zero times anything is zero, says the text beside the pseudocode.",
+        {r"S0.f32 \* S1.f32": r"S0.f32 == 0.0F || S1.f32 == 0.0F ? 0.0F : \g<0>"},
+    ),
     Difference(r"V_BITOP3_B\d+", "A slip: the destination is D0.", {r"\bD\.b": "D0.b"}),
     Difference(r"V_FMAC_DX9_ZERO_F32", "A slip: the addend is D0.", {r"S2": "D0"}),
     Difference(

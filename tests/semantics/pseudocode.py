@@ -353,6 +353,7 @@ BUILT_IN = {
     ),
     # These are the manuals' own.
     "INF": np.float64("inf"),
+    "MAX_FLOAT_F32": np.finfo(np.float32).max,
     "NAN": np.float64("nan"),
     "PI": np.float64(math.pi),
     "ROUND_NEAREST_EVEN": exact.NEAREST,

@@ -72,6 +72,12 @@ def mul_legacy(a: Float, b: Float) -> Float:
     return (a * b).unless(a.eq(0) | b.eq(0), 0)
 
 
+@operation("V_MULLIT_F32")
+def mullit(a: Float, b: Float, c: Float) -> Float:
+    lowest = -float.fromhex("0x1.fffffep127")
+    return mul_legacy(a, b).where(b.gt(lowest) & c.gt(0), lowest)
+
+
 @operation("V_FMA{,C}_LEGACY_F32")
 def fma_legacy(a: Float, b: Float, c: Float) -> Float:
     return a.fma(b, c).unless(a.eq(0) | b.eq(0), c.canonical())
