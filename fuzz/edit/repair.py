@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from fuzz.edit.liveness import Liveness, cells
 from pylower.isa.opcodes import opcode
-from pylower.mir.model import DEAD, KILLED, Block, Function, LiveIn
+from pylower.mir.model import DEAD, KILLED, Block, Function, Instr, LiveIn
 
 
 def falls_through(block: Block) -> bool:
@@ -52,6 +52,22 @@ def unbound(fn: Function) -> int:
 def dead_ends(fn: Function) -> int:
     """How many blocks neither return nor lead anywhere."""
     return sum(falls_through(block) and not block.successors for block in fn.blocks)
+
+
+def hidden_divergence(fn: Function) -> int:
+    """How many blocks turn lanes off, with no second edge to stand for the path of those lanes.
+
+    That edge is how most passes know that the next block may not write every lane.
+    """
+    return sum(
+        len(block.successors) == 1 and any(map(_may_turn_lanes_off, block.instrs))
+        for block in fn.blocks
+    )
+
+
+def _may_turn_lanes_off(instr: Instr) -> bool:
+    restores = instr.opcode.startswith(("SI_END_CF", "S_OR_"))
+    return not restores and any(reg.name.startswith("$exec") for reg in instr.defs())
 
 
 def _relink(fn: Function) -> None:

@@ -1,11 +1,13 @@
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from benchmarks.gate import Fault, with_fault
 from benchmarks.reduce import bury
 from fuzz.compare import LLVM, compare, compare_case
-from fuzz.compare.case import read_cases
+from fuzz.compare.case import read_case_file, read_cases
 from fuzz.compare.signature import signature_of
 from fuzz.edit import blocks, instructions, operands
 from fuzz.edit.base import size, tag
@@ -15,7 +17,7 @@ from fuzz.triage.reduce.probe import LlvmProbe
 from fuzz.triage.reduce.search import NothingToReduceError, reduce
 from fuzz.triage.reduce.shrink import shrink_tree
 from oracle.judge import Reference
-from oracle.llvm import batch
+from oracle.llvm import batch, open_llvm
 from oracle.verdict import Verdict
 from pylower.passes import PASSES
 
@@ -114,6 +116,20 @@ def test_a_function_keeps_its_end(bug, release):
     }
     reduced = reduce(bug("wqm-nop-kill-then-branch", last_first), release(19)).case
     assert "S_ENDPGM" in reduced.text()
+
+
+def test_the_edge_around_a_divergent_block_stays(llc22, tmp_path):
+    (case,) = read_case_file(Path(__file__).with_name("value-around-divergent-block.mir"))
+    straight = replace(case, function=case.function.copy())
+    assert straight.function.blocks[0].instrs.pop().opcode == "S_CBRANCH_EXECZ"
+    repair(straight.function)
+    fault = Fault("dead-mi-elimination", "s/V_MOV_B32_e32 22/V_MOV_B32_e32 0/g")
+    with open_llvm(str(with_fault(tmp_path / "llc", llc22, fault))) as faulty:
+        probe = LlvmProbe(compare_case(case, faulty), LLVM, faulty, None, float("inf"))
+        assert (probe.offer(case), probe.offer(straight)) == (True, False)
+    with open_llvm(llc22) as sound:
+        verdicts = [compare_case(each, sound).llvm.verdict for each in (case, straight)]
+    assert verdicts == [Verdict.OK, Verdict.MISCOMPILE]
 
 
 def test_repair_keeps_liveness_truthful(bug):

@@ -10,8 +10,8 @@ from typing import Final
 
 from fuzz.compare import BASELINE, PYLOWER, Comparison, compare
 from fuzz.compare.case import TestCase
-from fuzz.compare.python import workarounds_of
-from fuzz.edit.repair import dead_ends, unbound
+from fuzz.compare.python import has_python_version, workarounds_of
+from fuzz.edit.repair import dead_ends, hidden_divergence, unbound
 from fuzz.progress import show_progress
 from oracle.judge import Reference
 from oracle.llvm import Llvm
@@ -44,6 +44,7 @@ class Probe(ABC):
         self.best = case
         self.workarounds = workarounds_of(case)
         self._unbound, self._dead_ends = unbound(case.function), dead_ends(case.function)
+        self._hidden_divergence = hidden_divergence(case.function)
         reference = self._reference(case)
         self._well_defined, self._unreached = reference.well_defined, _unreached(reference, case)
 
@@ -85,6 +86,9 @@ class Probe(ABC):
     def _is_sound(self, case: TestCase) -> bool:
         fn = case.function
         if unbound(fn) > self._unbound or dead_ends(fn) > self._dead_ends:
+            return False
+        # Only a Python pass that stays right can show that code without such an edge is fair input.
+        if not has_python_version(case.passes) and hidden_divergence(fn) > self._hidden_divergence:
             return False
         if not self._keeps_workarounds(case):
             return False
