@@ -10,6 +10,7 @@ from fuzz.compare.final import FinalCode
 from fuzz.compare.python import describe_error
 from oracle.llvm.failures import Failure
 from oracle.llvm.passes import synonyms
+from oracle.llvm.support import breaks_generic_types
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.errors import MirError
 from pylower.mir.log import LoggedFunction, Stage
@@ -62,8 +63,10 @@ class Compiled:
         return self.pipeline.context if self.pipeline else None
 
     @property
-    def is_selected(self) -> bool:
-        """Whether it got through selection. If not, the GPU may well lack what the IR asks for."""
+    def is_supported(self) -> bool:
+        """Whether a failure is LLVM's own. Until selection ends, the GPU may lack what it needs."""
+        if self.failure and breaks_generic_types(self.failure, self.guilty):
+            return True
         names = [stage.name for stage in self.stages[: self.valid_stages]]
         is_late = self.guilty or self.failure is None or not self.failure.by_verifier
         return bool(is_late) and _END_OF_SELECTION in names
@@ -100,7 +103,7 @@ class Compiled:
     @cached_property
     def final(self) -> FinalCode:
         failure = self.failure
-        if failure and failure.verdict is Verdict.VERIFIER and not self.is_selected:
+        if failure and failure.verdict is Verdict.VERIFIER and not self.is_supported:
             reason = f"it fails LLVM's verifier after '{failure.stage}': {failure.message}"
             return FinalCode(Judgement(Verdict.INVALID_INPUT, reason))
         if self.pipeline:

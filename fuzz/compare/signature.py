@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, NamedTuple
 
+from oracle.llvm.support import unselected_node
 from oracle.verdict import Judgement, Verdict
 
 _PARTICULARS: Final = re.compile(r"%[\w.]+|\$\w+|0x[0-9a-fA-F]+|\b\d+\b")
@@ -28,4 +29,6 @@ def signature_of(judgement: Judgement) -> Signature:
     detail = _STAGE.sub("", judgement.detail)
     if assertion := _ASSERTION.search(detail):
         return Signature(judgement.verdict, assertion[0])
+    if node := unselected_node(detail):
+        return Signature(judgement.verdict, f"Cannot select {node}")
     return Signature(judgement.verdict, _PARTICULARS.sub("_", detail.partition(": ")[0]))

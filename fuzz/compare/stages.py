@@ -209,7 +209,7 @@ class StageJudge:
 
 def _rejected_pass(compiled: Compiled, passes: Sequence[str]) -> str:
     """A pass whose output the verifier rejects needs a result, unless the pipeline's blames it."""
-    is_rejected = compiled.failure and compiled.failure.by_verifier and compiled.is_selected
+    is_rejected = compiled.failure and compiled.failure.by_verifier and compiled.is_supported
     if not is_rejected or PIPELINE not in passes:
         return ""
     return "" if compiled.guilty in (*passes, compiled.final.guilty) else compiled.guilty

@@ -14,6 +14,7 @@ from oracle.llvm.failures import Failure, read_failure
 from oracle.llvm.isolate import Aborted, isolate
 from oracle.llvm.passes import pass_titled
 from oracle.llvm.protocol import Llvm, Run, compile_ir
+from oracle.llvm.support import lacks_a_pattern
 from oracle.verdict import Verdict
 from pylower.ir import extract
 from pylower.ir.model import Module
@@ -21,6 +22,7 @@ from pylower.ir.parser import parse_module
 from pylower.ir.printer import print_module, print_part
 from pylower.mir.documents import printed_ir
 from pylower.mir.errors import MirError
+from pylower.mir.ir_section import signature_of
 from pylower.mir.log import LoggedFunction, Stage, parse_log
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -181,7 +183,10 @@ class _Compiler:
             return found._replace(failure=failure._replace(by_verifier=False))
         guilty = pass_titled(self._llvm, _args(self._options), failure.stage)
         is_selected = any(stage.name == _END_OF_SELECTION for stage in stages)
-        if failure.is_refusal and not (guilty and is_selected):
+        target = signature_of(source.functions[name]).target(self._options.target or Target())
+        if failure.is_refusal and not (
+            (guilty and is_selected) or lacks_a_pattern(failure, target)
+        ):
             failure = failure._replace(verdict=Verdict.INVALID_INPUT)
         return found._replace(failure=failure, guilty=guilty, valid_stages=len(stages))
 
