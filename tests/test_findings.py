@@ -43,7 +43,7 @@ def test_names_and_keys_are_unique():
 def test_every_workaround_is_listed():
     source = "".join(path.read_text() for path in (ROOT / "pylower" / "passes").rglob("*.py"))
     names = set(re.findall(r'"((?:i1|lcf|wqm|oem)-[a-z0-9-]+)"', source))
-    assert names <= {reproducer.key for reproducer in REPRODUCERS}
+    assert set() < names <= {reproducer.key for reproducer in REPRODUCERS}
 
 
 def test_a_bug_is_said_to_come_from_ir_only_if_it_has_ir():

@@ -44,8 +44,12 @@ body: |
 
 
 @pytest.fixture(scope="module")
-def examples():
-    return read_corpus(EXAMPLES, None, lambda _: None)
+def examples(tmp_path_factory):
+    """The passes' examples, without the input that is malformed or meets a bug of LLVM."""
+    folder = tmp_path_factory.mktemp("examples")
+    odd = shutil.ignore_patterns("refused", "special", "other_forms")
+    shutil.copytree(EXAMPLES, folder, ignore=odd, dirs_exist_ok=True)
+    return read_corpus(folder, None, lambda _: None)
 
 
 @pytest.fixture

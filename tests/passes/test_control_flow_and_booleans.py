@@ -16,11 +16,11 @@ import pytest
 from fuzz.compare import compare
 from fuzz.generate import cases
 from fuzz.known import CORPUS
-from oracle.llvm import batch, open_llvm
+from oracle.llvm import batch
 from oracle.verdict import Verdict
 from pylower.mir.canonical import prints_alike
 from pylower.mir.model import OperandError
-from pylower.mir.parser import parse_module, read_module
+from pylower.mir.parser import read_module
 from pylower.mir.printer import print_body, print_function
 from pylower.mir.target import Target
 from pylower.passes import Options, PassError, run_passes
@@ -38,12 +38,6 @@ LLVM_BUGS = sorted(
 )
 OTHER_FORMS = sorted(HERE.glob("i1_copies/other_forms/*.mir"))
 """Further ways to meet a listed bug, whose name is the file's up to the first dot."""
-
-
-@pytest.fixture(scope="module")
-def llvm(llc22):
-    with open_llvm(llc22) as opened:
-        yield opened
 
 
 def load(path):
@@ -134,20 +128,6 @@ def test_a_function_from_globalisel_keeps_its_booleans():
     function, passes, _ = load(HERE / "i1_copies" / "divergent-join.mir")
     function.fields["selected"] = "true"
     assert rows(run_passes(function, passes)) == rows(function)
-
-
-@pytest.mark.parametrize(
-    ("name", "line", "error", "cause"),
-    [
-        (LCF, "%1:sreg_64 = SI_IF %0", OperandError, "must name a block"),
-        (LCF, "SI_END_CF 0", OperandError, "must be a register"),
-        (I1, "%1:vreg_1 = COPY %0\n    %2:sreg_32 = COPY %1", PassError, "nor a VGPR"),
-    ],
-)
-def test_odd_input_is_refused_with_its_cause(name, line, error, cause):
-    text = f"---\nname: f\nbody: |\n  bb.0:\n    %0:sreg_64 = S_MOV_B64 0\n    {line}\n...\n"
-    with pytest.raises(error, match=cause):
-        run_passes(parse_module(text, Target("gfx900")).functions[0], [name])
 
 
 def damage(function, rng):

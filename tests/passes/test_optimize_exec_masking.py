@@ -12,53 +12,36 @@ import pytest
 
 from fuzz.compare import compare
 from fuzz.known import CORPUS
-from oracle.llvm import batch, open_llvm
+from oracle.llvm import batch
 from oracle.verdict import Verdict
 from pylower.mir.canonical import prints_alike
-from pylower.mir.model import OperandError
-from pylower.mir.parser import parse_module, read_module
+from pylower.mir.parser import read_module
 from pylower.mir.printer import print_function, print_instr
 from pylower.mir.target import Target
-from pylower.passes import PassError, run_passes
+from pylower.passes import run_passes
 from pylower.passes.workarounds import recording
 
 PASSES = ("si-optimize-exec-masking",)
 EXAMPLES = sorted(Path(__file__).with_name("optimize_exec_masking").glob("*.mir"))
+SPECIAL = Path(__file__).with_name("optimize_exec_masking") / "special"
 LLVM_BUGS = sorted(set(CORPUS.glob("oem-*.mir")) - {CORPUS / "oem-cmpx-tuple-kill.mir"})
-
-
-@pytest.fixture(scope="module")
-def llvm(llc22):
-    with open_llvm(llc22) as opened:
-        yield opened
-
-
-def functions_in(path):
-    cpu = re.search(r"-mcpu=(\w+)", path.read_text())[1]
-    return read_module(path, Target(cpu)).functions
 
 
 def lines(function):
     return [print_instr(instr, function) for instr in function.instrs()]
 
 
-def one_block(*instrs):
-    body = "".join(f"    {instr}\n" for instr in instrs)
-    text = f"---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n{body}...\n"
-    return parse_module(text, Target("gfx900")).functions[0]
-
-
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_examples_give_the_expected_instructions(path):
     documents = path.read_text().split("---\n")[1:]
-    for function, document in zip(functions_in(path), documents, strict=True):
+    for function, document in zip(read_module(path).functions, documents, strict=True):
         expected = re.findall(r"; CHECK: (.*)", document) or lines(function)
         assert lines(run_passes(function, PASSES)) == expected, function.name
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_examples_print_as_llc_prints_them(path, llvm):
-    assert unlike_llc(functions_in(path), llvm) == []
+    assert unlike_llc(read_module(path).functions, llvm) == []
 
 
 def unlike_llc(functions, llvm, ir=None):
@@ -86,7 +69,7 @@ def test_llvms_own_tests_print_alike_except_where_llc_negates_exec(shared, llvm)
 
 @pytest.mark.parametrize("path", LLVM_BUGS, ids=lambda path: path.stem)
 def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
-    functions = functions_in(path)
+    functions = read_module(path).functions
     with recording() as workarounds:
         run_passes(functions[0], PASSES)
     assert workarounds == {path.stem}
@@ -95,33 +78,11 @@ def test_llc_is_wrong_and_pylower_right_and_says_why(path, llvm):
     assert comparison.llvm.verdict.is_wrong
 
 
-def test_a_copy_to_exec_that_revives_its_source_stays():
-    function = one_block(
-        "$vcc = S_AND_B64 $exec, $exec, implicit-def dead $scc",
-        "$exec = S_MOV_B64 killed $vcc, implicit killed $vcc, implicit-def $vcc",
-        "S_ENDPGM 0, implicit $vcc",
-    )
+@pytest.mark.parametrize(
+    ("name", "taken"), [("revived-source", {"oem-erases-implicit-def"}), ("optnone", set())]
+)
+def test_what_must_be_left_alone(name, taken):
+    (function,) = read_module(SPECIAL / f"{name}.mir").functions
     with recording() as workarounds:
         assert lines(run_passes(function, PASSES)) == lines(function)
-    assert workarounds == {"oem-erases-implicit-def"}
-
-
-def test_an_optnone_function_is_left_alone():
-    function = one_block("$sgpr0 = S_MOV_B32_term 1")
-    function.attributes = {"optnone": ""}
-    assert lines(run_passes(function, PASSES)) == lines(function)
-
-
-def test_virtual_registers_are_refused():
-    with pytest.raises(PassError, match="%0 is virtual"):
-        run_passes(one_block("%0:sreg_64 = COPY $exec"), PASSES)
-
-
-def test_a_missing_operand_is_an_operand_error():
-    function = one_block(
-        "$sgpr0_sgpr1 = COPY $exec",
-        "$sgpr2_sgpr3 = S_AND_B64 $sgpr0_sgpr1",
-        "$exec = COPY $sgpr2_sgpr3",
-    )
-    with pytest.raises(OperandError, match="two source operands"):
-        run_passes(function, PASSES)
+    assert workarounds == taken
