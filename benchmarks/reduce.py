@@ -12,12 +12,12 @@ from __future__ import annotations
 import argparse
 import json
 import random
-import resource
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
+from fuzz.campaign.process import cpu_seconds
 from fuzz.compare import LLVM, compare_case
 from fuzz.compare.case import TestCase, read_cases
 from fuzz.edit.repair import repair
@@ -110,11 +110,6 @@ def _gap(block: Block) -> int:
         return 0
     opcodes = [instr.opcode for instr in block.instrs]
     return next((n for n, name in enumerate(opcodes) if opcode(name).is_terminator), len(opcodes))
-
-
-def cpu_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def measure(entry: dict, instructions: int, seed: int) -> bool:

@@ -140,24 +140,24 @@ class Plan:
                     left[chain] -= count
                     yield index + position, Batch(chain, self.seed, index, count, self.target)
 
-    def _is_guest(self, chain: Chain) -> bool:
+    def _is_rationed(self, chain: Chain) -> bool:
         """Whether it is the pipeline among chains of MIR, whose cases cost far less."""
         return chain == WHOLE and len(self.chains) > 1
 
     def _batch_size(self, chain: Chain, index: int) -> int:
         sizes = _BATCH_SIZES[self.source]
         if chain == WHOLE:
-            sizes = _GUEST_SIZES if self._is_guest(chain) else _PIPELINE_SIZES
+            sizes = _RATIONED_SIZES if self._is_rationed(chain) else _PIPELINE_SIZES
         return sizes[min(index, len(sizes) - 1)]
 
     def _shares(self) -> dict[Chain, float]:
         """How many of the cases go to each chain."""
         if self.cases is None:
             return dict.fromkeys(self.chains, math.inf)
-        hosts = [chain for chain in self.chains if not self._is_guest(chain)]
-        has_guest = len(hosts) < len(self.chains) <= self.cases
-        spared = has_guest * math.ceil(self.cases * _GUEST_SHARE / len(hosts))
-        even = {c: len(range(n, self.cases - spared, len(hosts))) for n, c in enumerate(hosts)}
+        others = [chain for chain in self.chains if not self._is_rationed(chain)]
+        has_pipeline = len(others) < len(self.chains) <= self.cases
+        spared = has_pipeline * math.ceil(self.cases * _RATIONED_SHARE / len(others))
+        even = {c: len(range(n, self.cases - spared, len(others))) for n, c in enumerate(others)}
         return {chain: even.get(chain, spared) for chain in self.chains}
 
     def tested(self) -> list[str]:
@@ -226,6 +226,6 @@ _BATCH_SIZES: Final = {
 }
 # A batch has one target, level and selector, and many bugs need one combination of those.
 _PIPELINE_SIZES: Final = (5, 5, 5, 5, 10, 10, 10, 10, 20)
-_GUEST_SIZES: Final = (1, 1, 1, 1, 1, 2, 2, 4, 10)
-_GUEST_SHARE: Final = 0.04
+_RATIONED_SIZES: Final = (1, 1, 1, 1, 1, 2, 2, 4, 10)
+_RATIONED_SHARE: Final = 0.04
 """The pipeline's cases for each case of one other chain."""

@@ -62,7 +62,7 @@ def _root(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Test the LLVM AMDGPU passes that turn control flow into EXEC masks.
+    """Find wrong code from LLVM's AMDGPU back end, without a GPU.
 
     Exit status: 0 all was judged and is right, 1 something is wrong, 2 bad usage or unreadable
     input, 3 something could not be judged.

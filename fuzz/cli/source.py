@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from fuzz.cli.errors import UsageError, note
 from fuzz.cli.formats import require_mir
@@ -18,12 +18,9 @@ from oracle.verdict import Wave
 from pylower.mir import documents
 from pylower.mir.model import Function
 from pylower.mir.parser import ModuleReader
-from pylower.mir.runline import RunOptions, read_run_options
+from pylower.mir.runline import LAST_PASS, RunOptions, read_run_options
 from pylower.mir.target import Target
 from pylower.passes import PASSES, Options
-
-_LAST_PASS: Final = "branch-relaxation"
-"""Where a range ends that has no stop."""
 
 
 class MirRun(NamedTuple):
@@ -145,7 +142,7 @@ def _passes_of(run: RunOptions) -> list[RunOptions]:
         return [_with_passes(run, run.passes or (first.partition(",")[0],))]
     if not (first or run.start_after):
         return []
-    whole = run if run.stop_before or run.stop_after else replace(run, stop_after=_LAST_PASS)
+    whole = run if run.stop_before or run.stop_after else replace(run, stop_after=LAST_PASS)
     return [_with_passes(run, (first,)), whole] if first in PASSES else [whole]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from fuzz.compare.final import FinalCode
 from fuzz.compare.python import describe_error
@@ -14,6 +14,7 @@ from oracle.llvm.support import breaks_generic_types
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.errors import MirError
 from pylower.mir.log import LoggedFunction, Stage
+from pylower.mir.runline import END_OF_SELECTION
 from pylower.mir.target import Target
 
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
     from oracle.judge import Context
     from oracle.pipeline import Pipeline
-
-_END_OF_SELECTION: Final = "finalize-isel"
 
 
 class PassRun(NamedTuple):
@@ -69,7 +68,7 @@ class Compiled:
             return True
         names = [stage.name for stage in self.stages[: self.valid_stages]]
         is_late = self.guilty or self.failure is None or not self.failure.by_verifier
-        return bool(is_late) and _END_OF_SELECTION in names
+        return bool(is_late) and END_OF_SELECTION in names
 
     def is_like(self, other: Compiled) -> bool:
         """Whether two builds went the same way."""

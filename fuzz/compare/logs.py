@@ -12,11 +12,9 @@ from fuzz.compare.final import PIPELINE
 from fuzz.compare.stages import Checked, NotRun, StageJudge
 from oracle.pipeline import Pipeline, module_of
 from pylower.mir.log import LoggedFunction
-from pylower.mir.runline import RunOptions
+from pylower.mir.runline import LAST_PASS, RunOptions
 
 _SELECTORS: Final = ("amdgpu-isel", "irtranslator")
-_LAST_PASS: Final = "branch-relaxation"
-"""Every pipeline has it, and what follows only collects facts and debug information."""
 
 
 def check_log(
@@ -56,7 +54,7 @@ def _modules(logged: Sequence[LoggedFunction]) -> Iterator[list[LoggedFunction]]
 
 
 def _reaches_final_code(function: LoggedFunction) -> bool:
-    return any(stage.name == _LAST_PASS for stage in function.machine_stages)
+    return any(stage.name == LAST_PASS for stage in function.machine_stages)
 
 
 def _unseen(function: LoggedFunction) -> str:

@@ -74,19 +74,14 @@ def check_ir(
 
 
 def compare_pipelines(
-    ir: Path | str,
-    options: RunOptions,
-    builds: Builds,
-    functions: Sequence[str] = (),
-    *,
-    thorough: bool = True,
+    ir: Path | str, options: RunOptions, builds: Builds, *, thorough: bool = True
 ) -> Iterator[Checked]:
     """For each function, a `PipelineComparison` of each build's final code.
 
     Ahead of it comes the comparison at a pass whose output LLVM's verifier rejects, if any.
     """
     source = read_ir(ir, builds.llvm, options)
-    results = check_ir(source, builds, [PIPELINE], functions, thorough=thorough)
+    results = check_ir(source, builds, [PIPELINE], thorough=thorough)
     return (each for each in results if isinstance(each, Checked))
 
 

@@ -24,7 +24,7 @@ from pylower.mir.documents import printed_ir
 from pylower.mir.errors import MirError
 from pylower.mir.ir_section import signature_of
 from pylower.mir.log import LoggedFunction, Stage, parse_log
-from pylower.mir.runline import RunOptions
+from pylower.mir.runline import END_OF_SELECTION, RunOptions
 from pylower.mir.target import Target
 
 CHUNK_FUNCTIONS: Final = 128
@@ -33,7 +33,6 @@ _CHUNK_CHARS: Final = 1 << 19
 _PRINTS_CHANGES_FROM: Final = 15
 _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It is the work of several passes."""
-_END_OF_SELECTION: Final = "finalize-isel"
 _IR_DUMP: Final = re.compile(r"^\*\*\* IR Dump .*?(?=^# \*\*\* IR Dump |\Z)", re.M | re.S)
 _VERIFIER: Final = "Verify generated machine code"
 _VERIFIER_BANNER: Final = re.compile(rf"\*\*\* IR Dump After {_VERIFIER} .*\n")
@@ -55,7 +54,7 @@ class Compilation:
         """A function after each IR pass. That takes another run, and a long log."""
         args = ["-print-before-all", "-print-after-all", "-print-module-scope"]
         args.append(f"-filter-print-funcs={name}")
-        args = [*_args(self.options), *args, f"-stop-after={_END_OF_SELECTION}"]
+        args = [*_args(self.options), *args, f"-stop-after={END_OF_SELECTION}"]
         run = compile_ir(self.llvm, args, self.text.encode())
         found = _functions(run.stderr, self.options, self.source) if run.status == 0 else {}
         return [s for s in found[name].stages if not s.is_machine] if name in found else []
@@ -182,7 +181,7 @@ class _Compiler:
                 return found._replace(compilation=self._compilation(source, unverified))
             return found._replace(failure=failure._replace(by_verifier=False))
         guilty = pass_titled(self._llvm, _args(self._options), failure.stage)
-        is_selected = any(stage.name == _END_OF_SELECTION for stage in stages)
+        is_selected = any(stage.name == END_OF_SELECTION for stage in stages)
         target = signature_of(source.functions[name]).target(self._options.target or Target())
         if failure.is_refusal and not (
             (guilty and is_selected) or lacks_a_pattern(failure, target)

@@ -89,11 +89,6 @@ class DefUse:
                     for op in instr.operands
                 ]
 
-    def clear_kills(self, name: str) -> None:
-        """Take `killed` off every use of a virtual register whose life has grown longer."""
-        for instr in self.uses(name):
-            clear_kill(instr, name)
-
 
 def clear_kill(instr: Instr, name: str) -> None:
     """Take `killed` off an instruction's uses of a register."""

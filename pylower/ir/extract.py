@@ -68,12 +68,9 @@ def with_definitions(module: Module, functions: Sequence[Function], user: str = 
     return cut
 
 
-def declarations(module: Module, user: str, without: Collection[str] = ()) -> Module:
-    """All that some IR or MIR text needs of the module, other than the named functions."""
-    cut = _with_needs(module, {}, user)
-    for name in without:
-        cut.functions.entries.pop(name, None)
-    return cut
+def declarations(module: Module, user: str) -> Module:
+    """All that some IR or MIR text needs of the module."""
+    return _with_needs(module, {}, user)
 
 
 def declaration(fn: Function) -> Function:

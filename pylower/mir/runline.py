@@ -12,6 +12,10 @@ from typing import Any, Final
 from pylower.mir.errors import MirError
 from pylower.mir.target import DEFAULT_TRIPLE, Target, TargetError
 
+END_OF_SELECTION: Final = "finalize-isel"
+LAST_PASS: Final = "branch-relaxation"
+"""Every pipeline has it, and what follows only collects facts and debug information."""
+
 REMOVE_ENDCF: Final = "amdgpu-remove-redundant-endcf"
 """The one switch of llc, apart from `-O`, that changes what a pass does."""
 

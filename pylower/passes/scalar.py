@@ -6,14 +6,17 @@ from typing import Final
 
 from pylower.mir.model import DEAD, DEF, IMPLICIT, Function, Instr, Operand, Reg
 
-_MASK_CLASSES: Final = {32: "sreg_32", 64: "sreg_64"}
-_SCC_USE: Final = Reg("$scc", IMPLICIT)
-_SCC_DEF: Final = Reg("$scc", IMPLICIT | DEF)
+READS_SCC: Final = Reg("$scc", IMPLICIT)
+DEFINES_SCC: Final = Reg("$scc", IMPLICIT | DEF)
+READS_EXEC: Final = Reg("$exec", IMPLICIT)
+DEFINES_EXEC: Final = Reg("$exec", IMPLICIT | DEF)
+SAVES_EXEC: Final = (DEFINES_EXEC, DEFINES_SCC, READS_EXEC)
+"""The implicit operands of an `S_*_SAVEEXEC`."""
 
 
 def mask_class(fn: Function) -> str:
     """The register class of a lane mask."""
-    return _MASK_CLASSES[fn.target.wave_size]
+    return f"sreg_{fn.target.wave_size}"
 
 
 def new_mask(fn: Function) -> str:
@@ -22,7 +25,7 @@ def new_mask(fn: Function) -> str:
 
 def logic(opcode: str, result: str, *sources: Operand, dead_scc: bool = False) -> Instr:
     """A scalar operation that also sets SCC."""
-    scc = _SCC_DEF.with_flags(DEAD) if dead_scc else _SCC_DEF
+    scc = DEFINES_SCC.with_flags(DEAD) if dead_scc else DEFINES_SCC
     return Instr(opcode, [Reg(result, DEF), *sources, scc])
 
 
@@ -34,9 +37,9 @@ def keeping_scc(fn: Function, instrs: list[Instr]) -> list[Instr]:
     """`instrs`, between an instruction that saves SCC and one that puts it back."""
     saved = fn.new_register("sreg_32")
     return [
-        Instr("S_CSELECT_B32", [Reg(saved, DEF), -1, 0, _SCC_USE]),
+        Instr("S_CSELECT_B32", [Reg(saved, DEF), -1, 0, READS_SCC]),
         *instrs,
-        Instr("S_CMP_LG_U32", [Reg(saved), 0, _SCC_DEF]),
+        Instr("S_CMP_LG_U32", [Reg(saved), 0, DEFINES_SCC]),
     ]
 
 

@@ -48,8 +48,8 @@ def test_a_copy_under_another_name(opt, everything):
 
 def test_declarations_for_mir(opt, everything):
     mir = "SI_CALL @helper, @own, debug-location !6 :: (load (s32) from @lds, !tbaa !14)"
-    cut = declarations(everything, mir, without=["own"])
-    assert (list(cut.functions), list(cut.globals)) == (["helper"], ["lds"])
+    cut = declarations(everything, mir)
+    assert (sorted(cut.functions), list(cut.globals)) == (["helper", "own"], ["lds"])
     assert {"6", "8", "14", "15"} <= set(cut.metadata)
     assert "declare fastcc" in opt(print_module(cut))
 

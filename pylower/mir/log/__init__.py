@@ -21,21 +21,19 @@ from pylower.mir.target import Target
 __all__ = ["LoggedFunction", "Stage", "is_log", "parse_log", "read_log"]
 
 
-def read_log(
-    path: str | Path, target: Target | None = None, module: IrModule | None = None
-) -> list[LoggedFunction]:
+def read_log(path: str | Path, target: Target | None = None) -> list[LoggedFunction]:
     """The functions of which a log has AMDGPU machine code. The file may be compressed.
 
-    `target` and `module` stand in for what the log does not show: llc's `-print-changed` has no IR.
+    `target` stands in for what the log does not show: llc's `-print-changed` has no IR.
     Raises `MirError`, also where nothing tells the GPU. For llc's default, give the CPU `generic`.
     """
-    return _read(sections.read_chunks(path), str(path), target, module)
+    return _read(sections.read_chunks(path), str(path), target, None)
 
 
 def parse_log(
     text: str, target: Target | None = None, module: IrModule | None = None, path: str = "<log>"
 ) -> list[LoggedFunction]:
-    """As `read_log`, for a log that is already in memory."""
+    """As `read_log`, for a log in memory. `module` stands in for IR that it lacks."""
     return _read([normalise(text)], path, target, module)
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from pylower.isa.registers import Bank, class_bits, parts
-from pylower.mir.model import DEF, IMPLICIT, KILLED, UNDEF, Block, Function, Instr, Reg
+from pylower.mir.model import DEF, KILLED, UNDEF, Block, Function, Instr, Reg
 from pylower.passes.i1_copies.booleans import Booleans
 from pylower.passes.i1_copies.merge import merge_in_place
 from pylower.passes.options import PassError
-from pylower.passes.scalar import located_at, new_mask
+from pylower.passes.scalar import READS_EXEC, located_at, new_mask
 from pylower.passes.workarounds import work_around
 
-_READS_EXEC: Final = Reg("$exec", IMPLICIT)
 _SELECT_CLASSES: Final = {32: "sreg_32_xm0_xexec", 64: "sreg_64_xexec"}
 _SELECTOR: Final = 5
 
@@ -24,13 +23,13 @@ def lower_reads(booleans: Booleans) -> list[tuple[Instr, str]]:
         result, source = read.reg(0), _plain_use(read.reg(1))
         if booleans.bank(result) is not Bank.VECTOR:
             raise PassError(f"{result.name} is neither a lane mask nor a VGPR", read.line)
-        select = Instr("V_CNDMASK_B32_e64", [result, 0, 0, 0, -1, source, _READS_EXEC])
+        select = Instr("V_CNDMASK_B32_e64", [result, 0, 0, 0, -1, source, READS_EXEC])
         code = [select]
         if not booleans.fn.classes.get(result.name, result.name).startswith(("vgpr", "$vgpr")):
             work_around("i1-copy-to-agpr")
             staged = booleans.fn.new_register("vgpr_32")
             select.operands[0] = Reg(staged, DEF)
-            code.append(Instr("COPY", [result, Reg(staged), _READS_EXEC]))
+            code.append(Instr("COPY", [result, Reg(staged), READS_EXEC]))
         booleans.index.replace(read, *located_at(read, code))
         selects.append((select, source.name))
     return selects
@@ -129,7 +128,7 @@ def _compare_with_zero(booleans: Booleans, block: Block, write: Instr) -> None:
     elif source.name == "$scc" or _bits(booleans.fn, source) != 32:
         raise PassError(f"{source.name} is neither a lane mask nor 32 bits wide", write.line)
     mask = new_mask(booleans.fn)
-    compare = Instr("V_CMP_NE_U32_e64", [Reg(mask, DEF), _plain_use(source), 0, _READS_EXEC])
+    compare = Instr("V_CMP_NE_U32_e64", [Reg(mask, DEF), _plain_use(source), 0, READS_EXEC])
     booleans.index.insert(block, booleans.index.position(write), *located_at(write, [compare]))
     booleans.index.set_operands(write, [write.operands[0], Reg(mask), *write.operands[2:]])
 

@@ -24,11 +24,17 @@ from pylower.mir.model import (
 )
 from pylower.passes.lower_control_flow import kills
 from pylower.passes.lower_control_flow.combine import changes_exec
-from pylower.passes.scalar import copy, keeping_scc, located_at, logic, new_mask
+from pylower.passes.scalar import (
+    READS_EXEC,
+    SAVES_EXEC,
+    copy,
+    keeping_scc,
+    located_at,
+    logic,
+    new_mask,
+)
 from pylower.passes.workarounds import work_around
 
-_READS_EXEC: Final = Reg("$exec", IMPLICIT)
-_SAVES_EXEC: Final = (Reg("$exec", IMPLICIT | DEF), Reg("$scc", IMPLICIT | DEF), _READS_EXEC)
 _DEMOTES: Final = frozenset({"SI_DEMOTE_I1"})
 
 
@@ -113,7 +119,7 @@ class Lowering:
     def _lower_else(self, pseudo: Instr, block: Block, position: int) -> None:
         result, waiting = pseudo.reg(0).name, _hoisted(pseudo.reg(1), block, position)
         finished = new_mask(self.fn)
-        rejoin = Instr(self._opcode("S_OR_SAVEEXEC"), [Reg(finished, DEF), waiting, *_SAVES_EXEC])
+        rejoin = Instr(self._opcode("S_OR_SAVEEXEC"), [Reg(finished, DEF), waiting, *SAVES_EXEC])
         keep = self._opcode("S_AND", _suffix_at(block, position))
         code = [
             logic(keep, result, self._exec, Reg(finished)),
@@ -191,7 +197,7 @@ class Lowering:
             raise OperandError(pseudo, f"{pseudo.opcode} must name a block")
         while position < len(block.instrs) and not opcode(block.instrs[position].opcode).is_barrier:
             position += 1
-        branch = Instr(name, [Label(targets[0]), _READS_EXEC])
+        branch = Instr(name, [Label(targets[0]), READS_EXEC])
         self.index.insert(block, position, *located_at(pseudo, [branch]))
 
 

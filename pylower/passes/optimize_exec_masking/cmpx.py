@@ -13,7 +13,8 @@ from pylower.isa.opcodes import Encoding, opcode
 from pylower.isa.registers import overlap
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Instr, Reg
 from pylower.mir.target import Target
-from pylower.passes.optimize_exec_masking.view import EXEC_DEF, BlockView, location_of, name_at
+from pylower.passes.optimize_exec_masking.view import BlockView, location_of, name_at
+from pylower.passes.scalar import DEFINES_EXEC
 from pylower.passes.workarounds import work_around
 
 _COMPARE_WINDOW: Final = 20
@@ -127,5 +128,5 @@ def _save_exec(target: Target, narrow: Instr) -> Instr:
 def _to_cmpx(compare: Instr) -> Instr:
     """Source modifiers, clamp and op_sel carry over; flags such as `nofpexcept` do not."""
     read = ("$mode", "$exec") if _is_float(compare) else ("$exec",)
-    operands = [*compare.explicit()[1:], EXEC_DEF, *(Reg(name, IMPLICIT) for name in read)]
+    operands = [*compare.explicit()[1:], DEFINES_EXEC, *(Reg(name, IMPLICIT) for name in read)]
     return Instr(_cmpx_opcode(compare.opcode), operands, notes=location_of(compare))

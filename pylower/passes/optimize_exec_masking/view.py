@@ -21,15 +21,13 @@ from pylower.mir.model import (
     Operand,
     Reg,
 )
+from pylower.passes.scalar import SAVES_EXEC
 from pylower.passes.workarounds import work_around
-
-EXEC_DEF: Final = Reg("$exec", IMPLICIT | DEF)
 
 Units = frozenset[tuple[str, int]]
 
 # Source operands whose value is worked out from another register.
 _DERIVED_FROM: Final = {"$src_execz": "$exec", "$src_vccz": "$vcc", "$src_scc": "$scc"}
-_SAVEEXEC_IMPLICITS: Final = (EXEC_DEF, Reg("$scc", IMPLICIT | DEF), Reg("$exec", IMPLICIT))
 _EXEC_AND_SCC: Final = units("$exec") | units("$scc")
 
 
@@ -158,7 +156,7 @@ def saveexec(opcode: str, result: str, source: Operand, replaced: Instr) -> Inst
     """A SAVEEXEC instruction. Of the flags of `source` only `undef` stays."""
     if type(source) is Reg:
         source = Reg(source.name, source.flags & UNDEF)
-    operands = [Reg(result, DEF), source, *_SAVEEXEC_IMPLICITS]
+    operands = [Reg(result, DEF), source, *SAVES_EXEC]
     return Instr(opcode, operands, notes=location_of(replaced))
 
 

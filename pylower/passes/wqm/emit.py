@@ -2,18 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
-from pylower.mir.model import DEF, IMPLICIT, Function, Instr, Operand, Reg
-
-DEFINES_SCC: Final = Reg("$scc", DEF | IMPLICIT)
-READS_SCC: Final = Reg("$scc", IMPLICIT)
-DEFINES_EXEC: Final = Reg("$exec", DEF | IMPLICIT)
-READS_EXEC: Final = Reg("$exec", IMPLICIT)
-
-
-def new_mask(fn: Function) -> str:
-    return fn.new_register(f"sreg_{fn.target.wave_size}")
+from pylower.mir.model import DEF, Function, Instr, Operand, Reg
+from pylower.passes.scalar import DEFINES_SCC, SAVES_EXEC
 
 
 def copy(destination: str, source: str) -> Instr:
@@ -40,7 +30,7 @@ def widen_exec(fn: Function) -> Instr:
 
 def save_exec(opcode: str, saved: Reg, source: Operand) -> Instr:
     """An instruction that keeps the old EXEC in `saved` as it sets a new one."""
-    return Instr(opcode, [saved, source, DEFINES_EXEC, DEFINES_SCC, READS_EXEC])
+    return Instr(opcode, [saved, source, *SAVES_EXEC])
 
 
 def as_terminator(instr: Instr) -> Instr:
@@ -51,11 +41,3 @@ def as_terminator(instr: Instr) -> Instr:
 def keeping_scc(fn: Function, instrs: list[Instr]) -> list[Instr]:
     saved = fn.new_register("sreg_32_xm0")
     return [copy(saved, "$scc"), *instrs, copy("$scc", saved)]
-
-
-def located_at(origin: Instr, instrs: list[Instr]) -> list[Instr]:
-    """Give new instructions the source location of the one that they replace."""
-    notes = tuple(note for note in origin.notes if note.startswith("debug-location"))
-    for instr in instrs:
-        instr.notes = notes
-    return instrs

@@ -12,6 +12,7 @@ from pylower.analysis.exec_use import is_vector
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, IMPLICIT, KILLED, Block, Instr, Label, Operand, Reg
 from pylower.passes.options import PassError
+from pylower.passes.scalar import READS_EXEC, READS_SCC, located_at, new_mask
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit
 from pylower.passes.wqm.divergence import Divergence
@@ -68,10 +69,10 @@ class KillLowering:
             elif code := self._expand(instr, scc.live[position]):
                 _check_no_branch_ahead(instr, output)
                 emit.as_terminator(code[-1])
-                output += emit.located_at(instr, code)
+                output += located_at(instr, code)
                 ends.append(len(output))
             elif position == len(block.instrs) and len(block.successors) == 1:
-                output += emit.located_at(instr, [Instr("S_BRANCH", [Label(block.successors[0])])])
+                output += located_at(instr, [Instr("S_BRANCH", [Label(block.successors[0])])])
         block.instrs = output
         return ends
 
@@ -110,7 +111,7 @@ class KillLowering:
         if not fatal or self.divergence.may_name_waiting_lanes(kill):
             if fatal:
                 work_around("wqm-kill-inactive-lanes")
-            victims = Reg(emit.new_mask(fn))
+            victims = Reg(new_mask(fn))
             stem = "S_AND" if fatal else "S_ANDN2"
             code.append(emit.logic(fn, stem, victims.name, exec_, condition))
         code += self._remove_from_live_mask(victims)
@@ -127,12 +128,12 @@ class KillLowering:
     def _remove_from_live_mask(self, victims: str | Operand) -> list[Instr]:
         return [
             emit.logic(self.cfg.fn, "S_ANDN2", self.live_mask, self.live_mask, victims),
-            Instr("SI_EARLY_TERMINATE_SCC0", [emit.READS_EXEC, emit.READS_SCC]),
+            Instr("SI_EARLY_TERMINATE_SCC0", [READS_EXEC, READS_SCC]),
         ]
 
     def _drop_empty_quads(self) -> list[Instr]:
         fn = self.cfg.fn
-        quads = emit.new_mask(fn)
+        quads = new_mask(fn)
         return [emit.logic(fn, "S_WQM", quads, self.live_mask), emit.narrow_exec(fn, quads)]
 
     def _expand_float(self, kill: Instr, scc_is_live: bool) -> list[Instr]:
@@ -142,7 +143,7 @@ class KillLowering:
         if not scc_is_live:
             return [*code, emit.logic(fn, "S_ANDN2", exec_, exec_, vcc)]
         work_around("wqm-kill-f32-scc")
-        survivors = emit.new_mask(fn)
+        survivors = new_mask(fn)
         code.append(emit.logic(fn, "S_ANDN2", survivors, exec_, vcc))
         return [*emit.keeping_scc(fn, code), emit.set_exec(fn, Reg(survivors))]
 
@@ -159,7 +160,7 @@ class KillLowering:
         if type(value) is int:
             work_around("wqm-kill-f32-immediate")
         opcode = f"V_CMP_{condition}_F32"
-        implicit = [Reg("$mode", IMPLICIT), emit.READS_EXEC]
+        implicit = [Reg("$mode", IMPLICIT), READS_EXEC]
         code = []
         if not is_vector(fn, value):
             if _fit_long_encoding(fn.target.generation, value, bound):
@@ -167,7 +168,7 @@ class KillLowering:
                 return [Instr(f"{opcode}_e64", operands)]
             work_around("wqm-kill-f32-scalar-operand")
             vector = fn.new_register("vgpr_32")
-            code.append(Instr("V_MOV_B32_e32", [Reg(vector, DEF), value, emit.READS_EXEC]))
+            code.append(Instr("V_MOV_B32_e32", [Reg(vector, DEF), value, READS_EXEC]))
             value = Reg(vector)
         return [
             *code,

@@ -51,8 +51,8 @@ def _lower(cfg: Cfg, scan: Scan, needs: Needs) -> set[Instr]:
         switcher = Switcher(cfg, needs, divergence, prologue, scc_live_out)
         switcher.run()
         mode_of = switcher.mode_of
-        if scan.is_wide:
-            if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_wide):
+        if scan.has_helper_lanes:
+            if missed := missed_by_helpers(cfg, needs, mode_of, switcher.ending_in_wqm):
                 return missed
             stop_leaks(cfg, needs, mode_of, prologue, scc_live_out)
     if any(kill.opcode == FLOAT_KILL for kill in kills) and _has_own_vcc(fn):

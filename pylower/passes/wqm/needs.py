@@ -79,7 +79,7 @@ class Needs:
         for instr in scan[Role.SET_INACTIVE]:
             if type(filler := SetInactive(instr).inactive) is Reg:
                 self._require_operand(instr, filler, STRICT_WWM)
-        if scan.is_wide:
+        if scan.has_helper_lanes:
             in_wqm = scan[Role.WQM] + scan[Role.SOFT_WQM] + scan[Role.SET_INACTIVE]
             for instr in in_wqm + scan.wqm_outputs:
                 self._require(instr, WQM)

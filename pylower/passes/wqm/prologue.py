@@ -11,6 +11,7 @@ from pylower.analysis.liveness import reads, writes
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, OperandError, Reg
 from pylower.passes.options import PassError
+from pylower.passes.scalar import DEFINES_SCC, READS_SCC, located_at, new_mask
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.facts import Role
@@ -38,7 +39,9 @@ class Prologue:
 
 
 def needs_live_mask(scan: Scan) -> bool:
-    return bool(scan.is_wide or scan[Role.KILL] or (scan.leaves_exact and scan[Role.QUERY]))
+    return bool(
+        scan.has_helper_lanes or scan[Role.KILL] or (scan.leaves_exact and scan[Role.QUERY])
+    )
 
 
 def isolate_entry(fn: Function) -> Cfg:
@@ -56,7 +59,7 @@ def build_prologue(fn: Function, scan: Scan, needs: Needs) -> Prologue:
     position = first_non_phi(entry)
     if scan[Role.INIT_EXEC]:
         pseudo = _only_init_exec(entry, scan)
-        if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and scan.is_wide and scan.modes != WQM:
+        if pseudo.opcode == "SI_INIT_WHOLE_WAVE" and scan.has_helper_lanes and scan.modes != WQM:
             work_around("wqm-switch-ahead-of-init-whole-wave")
         position = entry.instrs.index(pseudo)
         ahead, after = entry.instrs[:position], entry.instrs[position + 1 :]
@@ -71,7 +74,7 @@ def build_prologue(fn: Function, scan: Scan, needs: Needs) -> Prologue:
         return Prologue(initialisers, fn.target.exec, None)
     if scan.modes == WQM and set(entry.instrs[position : position + 1]) & set(scan[Role.QUERY]):
         work_around("wqm-query-first-crash")
-    live_mask = emit.new_mask(fn)
+    live_mask = new_mask(fn)
     entry.instrs.insert(position, live_copy := emit.copy(live_mask, fn.target.exec))
     return Prologue(initialisers, live_mask, live_copy)
 
@@ -106,19 +109,19 @@ def _lower_init_exec(fn: Function, pseudo: Instr, ahead: list[Instr]) -> list[In
         if _needs_own_class(fn, pseudo.reg(0).name):
             work_around("wqm-whole-wave-result-class")
         opcode = fn.target.mask_opcode("S_OR_SAVEEXEC")
-        return emit.located_at(pseudo, [emit.save_exec(opcode, pseudo.reg(0), -1)])
+        return located_at(pseudo, [emit.save_exec(opcode, pseudo.reg(0), -1)])
     value = next(reversed(pseudo.explicit()), None)
     if type(value) is not int:
         raise OperandError(pseudo, f"the last operand of {pseudo.opcode} must be an immediate")
     if pseudo.opcode == "SI_INIT_EXEC":
-        return emit.located_at(pseudo, _move_to_exec(fn, value))
+        return located_at(pseudo, _move_to_exec(fn, value))
     source = pseudo.reg(0)
     if not source.is_virtual:
         work_around("wqm-init-exec-input-physical")
     elif sum(writes(instr, source.name) for instr in fn.instrs()) > 1:
         work_around("wqm-init-exec-input-redefined")
     lowest = _enable_lowest_lanes(fn, Reg(source.name, 0, source.sub), value)
-    return _hoisted_input(pseudo, ahead) + emit.located_at(pseudo, lowest)
+    return _hoisted_input(pseudo, ahead) + located_at(pseudo, lowest)
 
 
 def _needs_own_class(fn: Function, name: str) -> bool:
@@ -147,8 +150,8 @@ def _enable_lowest_lanes(fn: Function, source: Reg, shift: int) -> list[Instr]:
     count = fn.new_register("sgpr_32")
     field = shift & (2 * target.wave_size - 1) | _SEVEN_BITS
     return [
-        Instr("S_BFE_U32", [Reg(count, DEF), source, field, emit.DEFINES_SCC]),
+        Instr("S_BFE_U32", [Reg(count, DEF), source, field, DEFINES_SCC]),
         Instr(target.mask_opcode("S_BFM"), [Reg(target.exec, DEF), Reg(count), 0]),
-        Instr("S_CMP_EQ_U32", [Reg(count), target.wave_size, emit.DEFINES_SCC]),
-        Instr(target.mask_opcode("S_CMOV"), [Reg(target.exec, DEF), -1, emit.READS_SCC]),
+        Instr("S_CMP_EQ_U32", [Reg(count), target.wave_size, DEFINES_SCC]),
+        Instr(target.mask_opcode("S_CMOV"), [Reg(target.exec, DEF), -1, READS_SCC]),
     ]

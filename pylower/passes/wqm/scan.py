@@ -61,7 +61,7 @@ class Scan:
         self.dual_source_exports = list(filter(facts.is_dual_source_export, self[Role.EXPORT]))
         self.modes = self._modes_asked()
         """Every mode that some instruction asks for."""
-        if self.is_wide and any(map(self._roles_inside, bundles)):
+        if self.has_helper_lanes and any(map(self._roles_inside, bundles)):
             work_around("wqm-bundle-members")
 
     def _roles_inside(self, header: Instr) -> set[Role]:
@@ -72,8 +72,7 @@ class Scan:
         return self._by_role.get(role, [])
 
     @property
-    def is_wide(self) -> bool:
-        """Whether the function has helper lanes."""
+    def has_helper_lanes(self) -> bool:
         return bool(self.modes & WQM)
 
     @property

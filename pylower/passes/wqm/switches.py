@@ -13,6 +13,7 @@ from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.analysis.exec_use import may_read_exec
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Instr, Reg
+from pylower.passes.scalar import new_mask
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
@@ -52,7 +53,7 @@ class Switcher:
         self.prologue = prologue
         self.scc_live_out = scc_live_out
         self.mode_of: dict[Instr, int] = {}
-        self.ending_wide: set[Block] = set()
+        self.ending_in_wqm: set[Block] = set()
 
     def run(self) -> None:
         for block in self.cfg.fn.blocks:
@@ -70,8 +71,8 @@ class _BlockSwitcher:
         self.instrs = block.instrs
         self.is_entry = block is self.fn.blocks[0]
         """Here, until lanes wait, WQM can be rebuilt from EXEC. Elsewhere it has to be saved."""
-        starts_wide = not self.is_entry and self.needs.blocks[block].on_entry & WQM
-        self.mode = WQM if starts_wide else EXACT
+        starts_in_wqm = not self.is_entry and self.needs.blocks[block].on_entry & WQM
+        self.mode = WQM if starts_in_wqm else EXACT
         self.plain_mode = self.mode
         """The mode to which leaving a strict mode returns."""
         self.saved_wqm = ""
@@ -111,7 +112,7 @@ class _BlockSwitcher:
         if self.saved_wqm:
             work_around("wqm-saved-mask-unused")
         if self.mode == WQM:
-            self.owner.ending_wide.add(self.block)
+            self.owner.ending_in_wqm.add(self.block)
 
     def _is_wqm_throughout(self) -> bool:
         """Parameter loads write whole quads anyway, so alone they get no bracket in WQM code."""
@@ -332,13 +333,13 @@ class _BlockSwitcher:
         self.mode = self.plain_mode = EXACT
         if not saves:
             return emit.narrow_exec(self.fn, live_mask)
-        self.saved_wqm = emit.new_mask(self.fn)
+        self.saved_wqm = new_mask(self.fn)
         opcode = self.fn.target.mask_opcode("S_AND_SAVEEXEC")
         return emit.save_exec(opcode, Reg(self.saved_wqm, DEF), Reg(live_mask))
 
     def _enter_strict(self, mode: int) -> Instr:
         self.mode = mode
-        self.saved_plain = emit.new_mask(self.fn)
+        self.saved_plain = new_mask(self.fn)
         opcode = "ENTER_STRICT_WWM" if mode == STRICT_WWM else "ENTER_STRICT_WQM"
         return emit.save_exec(opcode, Reg(self.saved_plain, DEF), -1)
 

@@ -25,11 +25,11 @@ _VCC_BRANCHES: Final = ("S_CBRANCH_VCCZ", "S_CBRANCH_VCCNZ")
 
 
 def missed_by_helpers(
-    cfg: Cfg, needs: Needs, mode_of: dict[Instr, int], ending_wide: set[Block]
+    cfg: Cfg, needs: Needs, mode_of: dict[Instr, int], ending_in_wqm: set[Block]
 ) -> set[Instr]:
     """The vector instructions that ran in Exact mode, but that must run in WQM after all."""
     in_wqm = {instr for instr, mode in mode_of.items() if mode == WQM}
-    for block in _left_in_wqm(cfg, needs, ending_wide):
+    for block in _left_in_wqm(cfg, needs, ending_in_wqm):
         in_wqm.update(block.instrs)
     if not any(_gathers_lanes(instr) and instr not in needs.modes for instr in in_wqm):
         return set()
@@ -52,10 +52,10 @@ def missed_by_helpers(
     return missed
 
 
-def _left_in_wqm(cfg: Cfg, needs: Needs, ending_wide: set[Block]) -> set[Block]:
+def _left_in_wqm(cfg: Cfg, needs: Needs, ending_in_wqm: set[Block]) -> set[Block]:
     """The blocks that ask for no mode, and that the wave may reach in WQM."""
     found: set[Block] = set()
-    pending = list(ending_wide)
+    pending = list(ending_in_wqm)
     while pending:
         for successor in cfg.successors[pending.pop()]:
             if not needs.blocks[successor].on_entry and successor not in found:
