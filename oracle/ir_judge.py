@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from oracle.concrete import effort
 from oracle.concrete.guide import Corpus
-from oracle.concrete.sampling import Effort, Samples
+from oracle.concrete.sampling import Samples
 from oracle.judge import Context
 from oracle.semantics.meaning import Meaning
 from oracle.semantics.state import UnsupportedError
@@ -63,7 +64,7 @@ class IrReference:
         `-fp-contract=fast`."""
         self._source, self._first, self._context = source, first, context
         self._selected = selected
-        self._effort = Effort.VALUES if thorough else Effort.QUICK_VALUES
+        self._effort = effort.of_ir(thorough=thorough)
         self._flags = frozenset({"contract"} if may_fuse else ())
         self._samples: dict[int, Samples] = {}
         self._placement = 0

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from oracle.concrete import witness
+from oracle.concrete import effort, witness
 from oracle.concrete.guide import Corpus, Found
-from oracle.concrete.sampling import MOST_WAVES, Effort, Samples
+from oracle.concrete.sampling import MOST_WAVES, Samples
 from oracle.concrete.simulation import Start
 from oracle.concrete.trace import Traced
 from oracle.concrete.waves import Waves, seeded
@@ -73,11 +73,9 @@ class Reference:
         self._before, self._passes, self._context = before, passes, context
         self._prove, self._waves = prove, waves
         only_masks = bool(passes) and CONTRACTS.keys() >= set(passes)
-        self._effort = Effort.PATHS if only_masks else Effort.VALUES
-        if context.corpus:
-            self._effort = Effort.ONE_STAGE if only_masks else Effort.ALL_STAGES
-        if not thorough:
-            self._effort = Effort.QUICK if only_masks else Effort.QUICK_VALUES
+        self._effort = effort.of_passes(
+            thorough=thorough, only_masks=only_masks, in_pipeline=bool(context.corpus)
+        )
         self._samples: dict[tuple[Meaning, Layout], Samples] = {}
         self._invalid: Judgement | None = None
         if not assume_valid and (
@@ -225,7 +223,7 @@ def trace(fn: Function, wave: int | Wave, passes: Sequence[str] = ()) -> Trace:
     )
     start = Start(waves, entry_for(program))
     run = Traced(program, start)
-    run.run(Effort.PATHS.budget(program))
+    run.run(effort.of_passes(thorough=True, only_masks=True, in_pipeline=False).budget(program))
     endings = (how.value for how, waves in run.endings.items() if waves.any())
     ending = next(endings, None) or f"stopped: the wave {next(iter(run.dropped))}"
     launched = start.waves.value(start.entry.launched).as_int() or 0

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from enum import Enum
 from functools import cached_property, partial
 from typing import Final
 
@@ -12,6 +11,7 @@ from oracle.concrete import waves
 from oracle.concrete.arrays import ARRAYS, Array
 from oracle.concrete.corpus import distilled
 from oracle.concrete.differential import Batch, Outcome
+from oracle.concrete.effort import Effort
 from oracle.concrete.guide import Corpus, Found, Guide
 from oracle.concrete.simulation import OUT_OF_STEPS, UNDEFINED_BRANCH, Simulation, Start
 from oracle.coverage import Coverage, Ran, WholeCoverage, inconclusive
@@ -30,31 +30,11 @@ _STEPS_A_WAVE: Final = 2
 """What it costs to make a wave's inputs."""
 _STEPS_A_STORE: Final = 2
 """What it costs to compare one wave's store."""
-_SHORT_RUN: Final = 2500
-_LONG_RUN: Final = 12_000
 _RETRIES: Final = 2
 _FEW: Final = 8
 """One wave in so many."""
 _SEARCH: Final = 30_000
 """The steps that a search for blocks which no wave has run may cost."""
-
-
-class Effort(Enum):
-    """The waves that are always run, the steps that further ones may cost, and the steps that one
-    wave may take."""
-
-    QUICK = waves.FIRST_WAVES, 0, 8000
-    QUICK_VALUES = 64, 0, 8000
-    PATHS = 64, 1500, 40_000
-    """For a pass that only moves masks."""
-    ONE_STAGE = 64, 0, 40_000
-    """For one pass of a pipeline, whose final code is judged too."""
-    VALUES = 64, 6000, 40_000
-    ALL_STAGES = 64, 5000, 40_000
-    """For the machine passes of a pipeline."""
-
-    def budget(self, program: Program) -> int:
-        return self.value[2] + 2 * program.size
 
 
 class Samples:
@@ -63,10 +43,10 @@ class Samples:
         self._batches: list[Batch] = []
         self._count = 0
         self._cost = 0.0
-        self._least, self._affordable, _ = effort.value
+        self._least = effort.waves
         self._reached: set[int] = set()
         self._has_dropped = False
-        self.is_thorough = effort not in (Effort.QUICK, Effort.QUICK_VALUES)
+        self.is_thorough = effort.is_thorough
         self.corpus = Corpus()
         """From the latest candidate."""
 
@@ -89,13 +69,8 @@ class Samples:
         count = min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
         self._count += count
         chosen = waves.seeded(start, count, size, self.constants if start else ())
-        budget = self._budget()
-        # A pipeline runs long loops once: the first waves, on the first and last machine stage.
-        short = budget
-        if self.program.is_ir or self._effort in (Effort.ONE_STAGE, Effort.ALL_STAGES):
-            is_long = self._effort is Effort.ALL_STAGES and not start
-            short = (_LONG_RUN if is_long else _SHORT_RUN) + 2 * self.program.size
-        self._add(self._batch_of(chosen, budget, short))
+        short = self._effort.short_budget(self.program, is_first=not start)
+        self._add(self._batch_of(chosen, self._budget(), short))
 
     def add_found(self, found: Found) -> None:
         """Run these waves too. They are kept for all candidates."""
@@ -129,7 +104,9 @@ class Samples:
 
     def _wants_more(self, is_searching: bool, outcomes: Sequence[Outcome] = ()) -> bool:
         """A candidate costs extra where it takes far more steps, as in a waterfall loop."""
-        allowed: float = _SEARCH + 8 * self.program.size if is_searching else self._affordable
+        allowed: float = (
+            _SEARCH + 8 * self.program.size if is_searching else self._effort.affordable
+        )
         for each in outcomes:
             allowed -= max(_cost_of_steps(each.candidate) - 3 * _cost_of_steps(each.reference), 0)
         return self._count < self._least or (self._count < MOST_WAVES and self._cost < allowed)
@@ -241,9 +218,7 @@ class Samples:
         is_enough = guide.proof == Proof() or (not self.is_thorough and coverage.ran_some(*ran))
         if not is_enough and (unreached := coverage.unreached(*guide.excusing(ran))):
             return inconclusive(self.result(Verdict.INCONCLUSIVE), unreached)
-        # A pass that moves masks shows in which lanes have an effect, whatever its data is.
-        only_masks = self._effort in (Effort.QUICK, Effort.PATHS, Effort.ONE_STAGE)
-        if not only_masks and _all_undefined(outcomes):
+        if not self._effort.only_masks and _all_undefined(outcomes):
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None
