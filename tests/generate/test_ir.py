@@ -48,7 +48,7 @@ def test_the_strategy_shrinks_to_one_loop():
 def test_campaign_cases_are_valid_and_small(sample):
     binding.parse_assembly(ir.module_text(sample)).verify()
     parse_module(ir.module_text(sample[::30]))
-    assert 30 <= statistics.median(case.definition.count("\n  ") for case in sample) <= 60
+    assert 50 <= statistics.median(case.definition.count("\n  ") for case in sample) <= 100
 
 
 def test_larger_batch_only_adds_cases():
@@ -68,7 +68,7 @@ def test_each_dimension_is_met(sample):
         wave.reduce s.barrier ubfe perm( workitem.id.x""".split()
     others = """amdgpu_kernel amdgpu_cs amdgpu_ps amdgpu_gfx tail switch alloca atomicrmw cmpxchg
         addrspace(3) sdiv urem with.overflow llvm.round. fptosi shufflevector amdgpu-num-vgpr
-        i128 bfloat double""".split()
+        i128 bfloat double nnan byval( llvm.exp amdgpu-ieee "=a,""".split()
     wanted = [*(f"@llvm.amdgcn.{name}" for name in intrinsics), *others]
     assert [word for word in wanted if word not in text] == []
 
