@@ -91,13 +91,15 @@ def failing_from_ir(
     """As `failing_cases`, for a result of the real pipeline. `origin` has the IR as its `source`.
 
     Wrong final code is kept as the guilty pass's input if llc gets that wrong too, else as IR.
+    A hang stays IR, since each try of it costs its time limit.
     """
     comparison, (llvm, baseline) = checked.comparison, builds
     if not comparison.wrong(shared=shared):
         return []
     if not isinstance(comparison, PipelineComparison):
         return failing_cases(checked.for_llc(), builds, origin, shared=shared)
-    if checked.case and all(each.reads_mir for each in builds if each):
+    hangs = comparison.llvm.verdict is Verdict.TIMEOUT
+    if checked.case and not hangs and all(each.reads_mir for each in builds if each):
         alone = compare_case(checked.case, llvm, baseline)
         is_alike = alone.signature(LLVM) == comparison.signature(LLVM)._replace(guilty="")
         if is_alike and LLVM in alone.wrong(shared=shared):
