@@ -8,13 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from fuzz.edit.liveness import Liveness, cells
-from pylower.isa.opcodes import opcode
+from pylower.mir.edges import falls_through, implied_successors
 from pylower.mir.model import DEAD, KILLED, Block, Function, Instr, LiveIn
-
-
-def falls_through(block: Block) -> bool:
-    real = [instr for instr in block.instrs if not opcode(instr.opcode).is_debug]
-    return not real or not opcode(real[-1].opcode).is_barrier
 
 
 def fallthroughs(fn: Function) -> dict[int, int]:
@@ -72,13 +67,10 @@ def _may_turn_lanes_off(instr: Instr) -> bool:
 
 def _relink(fn: Function) -> None:
     for block, after in zip(fn.blocks, [*fn.blocks[1:], None], strict=True):
-        named = [n for instr in block.instrs if instr.opcode != "PHI" for n in instr.targets()]
         # A block with no successors that does not return ends in `unreachable`.
-        if after and block.successors and falls_through(block):
-            named.append(after.number)
-        if set(named) != set(block.successors):
-            block.successors = list(dict.fromkeys(named))
-            block.weights = {}
+        successors = implied_successors(block, after if block.successors else None)
+        if set(successors) != set(block.successors):
+            block.successors, block.weights = successors, {}
 
 
 def _drop_unreachable(fn: Function) -> None:
