@@ -181,6 +181,8 @@ def _file_finding(
         found = failing_cases(failure.comparison, builds, Origin(file=Path(file).name))
     failing = next(each for each in found if each.cause.candidate == candidate)
     finding = FindingStore(out, [builds]).add_one(failing, deadline)
+    if time.monotonic() > deadline:
+        note("the time ran out, so a longer run may give a smaller case and another id")
     state = "reduced to" if finding.reduced else "not reduced; it has"
     note(f"{finding.id}: {state} {finding.length} instructions, in {(out / finding.file).parent}")
     return (out / finding.file).read_text(encoding="utf-8")

@@ -148,6 +148,13 @@ def test_the_command_writes_a_file_that_check_takes(pylower, bug, llc22, tmp_pat
     assert pylower("check", small, "--llvm", llc22).returncode == 1
 
 
+def test_a_finding_is_whole_when_the_time_runs_out(pylower, known_bugs, llc22, tmp_path):
+    case = known_bugs / "wqm-kill-f32-scc.mir"
+    assert pylower("reduce", case, "--llvm", llc22, "--out", tmp_path, "--time=0").returncode == 0
+    written = {path.name for path in tmp_path.glob("findings/*/*")}
+    assert written >= {"reduced.mir", "test.mir", "repro.sh", "issue.md"}
+
+
 def test_the_command_says_when_nothing_fails(pylower, known_bugs, llc22, tmp_path):
     out = tmp_path / "out.mir"
     done = pylower("reduce", known_bugs / "oem-cmpx-tuple-kill.mir", "--llvm", llc22, "-o", out)

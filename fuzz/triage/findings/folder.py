@@ -43,6 +43,12 @@ class Investigation:
     baseline: Llvm | None
     out: Path
     deadline: float
+    keeps_best: bool = False
+    """Whether the best case so far will do once the deadline has passed."""
+
+    @property
+    def is_too_late(self) -> bool:
+        return not self.keeps_best and time.monotonic() > self.deadline
 
     def finding(self, findings: dict[str, Finding]) -> Finding | None:
         """The finding that the case belongs to, entered in `findings`.
@@ -57,7 +63,7 @@ class Investigation:
             reduced, in_ir = self._reduce(original)
         except NothingToReduceError:
             return None
-        if time.monotonic() > self.deadline:
+        if self.is_too_late:
             return None
         fresh = self._finding_of(reduced, REDUCED, reduced.case.length)
         if (finding := _enter(findings, fresh)) is fresh:
@@ -75,7 +81,7 @@ class Investigation:
             reduced = reduce_ir(source, name, PIPELINE, LLVM, builds, deadline=self.deadline)
         except NothingToReduceError:
             return None
-        if time.monotonic() > self.deadline:
+        if self.is_too_late:
             return None
         comparison = reduced.checked.comparison
         fresh = self._finding_of(comparison, REDUCED_IR, reduced.length)

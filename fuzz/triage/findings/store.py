@@ -62,8 +62,8 @@ class FindingStore:
         return [finding for finding in self.findings() if finding.id not in known]
 
     def add_one(self, failing: FailingCase, cutoff: float = math.inf) -> Finding:
-        """Reduce and store a case that comes from no campaign."""
-        finding = self._investigate(failing, cutoff) or self._unreduced(failing)
+        """Reduce and store a case that comes from no campaign, as far as `cutoff` allows."""
+        finding = self._investigate(failing, cutoff, keeps_best=True) or self._unreduced(failing)
         self._count(failing, finding)
         self._index.save(self._out)
         return finding
@@ -107,17 +107,17 @@ class FindingStore:
         first_from_ir = failing.origin.source is not None and not finding.from_ir
         return is_audit or first_from_ir or not _marks(failing.cause) <= self._index.examined
 
-    def _investigate(self, failing: FailingCase, cutoff: float) -> Finding | None:
+    def _investigate(
+        self, failing: FailingCase, cutoff: float, *, keeps_best: bool = False
+    ) -> Finding | None:
         """The finding that reducing a case leads to; None if the time runs out first."""
         from fuzz.triage.findings.folder import Investigation
 
-        if time.monotonic() > cutoff:
-            return None
         llvm, baseline = self._builds[failing.oracle]
         baseline = baseline if failing.cause.change else None
-        investigation = Investigation(failing, llvm, baseline, self._out, cutoff)
-        finding = investigation.finding(self._index.findings)
-        if finding is None and time.monotonic() > cutoff:
+        investigation = Investigation(failing, llvm, baseline, self._out, cutoff, keeps_best)
+        finding = None if investigation.is_too_late else investigation.finding(self._index.findings)
+        if finding is None and investigation.is_too_late:
             return None
         self._index.examined |= _marks(failing.cause)
         finding = finding or self._unreduced(failing)
