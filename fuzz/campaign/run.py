@@ -56,7 +56,7 @@ def run_campaign(
                 cases = progress.tally.total.cases
                 observer.note(f"the campaign in {folder.path} {state} after {cases} cases")
             if not progress.finished:
-                store = FindingStore(folder.path, builds if plan.reduce else ())
+                store = FindingStore(folder.path, builds if plan.reduce else (), observer.note)
                 _record_all(progress, folder, store, workers, observer)
     except OSError as error:
         raise CampaignError(_storage_problem(folder, error)) from error

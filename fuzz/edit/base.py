@@ -34,7 +34,7 @@ def size(fn: Function) -> Size:
         + sum(bool(reg.flags & KILLED) + bool(reg.flags & RENAMABLE) for reg in regs)
         + sum(len(instr.flags) + len(instr.notes) + len(instr.memory) for instr in instrs)
         + sum(bool(block.name or block.attributes) + bool(block.weights) for block in fn.blocks)
-        + sum(instr.opcode == "PHI" for instr in instrs)
+        + sum(instr.is_phi for instr in instrs)
     )
     return Size(len(instrs), len(fn.blocks), len(regs), decorations)
 

@@ -24,7 +24,7 @@ def _relabel(instrs: list[Instr], numbers: dict[int, int]) -> None:
 
 
 def _phis(block: Block) -> list[Instr]:
-    return [instr for instr in block.instrs if instr.opcode == "PHI"]
+    return [instr for instr in block.instrs if instr.is_phi]
 
 
 def _lay_out(fn: Function, order: list[Block], falls: dict[int, int]) -> None:
@@ -41,7 +41,7 @@ def _merge(number: int, fn: Function) -> None:
     if len(sources) != 1 or sources[0].successors != [number]:
         return
     block, head = blocks[number], sources[0]
-    body = [instr for instr in head.instrs if instr.opcode == "PHI" or not instr.targets()]
+    body = [instr for instr in head.instrs if instr.is_phi or not instr.targets()]
     if any(opcode(instr.opcode).is_terminator for instr in body):
         return
     falls = fallthroughs(fn)
@@ -70,7 +70,7 @@ def _skip(number: int, fn: Function) -> None:
         return
     falls = {n: target.number if to == number else to for n, to in fallthroughs(fn).items()}
     for source in sources:
-        branches = [instr for instr in source.instrs if instr.opcode != "PHI"]
+        branches = [instr for instr in source.instrs if not instr.is_phi]
         _relabel(branches, {number: target.number})
         successors = (target.number if n == number else n for n in source.successors)
         source.successors, source.weights = list(dict.fromkeys(successors)), {}
@@ -92,7 +92,7 @@ def _reverse_postorder(fn: Function) -> list[Block]:
     blocks, falls = fn.by_number(), fallthroughs(fn)
 
     def exits(block: Block) -> list[int]:
-        named = [n for instr in block.instrs if instr.opcode != "PHI" for n in instr.targets()]
+        named = [n for instr in block.instrs if not instr.is_phi for n in instr.targets()]
         return named + ([falls[block.number]] if block.number in falls else [])
 
     order = []

@@ -74,7 +74,7 @@ def _close_before_else(line: int, fn: Function) -> None:
                 operands = [instr.operands[1], *(reg for reg in instr.regs() if reg.is_implicit)]
                 names, _ = _dependants(instr.reg(0).name, _mentions(fn))
                 _delete_registers(names, fn)
-                start = sum(other.opcode == "PHI" for other in block.instrs)
+                start = sum(other.is_phi for other in block.instrs)
                 block.instrs.insert(start, Instr("SI_END_CF", operands, line=line))
 
 

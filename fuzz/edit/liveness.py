@@ -89,13 +89,13 @@ class Liveness:
                     continue
                 if role.is_def:
                     found.insert(first, (instr, index, role))
-                elif instr.opcode != "PHI" and not opcode(instr.opcode).is_debug:
+                elif not instr.is_phi and not opcode(instr.opcode).is_debug:
                     found.append((instr, index, role))
         return found
 
     def _phi_inputs(self, blocks: Sequence[Block]) -> dict[int, set[str]]:
         inputs: dict[int, set[str]] = {block.number: set() for block in blocks}
-        for phi in (instr for block in blocks for instr in block.instrs if instr.opcode == "PHI"):
+        for phi in (instr for block in blocks for instr in block.instrs if instr.is_phi):
             for reg, predecessor in zip(phi.uses(), phi.targets(), strict=False):
                 if (role := self._roles[reg]) and predecessor in inputs:
                     inputs[predecessor] |= role.cells

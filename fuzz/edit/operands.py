@@ -141,7 +141,7 @@ def _make_argument(line: int, fn: Function) -> None:
 
 def _make_constant(line: int, value: int, fn: Function) -> None:
     instr = find(fn, line)
-    if instr is None or instr.opcode == "PHI":
+    if instr is None or instr.is_phi:
         return
     result = Reg(virtual(instr.defs())[0], DEF)
     kind = fn.classes.get(result.name, "")

@@ -89,7 +89,7 @@ def _prune_phis(fn: Function) -> None:
     edges = {(block.number, after) for block in fn.blocks for after in block.successors}
     for block in fn.blocks:
         for phi in block.instrs:
-            if phi.opcode == "PHI":
+            if phi.is_phi:
                 pairs = zip(phi.operands[1::2], phi.operands[2::2], phi.targets(), strict=True)
                 kept = [pair[:2] for pair in pairs if (pair[2], block.number) in edges]
                 phi.operands[1:] = [operand for pair in kept for operand in pair]

@@ -99,6 +99,12 @@ def capture(
             yield from compiler.capture(chunk, chunk)
 
 
+def brief_failure(llvm: Llvm, module: Module, options: RunOptions) -> Failure | None:
+    """What stops llc, if it is given only a little time."""
+    run = compile_ir(llvm, _args(options), print_module(module).encode(), briefly=True)
+    return read_failure(run) if run.status else None
+
+
 def _chunks(module: Module, names: Iterable[str]) -> Iterator[list[str]]:
     chunk: list[str] = []
     size = 0
@@ -117,13 +123,20 @@ class _Compiler:
         self._llvm, self._module, self._options = llvm, module, options
         self._at_fault: set[str] = set()
         """Functions that abort LLVM. Their callers get a declaration in their place."""
+        self._is_patient = False
+        """A group gets the full time once a function that seemed to hang has proved only slow."""
 
     def capture(self, names: Sequence[str], wanted: Sequence[str]) -> Iterator[Capture]:
         """Compile `names` together, without those that abort LLVM."""
         results = isolate(range(len(names)), lambda group: self._attempt(names, group))
         for name in wanted:
             found = results[names.index(name)]
-            yield Capture(name, found) if isinstance(found, Compilation) else self._follow(name)
+            if isinstance(found, Compilation):
+                yield Capture(name, found)
+            elif found.verdict is Verdict.TIMEOUT and found.function == name:
+                yield self._up_to_hang(name, found)
+            else:
+                yield self._follow(name)
 
     def _attempt(
         self, names: Sequence[str], group: Sequence[int]
@@ -131,6 +144,7 @@ class _Compiler:
         numbers = {names[number]: number for number in group}
         source, run = self._with_sound_callees(list(numbers))
         if run.status == 0 and (run := self._run(source, verify=False)).status == 0:
+            self._is_patient |= len(group) == 1
             return dict.fromkeys(group, self._compilation(source, run))
         failure = read_failure(run)
         return Aborted(failure, numbers.get(failure.function or ""))
@@ -143,8 +157,11 @@ class _Compiler:
             callees = self._callees(names)
             is_whole = len(names) == len(self._module.definitions())
             source = self._whole() if is_whole else extract.extract(self._module, names, callees)
-            run = compile_ir(self._llvm, args, print_module(source).encode())
+            briefly = len(names) > 1 and not self._is_patient
+            run = compile_ir(self._llvm, args, print_module(source).encode(), briefly=briefly)
             culprit = read_failure(run).function if run.status else None
+            if briefly and run.timed_out:
+                return source, run
             self._at_fault.update(filter(None, [culprit]))
             if culprit not in callees:
                 return source, run
@@ -159,6 +176,14 @@ class _Compiler:
     def _callees(self, names: Sequence[str]) -> list[str]:
         """A call runs the callee's code from the same log."""
         return extract.all_callees(self._module, names, self._at_fault)
+
+    def _up_to_hang(self, name: str, failure: Failure) -> Capture:
+        """It has had its full time, so this run does not wait for it again."""
+        source = extract.extract(self._module, [name])
+        found = Capture(name, self._compilation(source, self._run(source, briefly=True)), failure)
+        stages = found.function.machine_stages if found.function else []
+        guilty = pass_titled(self._llvm, _args(self._options), failure.stage)
+        return found._replace(guilty=guilty, valid_stages=len(stages))
 
     def _follow(self, name: str) -> Capture:
         """Take one function as far as it gets, without its callees if they may be at fault."""
@@ -189,12 +214,12 @@ class _Compiler:
             failure = failure._replace(verdict=Verdict.INVALID_INPUT)
         return found._replace(failure=failure, guilty=guilty, valid_stages=len(stages))
 
-    def _run(self, source: Module, verify: bool) -> Run:
+    def _run(self, source: Module, verify: bool = False, *, briefly: bool = False) -> Run:
         printing = ["-print-changed", "-print-slotindexes=0"]
         if self._llvm.major < _PRINTS_CHANGES_FROM:
             printing[0] = "-print-after-all"
         args = [*_args(self._options), *printing, *["-verify-machineinstrs"] * verify]
-        return compile_ir(self._llvm, args, print_module(source).encode())
+        return compile_ir(self._llvm, args, print_module(source).encode(), briefly=briefly)
 
     def _compilation(self, source: Module, run: Run) -> Compilation:
         log = _VERIFIER_BANNER.sub("", run.stderr.partition(_VERIFIER_REPORT)[0])

@@ -78,7 +78,7 @@ def read(
     place = [hashed(state.domain, name, values, 32)]
     if has_implicit_derivatives(name.partition(" ")[0]):
         own = hashed(state.domain, name, address, 32)
-        quad = with_quad(state, own if is_whole else own.with_undefined(~state.active))
+        quad = with_quad(state, own if is_whole else own.with_undefined(~state.derivative_lanes))
         descriptors = hashed(state.domain, name, values[len(address) :], 32)
         pairs = zip(quad, with_quad(state, descriptors), strict=True)
         place += [each.with_undefined(theirs.ne(descriptors)) for each, theirs in pairs]

@@ -87,6 +87,11 @@ class State(ABC):
         """A bit: the lanes that execute a vector instruction."""
         return self.exec.frozen.inverse_ballot() & self.running
 
+    @property
+    def derivative_lanes(self) -> Value:
+        """A bit: the lanes that are sure to have computed the coordinates of a sample."""
+        return self.active
+
     def set_running(self, waves: Value) -> None:
         self.running = waves
         self.__dict__.pop("active", None)

@@ -70,6 +70,13 @@ class ProgramState(State):
         """The mask of the lanes that were never live, or are demoted. It only grows."""
         return self.covered & ~self.get("live") & ~self.get("killed")
 
+    @property
+    def derivative_lanes(self) -> Value:
+        """Only in a pixel shader does a sample ask for helper lanes."""
+        if self.meaning.helpers_vary and self.program.fn.calling_convention != "amdgpu_ps":
+            return self.active & ~self.helpers.inverse_ballot()
+        return self.active
+
     def lanes_that_count(self) -> Value:
         """The active lanes, less those whose effects are si-wqm's to choose."""
         if not self.meaning.live_only or (dead := self.exec & ~self.get("live")).is_zero:

@@ -149,6 +149,10 @@ class Instr:
     def explicit(self) -> list[Operand]:
         return [op for op in self.operands if type(op) is not Reg or not op.is_implicit]
 
+    @property
+    def is_phi(self) -> bool:
+        return self.opcode in ("PHI", "G_PHI")
+
     def targets(self) -> list[int]:
         """Numbers of the blocks that it names."""
         return [op.block for op in self.operands if type(op) is Label]

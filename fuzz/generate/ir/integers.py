@@ -282,7 +282,7 @@ def _carry_in(b: Builder, type_: Type) -> Value:
     opcode, both = b.choices.pick(("add", "sub")), StructType((type_, with_width(type_, 1)))
     total, *terms = b.operands(type_)
     terms.insert(b.choices.chance(0.7), _from_boolean(b, type_))
-    carries = []
+    carries: list[Value] = []
     for term in terms:
         if b.choices.chance(0.55):
             result = b.call(f"u{opcode}.with.overflow.{mangled(type_)}", both, total, term)

@@ -15,22 +15,27 @@ from __future__ import annotations
 import hashlib
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fuzz.compare import Builds
+from fuzz.compare.python import describe_error
 from fuzz.files import write_file
 from fuzz.triage.findings.cause import Cause
 from fuzz.triage.findings.failing import FailingCase
 from fuzz.triage.findings.finding import Finding, load_index
 from fuzz.triage.findings.joining import enter, fold_and_save
+from oracle.llvm.protocol import LlvmError
 from oracle.verdict import Verdict
 
 
 class FindingStore:
-    def __init__(self, out: Path, builds: Sequence[Builds] = ()) -> None:
-        """A case is reduced if its LLVM is among `builds`, and is otherwise only saved."""
-        self._out = out
+    def __init__(
+        self, out: Path, builds: Sequence[Builds] = (), note: Callable[[str], None] = print
+    ) -> None:
+        """A case is reduced if its LLVM is among `builds`, and is otherwise only saved. `note` is
+        told of a case that the reducer fails on."""
+        self._out, self._note = out, note
         self._builds = {each.llvm.name: each for each in builds}
         self._index = load_index(out)
 
@@ -55,7 +60,13 @@ class FindingStore:
         known = set(self._index.findings)
         # Cases with few traits go first: their causes are the likeliest to explain the others.
         for failing in sorted(failures, key=lambda s: (len(s.cause.workarounds), s.length)):
-            finding = self._place(failing, time.monotonic() > deadline, cutoff)
+            try:
+                finding = self._place(failing, time.monotonic() > deadline, cutoff)
+            except (LlvmError, OSError):
+                raise
+            except Exception as error:  # It would strike again each time the campaign resumed.
+                finding = self._unreduced(failing)
+                self._note(f"{finding.id} is not reduced: internal error, {describe_error(error)}")
             self._count(failing, finding)
         self._index.next_unit = unit + 1
         fold_and_save(self._index, self._out)
@@ -82,7 +93,7 @@ class FindingStore:
             return self._unreduced(failing)
         if finding is None or (not hurried and self._deserves_a_look(failing, finding)):
             expected, finding = finding, self._investigate(failing, cutoff) or finding
-            if expected and finding and _is_wide(failing):
+            if expected and finding and _needs_audit(failing):
                 self._adjust_trust(expected, is_confirmed=finding.id == expected.id)
         return finding or self._unreduced(failing)
 
@@ -100,7 +111,7 @@ class FindingStore:
         return max(fitting, key=lambda f: (len(f.cause.traits), f.count), default=None)
 
     def _deserves_a_look(self, failing: FailingCase, finding: Finding) -> bool:
-        if _is_wide(failing) and finding.from_ir:
+        if _needs_audit(failing) and finding.from_ir:
             return finding.count >= self._index.audits.get(finding.id, (1, 0))[1]
         number = finding.count + 1
         is_audit = number.bit_count() == 1 and number.bit_length() % 4 == 1
@@ -127,14 +138,14 @@ class FindingStore:
 
     def _unreduced(self, failing: FailingCase) -> Finding:
         cause = failing.cause.outline()
-        cause = cause._replace(traits=frozenset()) if _is_wide(failing) else cause
+        cause = cause._replace(traits=frozenset()) if _needs_audit(failing) else cause
         file = _case_file(cause, failing)
         fresh = Finding(cause, file, failing.length, failing.detail, failing.version, False)
         fresh.from_ir, fresh.baseline = failing.origin.source is not None, failing.baseline
         return enter(self._index, fresh)
 
 
-def _is_wide(failing: FailingCase) -> bool:
+def _needs_audit(failing: FailingCase) -> bool:
     """Whether it comes from IR, and neither a workaround nor a message names its cause."""
     is_unnamed = failing.cause.verdict is Verdict.MISCOMPILE and not failing.cause.workarounds
     return failing.origin.source is not None and is_unnamed

@@ -23,6 +23,8 @@ from fuzz.progress import show_progress
 from fuzz.triage.reduce.probe import fails_alike
 from fuzz.triage.reduce.search import NothingToReduceError
 from oracle.judge import Reference
+from oracle.llvm.capture import brief_failure
+from oracle.llvm.failures import Failure
 from oracle.verdict import Judgement, Verdict
 from pylower.ir import extract
 from pylower.ir.model import Function, Module
@@ -36,7 +38,7 @@ _WIDEST: Final = 16
 """The variants that share a run of llc."""
 _STEPS: Final = 1200
 """Many edits make a loop endless, and a judge would wait long for that."""
-_ABORTS: Final = (Verdict.CRASH, Verdict.VERIFIER)
+_ABORTS: Final = (Verdict.CRASH, Verdict.VERIFIER, Verdict.TIMEOUT)
 
 
 class IrReduction(NamedTuple):
@@ -121,8 +123,10 @@ class _Search:
             places = range(1, len(self._trail) - 1)
             good = bisect_left(places, True, key=lambda n: not self._confirm(self._trail[n]))
             del self._trail[good + 1 :]
-            example = self._best.comparison.llvm.counterexample
-            left = _TRIALS_IN_FULL // (4 if example and example.kind == "endless" else 1)
+            judgement = self._best.comparison.llvm
+            is_endless = judgement.counterexample and judgement.counterexample.kind == "endless"
+            left = _TRIALS_IN_FULL // (4 if is_endless else 1)
+            left *= judgement.verdict is not Verdict.TIMEOUT
             self._is_strict, self._trials = True, max(self._trials, _TRIALS - left)
 
     def result(self) -> IrReduction:
@@ -212,18 +216,24 @@ class _Search:
         """Whether each may still fail."""
         if not (variants and self._can_screen()):
             return iter([True] * len(variants))
+        if self._best.comparison.llvm.verdict is Verdict.TIMEOUT:
+            llvm, options = self._builds.llvm, self._source.options
+            failures = (brief_failure(llvm, self._with([each]), options) for each in variants)
+            return map(self._stops_alike, failures)
         copies = [each.copy(f"{each.name}.variant{n}") for n, each in enumerate(variants[1:])]
         source = self._as_source(self._with([variants[0], *copies]))
         names = [self._name, *(each.name for each in copies)]
         return map(self._may_fail, compile_each(self._builds.llvm, source, names, self._thorough))
 
+    def _stops_alike(self, failure: Failure | None) -> bool:
+        now = failure and signature_of(Judgement(failure.verdict, failure.message))
+        return now == signature_of(self._best.comparison.llvm)
+
     def _may_fail(self, compiled: Compiled) -> bool:
         best = self._best.comparison
         judgement = best.llvm
         if judgement.counterexample is None:
-            failure = compiled.failure
-            now = Judgement(failure.verdict, failure.message) if failure else None
-            return now is not None and signature_of(now) == signature_of(judgement)
+            return self._stops_alike(compiled.failure)
         pipeline = compiled.pipeline
         try:
             if not (pipeline and (reference := pipeline.ir_reference)):
