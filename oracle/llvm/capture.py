@@ -12,7 +12,7 @@ from typing import Final, NamedTuple
 
 from oracle.llvm.failures import Failure, read_failure
 from oracle.llvm.isolate import Aborted, isolate
-from oracle.llvm.passes import pass_titled
+from oracle.llvm.passes import first_to_break, pass_titled
 from oracle.llvm.protocol import Llvm, Run, compile_ir
 from oracle.llvm.support import lacks_a_pattern
 from oracle.verdict import Verdict
@@ -35,6 +35,7 @@ _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It is the work of several passes."""
 _IR_DUMP: Final = re.compile(r"^\*\*\* IR Dump .*?(?=^# \*\*\* IR Dump |\Z)", re.M | re.S)
 _VERIFIER: Final = "Verify generated machine code"
+_IR_VERIFIER: Final = "Module Verifier"
 _VERIFIER_BANNER: Final = re.compile(rf"\*\*\* IR Dump After {_VERIFIER} .*\n")
 _VERIFIER_REPORT: Final = "\n# After "
 
@@ -195,6 +196,9 @@ class _Compiler:
         if run.status == 0:
             return found
         failure = read_failure(run)
+        if failure.stage == _IR_VERIFIER:  # llc took the input, so a pass has broken it.
+            guilty = first_to_break(self._llvm, _args(self._options), print_module(source).encode())
+            return found._replace(failure=failure, guilty=guilty, valid_stages=0)
         stages = found.function.machine_stages if found.function else []
         if (failure.by_verifier or failure.stage == _VERIFIER) and stages:
             failure = failure._replace(by_verifier=True)

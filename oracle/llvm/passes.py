@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import difflib
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
 from oracle.llvm.protocol import Llvm, UnsupportedError, compile_ir
+from pylower.mir.documents import printed_ir
 from pylower.mir.log.sections import sections
 from pylower.mir.target import Target
 
@@ -27,6 +29,7 @@ _EMPTY_FUNCTION: Final = b"define void @f() { ret void }"
 _ANALYSIS: Final = re.compile(
     "slotindexes|live(?:vars|intervals|stacks|debugvars|regmatrix)|virtregmap|.*(?:tree|bundles),"
 )
+_UNREGISTERED: Final = ("DummyCGSCCPass", "lcssa-verification", "")
 _LIMIT: Final = re.compile(r"-(start|stop)-(before|after)=([^,]*),?(\d*)")
 
 
@@ -57,6 +60,22 @@ def _pipeline_of(llvm: Llvm, args: tuple[str, ...]) -> tuple[Pass, ...]:
 def pass_titled(llvm: Llvm, args: Sequence[str], title: str) -> str:
     """The name of the pass that a stack dump calls by its title; empty if there is none."""
     return next((each.name for each in pipeline_of(llvm, args) if each.title == title), "")
+
+
+def first_to_break(llvm: Llvm, args: Sequence[str], source: bytes) -> str:
+    """The first pass after which LLVM's verifier rejects the IR; empty if none is found."""
+    names = [each.name for each in pipeline_of(llvm, args) if not each.is_machine]
+    places = [place for place, name in enumerate(names) if name not in _UNREGISTERED]
+
+    def is_broken(place: int) -> bool:
+        stop = f"-stop-after={names[place]},{names[:place].count(names[place])}"
+        if (run := compile_ir(llvm, [*args, stop], source)).status:
+            return True
+        reading = [*args, f"-stop-before={names[places[0]]}"]
+        return bool(compile_ir(llvm, reading, printed_ir(run.stdout).encode()).status)
+
+    first = bisect_left(places, True, key=is_broken)
+    return names[places[first]] if first < len(places) else ""
 
 
 def is_limit(option: str) -> bool:

@@ -26,7 +26,7 @@ def implied_successors(block: Block, following: Block | None) -> list[int]:
     targets = [
         op.block
         for instr in block.instrs
-        if instr.opcode not in ("PHI", "G_PHI")
+        if not instr.is_phi
         for op in instr.operands
         if type(op) is Label
     ]

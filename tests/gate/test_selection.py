@@ -29,6 +29,15 @@ define void @f(ptr addrspace(1) %in, ptr addrspace(1) %out) {
   ret void
 }
 """
+BROKEN_BY_A_PASS = """
+define <4 x i16> @f(<2 x i32> %x) {
+  %c = icmp eq <2 x i32> %x, zeroinitializer
+  %s = select <2 x i1> %c, <2 x i32> <i32 1, i32 2>, <2 x i32> <i32 300000, i32 400000>
+  %b = bitcast <2 x i32> %s to <4 x i16>
+  %r = add <4 x i16> %b, <i16 1, i16 2, i16 3, i16 4>
+  ret <4 x i16> %r
+}
+"""
 
 
 @pytest.mark.parametrize(
@@ -61,3 +70,11 @@ def test_a_gate_counts_such_a_bug_as_shared_and_not_as_unjudged(ir, extra, verdi
 )
 def test_only_plain_arithmetic_on_a_whole_gpu_must_be_selected(node, target, expected):
     assert lacks_a_pattern(Failure(Verdict.CRASH, f"Cannot select: {node}"), target) is expected
+
+
+def test_the_pass_that_breaks_the_ir_is_blamed(llc22):
+    with open_llvm(llc22) as llvm:
+        source = read_ir(BROKEN_BY_A_PASS, llvm, RunOptions(Target("gfx1030")))
+        (checked,) = check_ir(source, Builds(llvm), ["pipeline"], thorough=False)
+    final = checked.comparison.final
+    assert (final.judgement.verdict, final.guilty) == ("crash", "amdgpu-codegenprepare")

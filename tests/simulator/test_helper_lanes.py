@@ -52,3 +52,38 @@ def test_an_output_that_turns_all_lanes_off_where_there_are_helpers_is_wrong():
 """
     after = parse_function(text.replace(export, fault + export), before)
     assert judge(before, after, ["si-wqm"]).verdict == "miscompile"
+
+
+SAMPLE_BESIDE_WQM = """
+--- |
+  define CONVENTION void @f() { ret void }
+...
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0, $vgpr1, $sgpr0_sgpr1_sgpr2_sgpr3, $sgpr8_sgpr9_sgpr10_sgpr11_sgpr12_sgpr13_sgpr14_sgpr15
+    %0:sgpr_128 = COPY $sgpr0_sgpr1_sgpr2_sgpr3
+    %1:sgpr_256 = COPY $sgpr8_sgpr9_sgpr10_sgpr11_sgpr12_sgpr13_sgpr14_sgpr15
+    %2:vgpr_32 = COPY $vgpr0
+    %3:vgpr_32 = WQM %2, implicit $exec
+    BUFFER_STORE_DWORD_OFFSET_exact %3, %0, 0, 4, 0, 0, implicit $exec
+    %4:vgpr_32 = V_ADD_U32_e32 1, $vgpr1, implicit $exec
+    %5:vgpr_32 = IMAGE_SAMPLE_V1_V1 %4, %1, %0, 1, 0, 0, 0, 0, 0, 0, 0, implicit $exec :: (load (s32))
+    BUFFER_STORE_DWORD_OFFSET_exact %5, %0, 0, 0, 0, 0, implicit $exec
+    S_ENDPGM 0
+"""
+
+
+def test_only_a_pixel_shader_owes_a_sample_its_helper_lanes():
+    compute, pixel = (
+        parse_module(SAMPLE_BESIDE_WQM.replace("CONVENTION", name)).functions[0]
+        for name in ("amdgpu_cs", "amdgpu_ps")
+    )
+    after = run_passes(compute, ["si-wqm"])
+    assert judge(compute, after, ["si-wqm"]).verdict == "ok"
+    assert (
+        judge(pixel, parse_function(print_function(after), pixel), ["si-wqm"]).verdict
+        == "miscompile"
+    )

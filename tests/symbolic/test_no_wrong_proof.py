@@ -15,7 +15,7 @@ from oracle.llvm import open_llvm
 from oracle.verdict import Verdict
 from pylower.mir.parser import parse_function, read_module
 from pylower.mir.runline import read_run_options
-from pylower.passes import PASSES
+from pylower.passes import PASSES, run_passes
 from tests.pairs.test_rewrites import KINDS, sides
 
 PAIRS = Path(__file__).parents[1] / "simulator" / "pairs"
@@ -62,3 +62,4 @@ def test_no_wrong_edit_is_proved(name, llc22):
         for before, after, example, text in islice(wrong_outputs(name, llvm), 12):
             proof = proof_of(before, after, [name])
             assert not (proof and is_refuted(proof, example)), text
+    assert proof_of(before, run_passes(before, [name]), [name]), "the prover proves nothing"

@@ -218,3 +218,12 @@ def test_a_finding_from_ir_keeps_its_ir(spec, known_bugs, release, tmp_path):
     folder = (tmp_path / finding.file).parent
     assert "llvm.amdgcn.kill" in (folder / "reduced.ll").read_text()
     assert "reaches it from LLVM IR" in (folder / "issue.md").read_text()
+
+
+def test_an_error_in_the_reducer_loses_no_case(bug, release, failures, tmp_path, monkeypatch):
+    monkeypatch.setattr("fuzz.triage.reduce.search.repair", lambda fn: {}[2])
+    notes, llvm = [], release(22)
+    (failing,) = failures(bug("wqm-kill-f32-scc"), llvm)
+    (finding,) = FindingStore(tmp_path, [Builds(llvm)], notes.append).add(0, [failing])
+    assert (finding.reduced, (tmp_path / finding.file).read_text()) == (False, failing.text)
+    assert ["internal error, KeyError" in note for note in notes] == [True]

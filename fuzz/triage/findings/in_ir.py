@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Final
 
 from fuzz.compare.diff import guilty_diff
 from fuzz.compare.final import FinalCode, PipelineComparison
@@ -15,8 +14,7 @@ from fuzz.triage.reduce.ir import IrReduction
 from oracle.llvm import Llvm
 from oracle.llvm.protocol import compile_ir
 from oracle.verdict import Verdict
-
-_END_OF_SELECTION: Final = "finalize-isel"
+from pylower.mir.runline import END_OF_SELECTION
 
 
 def files_of(reduced: IrReduction, llvm: Llvm, notes: Sequence[str]) -> dict[str, str | None]:
@@ -39,9 +37,9 @@ def _first_mir_with_fault(final: FinalCode) -> str:
     """A value for `-stop-after`."""
     after = final.after
     if after is None or not after.is_machine:
-        return _END_OF_SELECTION
+        return END_OF_SELECTION
     if all(
-        stage.name != _END_OF_SELECTION for stage in after.owner.stages if stage.line < after.line
+        stage.name != END_OF_SELECTION for stage in after.owner.stages if stage.line < after.line
     ):
-        return _END_OF_SELECTION
+        return END_OF_SELECTION
     return f"{after.name},{after.occurrence}" if after.occurrence else after.name
