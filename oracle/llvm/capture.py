@@ -124,8 +124,8 @@ class _Compiler:
         self._llvm, self._module, self._options = llvm, module, options
         self._at_fault: set[str] = set()
         """Functions that abort LLVM. Their callers get a declaration in their place."""
-        self._is_patient = False
-        """A group gets the full time once a function that seemed to hang has proved only slow."""
+        self._hung: dict[str, Run] = {}
+        """By module, the runs that used up the full time."""
 
     def capture(self, names: Sequence[str], wanted: Sequence[str]) -> Iterator[Capture]:
         """Compile `names` together, without those that abort LLVM."""
@@ -145,27 +145,36 @@ class _Compiler:
         numbers = {names[number]: number for number in group}
         source, run = self._with_sound_callees(list(numbers))
         if run.status == 0 and (run := self._run(source, verify=False)).status == 0:
-            self._is_patient |= len(group) == 1
             return dict.fromkeys(group, self._compilation(source, run))
         failure = read_failure(run)
         return Aborted(failure, numbers.get(failure.function or ""))
 
     def _with_sound_callees(self, names: Sequence[str]) -> tuple[Module, Run]:
-        """It verifies without a log, which costs ten times the compilation, and twice that with
-        the verifier's passes in it."""
-        args = [*_args(self._options), "-verify-machineinstrs"]
         while True:
             callees = self._callees(names)
             is_whole = len(names) == len(self._module.definitions())
             source = self._whole() if is_whole else extract.extract(self._module, names, callees)
-            briefly = len(names) > 1 and not self._is_patient
-            run = compile_ir(self._llvm, args, print_module(source).encode(), briefly=briefly)
+            run = self._verify(source, names)
             culprit = read_failure(run).function if run.status else None
-            if briefly and run.timed_out:
-                return source, run
             self._at_fault.update(filter(None, [culprit]))
             if culprit not in callees:
                 return source, run
+
+    def _verify(self, source: Module, names: Sequence[str]) -> Run:
+        """It runs without a log, which costs ten times the compilation, and twice that with the
+        verifier's passes in it. A group is not waited for if one of its functions hangs alone."""
+        args, text = [*_args(self._options), "-verify-machineinstrs"], print_module(source)
+        if len(names) > 1:
+            run = compile_ir(self._llvm, args, text.encode(), briefly=True)
+            if not run.timed_out:
+                return run
+            slow = read_failure(run).function
+            if slow and slow in names and self._with_sound_callees([slow])[1].timed_out:
+                return run
+        run = self._hung.get(text) or compile_ir(self._llvm, args, text.encode())
+        if run.timed_out:
+            self._hung[text] = run
+        return run
 
     def _whole(self) -> Module:
         """A library's `linkonce` functions are what it is for, though it does not call them."""

@@ -32,9 +32,9 @@ ENVIRONMENT: Final = {
 _PROBE_SECONDS: Final = 30
 _BASE_SECONDS: Final = 5
 _BYTES_A_SECOND: Final = 100_000
-_IR_BASE_SECONDS: Final = 20
+_IR_BASE_SECONDS: Final = 12
 _IR_BYTES_A_SECOND: Final = 2000
-_BRIEFLY: Final = 25
+_BRIEF_BYTES_A_SECOND: Final = 40_000
 _RETRIES: Final = 2
 _OPAQUE_POINTERS_FROM: Final = 15
 _OPAQUE_POINTER: Final = re.compile(rb"[ (<]ptr(?: [%@a-z]|[,)>])")
@@ -136,7 +136,9 @@ def run_with_retry(
 
 def compile_ir(llvm: Llvm, args: Sequence[str], source: bytes, *, briefly: bool = False) -> Run:
     """The full time allows for a debug build. A run that is `briefly` cut off only may hang."""
-    seconds = (_IR_BASE_SECONDS + len(source) / _IR_BYTES_A_SECOND) / (_BRIEFLY if briefly else 1)
+    seconds = _IR_BASE_SECONDS + len(source) / _IR_BYTES_A_SECOND
+    if briefly:
+        seconds = len(source) / _BRIEF_BYTES_A_SECOND + 0.5
     return run_with_retry(llvm, [*args, "-o", "-"], source, seconds)
 
 

@@ -64,3 +64,25 @@ define amdgpu_cs void @f(ptr addrspace(1) %p, ptr addrspace(4) inreg %in) {
         (checked,) = compare_pipelines(text, options, Builds(llvm), thorough=False)
         (failing,) = failing_from_ir(checked, Builds(llvm), Origin(source=text))
     assert (failing.cause.passes, failing.cause.verdict) == (("amdgpu-isel",), "miscompile")
+
+
+def test_a_hang_is_waited_for_once_and_spares_the_other_functions(llc22, monkeypatch):
+    monkeypatch.setattr("oracle.llvm.protocol._IR_BASE_SECONDS", 1.5)
+    text = """; RUN: llc -mtriple=amdgcn-amd-amdpal -mcpu=gfx1030 -global-isel %s
+define void @before() { ret void }
+define void @hangs(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+  %pair = load <2 x i24>, ptr addrspace(1) %in, align 8
+  store <2 x i24> %pair, ptr addrspace(1) %out, align 8
+  ret void
+}
+define i32 @after(i32 %x) { ret i32 %x }"""
+    with open_llvm(llc22) as llvm:
+        limits, run = [], llvm.run
+        monkeypatch.setattr(
+            llvm, "run", lambda *args: limits.append((args[2], done := run(*args))) or done
+        )
+        results = [*compare_pipelines(text, read_run_lines(text)[0], Builds(llvm), thorough=False)]
+    finals = [each.comparison.final for each in results]
+    assert [each.judgement.verdict for each in finals] == ["ok", "timeout", "ok"]
+    assert finals[1].guilty == "legalizer"
+    assert sum(done.timed_out and seconds > 1 for seconds, done in limits) == 1
