@@ -65,9 +65,7 @@ class Samples:
 
     def _add_batch(self) -> None:
         start, size = self._count, self.program.fn.target.wave_size
-        wanted = max(waves.FIRST_WAVES, 3 * (start - waves.FIRST_WAVES))
-        count = min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
-        self._count += count
+        self._count += (count := _batch_size(start))
         chosen = waves.seeded(start, count, size, self.constants if start else ())
         short = self._effort.short_budget(self.program, is_first=not start)
         self._add(self._batch_of(chosen, self._budget(), short))
@@ -196,10 +194,11 @@ class Samples:
 
     def judge_at(self, candidate: Program, wave: Wave, *, is_endless: bool = False) -> Judgement:
         """On the batch that holds this wave. `is_endless` says that such a candidate is sought."""
-        while self._count <= wave.seed < MOST_WAVES:
+        is_own = wave.constants in ((), self.constants)
+        while is_own and self._count <= wave.seed < MOST_WAVES:
             self._add_batch()
         if not any(wave in each.start.waves.waves for each in self._batches):
-            self.add_found(Found([wave], None))
+            self.add_found(Found(_with_its_batch(wave), None))
         batch = next(each for each in self._batches if wave in each.start.waves.waves)
         row, outcome = batch.start.waves.waves.index(wave), None
         if self.program.is_ir:
@@ -222,6 +221,22 @@ class Samples:
             reason = "all that the input stores, exports or returns is undefined"
             return self.result(Verdict.INCONCLUSIVE, reason)
         return None
+
+
+def _batch_size(start: int) -> int:
+    wanted = max(waves.FIRST_WAVES, 3 * (start - waves.FIRST_WAVES))
+    return min(wanted, waves.MOST_WAVES, MOST_WAVES - start)
+
+
+def _with_its_batch(wave: Wave) -> list[Wave]:
+    """A wave that was seeded for another function, with those that ran beside it. One stage may
+    show a fault on the first of them, and the final code only on another."""
+    if wave.inputs or wave.memory or not waves.FIRST_WAVES <= wave.seed < MOST_WAVES:
+        return [wave]
+    start = 0
+    while (end := start + _batch_size(start)) <= wave.seed:
+        start = end
+    return [replace(wave, seed=seed) for seed in range(start, end)]
 
 
 def _cost_of_steps(run: Simulation) -> float:
