@@ -22,8 +22,8 @@ def leave_live(state: State, victims: Value, *, stay_as_helpers: bool) -> None:
     on, live = state.exec, state.get("live")
     victims = state.decide(victims & on & live if stay_as_helpers else victims & on)
     state.put("demoted", state.get("demoted") | victims)
-    if not stay_as_helpers:
-        state.put("killed", state.get("killed") | victims & live)
+    killed = state.get("killed") & ~on  # The code itself has turned the others on again.
+    state.put("killed", killed if stay_as_helpers else state.get("killed") | victims & live)
     live &= ~victims
     state.put("live", live)
     state.set_exec(on & (whole_quads(live) if stay_as_helpers else ~victims))

@@ -87,3 +87,36 @@ def test_only_a_pixel_shader_owes_a_sample_its_helper_lanes():
         judge(pixel, parse_function(print_function(after), pixel), ["si-wqm"]).verdict
         == "miscompile"
     )
+
+
+KILLED_AND_BACK = """
+--- |
+  define amdgpu_ps void @f() "amdgpu-ps-wqm-outputs" { ret void }
+...
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0_vgpr1, $vgpr2
+    %0:vgpr_32 = COPY $vgpr2
+    %1:vreg_64 = COPY $vgpr0_vgpr1
+    %2:sreg_64_xexec = V_CMP_LT_U32_e64 3, %0, implicit $exec
+    SI_KILL_I1_TERMINATOR %2, -1, implicit-def $exec, implicit-def dead $scc, implicit $exec
+  bb.1:
+    $exec = S_OR_B64 $exec, %2, implicit-def dead $scc
+    %3:sreg_64_xexec = S_MOV_B64 0
+    SI_DEMOTE_I1 %3, -1, implicit-def $exec, implicit-def dead $scc, implicit $exec
+    EXP 7, %0, %0, %0, %0, 0, 0, 15, implicit $exec
+    GLOBAL_STORE_DWORD %1, %0, 388, 0, implicit $exec
+    %4:sreg_64 = S_ANDN2_B64 %2, %2, implicit-def dead $scc
+    $exec = S_OR_B64 $exec, %4, implicit-def dead $scc
+    $vgpr0 = COPY %0
+    SI_RETURN_TO_EPILOG $vgpr0
+"""
+
+
+def test_killed_lanes_that_the_input_turns_on_again_are_helpers_after_a_demote():
+    (before,) = parse_module(KILLED_AND_BACK).functions
+    result = judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"])
+    assert result.verdict == "ok", result.detail

@@ -39,6 +39,7 @@ def _lower(booleans: Booleans, phi: Instr) -> None:
     loop = booleans.loop_left_by(name, block)
     if loop and not _keeps_leavers(booleans, phi, inputs, loop, entries):
         _add_keeper(booleans, block, name)
+        inputs = _inputs(booleans, phi)  # The PHI may be one of its own readers.
         entries = flow.cycle_entries(block, booleans.use_blocks(name), incoming)
     if entries is not None and _starts_where_lanes_wait(booleans, block, incoming, entries):
         work_around("i1-loop-exit-is-header")
