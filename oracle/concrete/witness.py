@@ -21,6 +21,7 @@ from pylower.mir.printer import print_instr
 from pylower.mir.source import source_line
 
 _LONGEST_PATH: Final = 400
+_MOST_INPUTS: Final = 48
 _MEMORIES: Final = {SHARED_APERTURE >> 32: "LDS", REGION_APERTURE >> 32: "GDS"}
 
 
@@ -147,6 +148,18 @@ def _live_ins(run: Traced, lane: int | None) -> tuple[tuple[str, str], ...]:
     return tuple((each.name, _value(run.initial(each), 0, lane)) for each in words)
 
 
+def _arguments_and_loads(run: Traced, lane: int | None) -> tuple[tuple[str, str], ...]:
+    """What a lane of IR got from outside. In a loop, the first turn counts."""
+    found: dict[str, str] = {}
+    for step in run.history:
+        is_load = step.instr and " = load " in step.instr.opcode
+        if is_load or (step.instr is None and step.block is run.history[0].block):
+            for (first, *_), value, _ in step.writes:
+                if first.name[0] == "%" and step.exec_before >> (lane or 0) & 1:
+                    found.setdefault(first.name, _value(value, 0, lane))
+    return tuple(found.items())[:_MOST_INPUTS]
+
+
 def _harm(blame: Blame, step: Executed, lane: int | None) -> str:
     if blame.words and blame.words[0] in EXEC_WORDS:
         is_on = step.exec_after >> (lane or 0) & 1
@@ -175,9 +188,10 @@ def counterexample(mismatch: Mismatch, reference: Traced, candidate: Traced) -> 
     if seen_at is None:
         seen_at = min(len(candidate.history) - 1, blame.time if blame else _LONGEST_PATH)
     path = path_of(candidate, seen_at)
+    inputs = _arguments_and_loads if reference.program.is_ir else _live_ins
     example = replace(
         without_paths(mismatch, candidate),
-        inputs=_live_ins(reference, mismatch.lane),
+        inputs=inputs(reference, mismatch.lane),
         input_path=tuple(path_of(reference, 2 * seen_at)),
         output_path=tuple(path),
         wrong_step=len(path_of(candidate, seen_at, 1)) - 1,

@@ -86,3 +86,19 @@ define i32 @after(i32 %x) { ret i32 %x }"""
     assert [each.judgement.verdict for each in finals] == ["ok", "timeout", "ok"]
     assert finals[1].guilty == "legalizer"
     assert sum(done.timed_out and seconds > 1 for seconds, done in limits) == 1
+
+
+def test_a_counterexample_from_ir_gives_the_arguments_and_what_was_loaded(llc22):
+    text = """; RUN: llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 %s
+define amdgpu_kernel void @f(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+  %x = load float, ptr addrspace(1) %in
+  %truth = fptoui float %x to i1
+  %wide = zext i1 %truth to i32
+  store i32 %wide, ptr addrspace(1) %out
+  ret void
+}"""
+    with open_llvm(llc22) as llvm:
+        (checked,) = compare_pipelines(text, read_run_lines(text)[0], Builds(llvm))
+    inputs = dict(checked.comparison.llvm.counterexample.inputs)
+    assert [*inputs] == ["%in", "%out", "%x"]
+    assert 1 < float(inputs["%x"].split("(")[1].split()[0]) < 2
