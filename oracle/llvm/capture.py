@@ -6,14 +6,14 @@ The log has no IR, so another run stops where selection would start, and prints 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from oracle.llvm.failures import Failure, read_failure
 from oracle.llvm.isolate import Aborted, isolate
 from oracle.llvm.passes import first_to_break, pass_titled
-from oracle.llvm.protocol import Llvm, Run, compile_ir
+from oracle.llvm.protocol import Llvm, Run, brief_time_limit, compile_ir, ir_time_limit
 from oracle.llvm.support import lacks_a_pattern
 from oracle.verdict import Verdict
 from pylower.ir import extract
@@ -34,6 +34,8 @@ _PRINTS_CHANGES_FROM: Final = 15
 _SELECTION: Final = "Instruction Selection"
 """The first stage that LLVM verifies. It is the work of several passes."""
 _IR_DUMP: Final = re.compile(r"^\*\*\* IR Dump .*?(?=^# \*\*\* IR Dump |\Z)", re.M | re.S)
+_DUMP_START: Final = "# Machine code for function"
+_DUMP_END: Final = "# End machine code for function"
 _VERIFIER: Final = "Verify generated machine code"
 _IR_VERIFIER: Final = "Module Verifier"
 _VERIFIER_BANNER: Final = re.compile(rf"\*\*\* IR Dump After {_VERIFIER} .*\n")
@@ -102,7 +104,7 @@ def capture(
 
 def brief_failure(llvm: Llvm, module: Module, options: RunOptions) -> Failure | None:
     """What stops llc, if it is given only a little time."""
-    run = compile_ir(llvm, _args(options), print_module(module).encode(), briefly=True)
+    run = compile_ir(llvm, _args(options), print_module(module).encode(), brief_time_limit)
     return read_failure(run) if run.status else None
 
 
@@ -144,7 +146,7 @@ class _Compiler:
     ) -> Mapping[int, Compilation] | Aborted:
         numbers = {names[number]: number for number in group}
         source, run = self._with_sound_callees(list(numbers))
-        if run.status == 0 and (run := self._run(source, verify=False)).status == 0:
+        if run.status == 0 and (run := self._run(source, limit=_time_for_a_log)).status == 0:
             return dict.fromkeys(group, self._compilation(source, run))
         failure = read_failure(run)
         return Aborted(failure, numbers.get(failure.function or ""))
@@ -165,7 +167,7 @@ class _Compiler:
         verifier's passes in it. A group is not waited for if one of its functions hangs alone."""
         args, text = [*_args(self._options), "-verify-machineinstrs"], print_module(source)
         if len(names) > 1:
-            run = compile_ir(self._llvm, args, text.encode(), briefly=True)
+            run = compile_ir(self._llvm, args, text.encode(), brief_time_limit)
             if not run.timed_out:
                 return run
             slow = read_failure(run).function
@@ -188,9 +190,11 @@ class _Compiler:
         return extract.all_callees(self._module, names, self._at_fault)
 
     def _up_to_hang(self, name: str, failure: Failure) -> Capture:
-        """It has had its full time, so this run does not wait for it again."""
-        source = extract.extract(self._module, [name])
-        found = Capture(name, self._compilation(source, self._run(source, briefly=True)), failure)
+        """It has had its full time, so a brief run will do if that gets as far."""
+        source, _ = self._with_sound_callees([name])
+        if read_failure(run := self._run(source, limit=brief_time_limit)) != failure:
+            return self._follow(name)
+        found = Capture(name, self._compilation(source, run), failure)
         stages = found.function.machine_stages if found.function else []
         guilty = pass_titled(self._llvm, _args(self._options), failure.stage)
         return found._replace(guilty=guilty, valid_stages=len(stages))
@@ -227,15 +231,19 @@ class _Compiler:
             failure = failure._replace(verdict=Verdict.INVALID_INPUT)
         return found._replace(failure=failure, guilty=guilty, valid_stages=len(stages))
 
-    def _run(self, source: Module, verify: bool = False, *, briefly: bool = False) -> Run:
+    def _run(
+        self, source: Module, verify: bool = False, limit: Callable[[int], float] = ir_time_limit
+    ) -> Run:
         printing = ["-print-changed", "-print-slotindexes=0"]
         if self._llvm.major < _PRINTS_CHANGES_FROM:
             printing[0] = "-print-after-all"
         args = [*_args(self._options), *printing, *["-verify-machineinstrs"] * verify]
-        return compile_ir(self._llvm, args, print_module(source).encode(), briefly=briefly)
+        return compile_ir(self._llvm, args, print_module(source).encode(), limit)
 
     def _compilation(self, source: Module, run: Run) -> Compilation:
         log = _VERIFIER_BANNER.sub("", run.stderr.partition(_VERIFIER_REPORT)[0])
+        if run.timed_out and log.rfind(_DUMP_START) > log.rfind(_DUMP_END):
+            log = log[: log.rfind(_DUMP_START)]
         if self._llvm.major < _PRINTS_CHANGES_FROM:
             log = _IR_DUMP.sub("", log)
         text = print_module(source)
@@ -249,13 +257,18 @@ class _Compiler:
         return None if run.status else parse_module(printed_ir(run.stdout), "<llc's IR>")
 
 
+def _time_for_a_log(size: int) -> float:
+    """Of a compilation that is known to end."""
+    return 10 * ir_time_limit(size)
+
+
 def _args(options: RunOptions) -> list[str]:
     return [*(options.target or Target()).llc_args(), f"-O{options.opt_level}", *options.extra]
 
 
 def _functions(log: str, options: RunOptions, module: Module) -> dict[str, LoggedFunction]:
     """By their names in the IR."""
-    if "# Machine code for function" not in log:
+    if _DUMP_START not in log:
         return {}
     target = options.target or Target()
     try:

@@ -77,7 +77,7 @@ class _Isolation(Generic[T]):
         return lost
 
     def _blame(self, member: int, failure: Failure) -> None:
-        """The time may have gone to other members, or to a passing stall, so a hang must repeat."""
+        """The time may have gone to other members, or to a passing stall, so it is tried alone."""
         if failure.verdict is Verdict.TIMEOUT:
             answer = self._attempt([member])
             if not isinstance(answer, Aborted):

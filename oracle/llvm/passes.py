@@ -29,7 +29,6 @@ _EMPTY_FUNCTION: Final = b"define void @f() { ret void }"
 _ANALYSIS: Final = re.compile(
     "slotindexes|live(?:vars|intervals|stacks|debugvars|regmatrix)|virtregmap|.*(?:tree|bundles),"
 )
-_UNREGISTERED: Final = ("DummyCGSCCPass", "lcssa-verification", "")
 _LIMIT: Final = re.compile(r"-(start|stop)-(before|after)=([^,]*),?(\d*)")
 
 
@@ -65,17 +64,26 @@ def pass_titled(llvm: Llvm, args: Sequence[str], title: str) -> str:
 def first_to_break(llvm: Llvm, args: Sequence[str], source: bytes) -> str:
     """The first pass after which LLVM's verifier rejects the IR; empty if none is found."""
     names = [each.name for each in pipeline_of(llvm, args) if not each.is_machine]
-    places = [place for place, name in enumerate(names) if name not in _UNREGISTERED]
+    stops = [f"{name},{names[:place].count(name)}" for place, name in enumerate(names)]
+    stops = [stop for stop in stops if _stops_after(llvm, tuple(args), stop)]
 
-    def is_broken(place: int) -> bool:
-        stop = f"-stop-after={names[place]},{names[:place].count(names[place])}"
-        if (run := compile_ir(llvm, [*args, stop], source)).status:
+    def is_broken(stop: str) -> bool:
+        if (run := compile_ir(llvm, [*args, f"-stop-after={stop}"], source)).status:
             return True
-        reading = [*args, f"-stop-before={names[places[0]]}"]
+        reading = [*args, f"-stop-before={stops[0]}"]
         return bool(compile_ir(llvm, reading, printed_ir(run.stdout).encode()).status)
 
-    first = bisect_left(places, True, key=is_broken)
-    return names[places[first]] if first < len(places) else ""
+    return "".join(stops[bisect_left(stops, True, key=is_broken) :][:1]).partition(",")[0]
+
+
+@lru_cache(maxsize=1024)
+def _stops_after(llvm: Llvm, args: tuple[str, ...], stop: str) -> bool:
+    """llc has no name for some passes, and runs on past those that another one asks for."""
+    try:
+        run = compile_ir(llvm, [*args, f"-stop-after={stop}"], _EMPTY_FUNCTION)
+    except UnsupportedError:
+        return False
+    return run.status == 0 and "bb.0" not in run.stdout
 
 
 def is_limit(option: str) -> bool:

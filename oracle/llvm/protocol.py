@@ -6,7 +6,7 @@ import math
 import re
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple, Self
 
 RELEASES: Final = range(14, 23)
@@ -134,12 +134,20 @@ def run_with_retry(
     return run
 
 
-def compile_ir(llvm: Llvm, args: Sequence[str], source: bytes, *, briefly: bool = False) -> Run:
-    """The full time allows for a debug build. A run that is `briefly` cut off only may hang."""
-    seconds = _IR_BASE_SECONDS + len(source) / _IR_BYTES_A_SECOND
-    if briefly:
-        seconds = len(source) / _BRIEF_BYTES_A_SECOND + 0.5
-    return run_with_retry(llvm, [*args, "-o", "-"], source, seconds)
+def ir_time_limit(size: int) -> float:
+    """CPU seconds for so many bytes of IR, which are enough for a debug build."""
+    return _IR_BASE_SECONDS + size / _IR_BYTES_A_SECOND
+
+
+def brief_time_limit(size: int) -> float:
+    """Several times what a release build needs. A run that passes it may only be slow."""
+    return 0.5 + size / _BRIEF_BYTES_A_SECOND
+
+
+def compile_ir(
+    llvm: Llvm, args: Sequence[str], source: bytes, limit: Callable[[int], float] = ir_time_limit
+) -> Run:
+    return run_with_retry(llvm, [*args, "-o", "-"], source, limit(len(source)))
 
 
 def probe_version(llvm: Llvm) -> str:
@@ -174,7 +182,7 @@ def shell_limits(seconds: float) -> str:
 
 def wall_clock_limit(seconds: float) -> float:
     """How long to wait, by the clock, for a run that may use `seconds` of CPU time."""
-    return 4 * seconds
+    return 4 * max(seconds, 2)
 
 
 def decode(output: bytes | bytearray) -> str:

@@ -1,7 +1,7 @@
 """Picks operations and operands for one function, and sees that every result is stored.
 
 An expression grows from its root: `value` asks for a type, and a rule that makes this type asks for
-its own operands in turn. Every result stays in scope, so later ones share subexpressions.
+its own operands in turn. Results stay in scope for a while, so later ones share subexpressions.
 """
 
 from __future__ import annotations

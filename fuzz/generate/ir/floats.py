@@ -36,6 +36,7 @@ from pylower.ir.types import (
 )
 
 PREDICATES: Final = "olt ogt oeq ole oge one ult ugt ueq ule uge une ord uno".split()
+_FRACTION_BITS: Final[dict[Type, int]] = {HALF: 10, BFLOAT: 7, FLOAT: 23, DOUBLE: 52}
 _ROUNDINGS: Final = "floor ceil trunc rint round".split()
 
 _Write = Callable[[Builder, Type], Value]
@@ -106,6 +107,9 @@ def _fraction_and_exponent(b: Builder, type_: Type) -> Value:
     value, power = b.value(type_), with_width(type_, 32)
     both = b.call(f"frexp.{mangled(type_)}.{mangled(power)}", StructType((type_, power)), value)
     finite = b.compare("olt", b.apply("fabs", value), real(type_, "+inf"))
+    if "flush-denormals" in b.features:  # Nor is that of a denormal, which may count as zero.
+        least = constant(type_, 1 << _FRACTION_BITS[scalar(type_)])
+        finite = b.op("and", finite, b.compare("oge", b.apply("fabs", value), least))
     b.offer(b.select(finite, b.field(both, 1), 0))
     return computed(b, b.field(both, 0), max(value.open, Open.NAN))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from fuzz.generate.ir import lanes
-from fuzz.generate.ir.builder import SHARED_BYTES, Array, Builder, Case, Rule, Statement
+from fuzz.generate.ir.builder import SHARED_BYTES, Array, Builder, Case, Rule, Statement, on_gpu
 from fuzz.generate.ir.types import I16, fills_bytes, is_scalar, mangled, total_bits
 from fuzz.generate.ir.vectors import index_below
 from fuzz.generate.ir.writer import Open, Pointer, Value, boolean, word
@@ -264,7 +264,7 @@ _ARRAYS: Final = (
 )
 RULES: Final = (
     *(Rule(feature, 1.5, _is_storable, load, needs) for feature, needs in _ARRAYS),
-    Rule("offsets", 0.7, _is_storable, _look_up, outside()),
+    Rule("offsets", 0.7, _is_storable, _look_up, on_gpu()),
     Rule(
         "buffers", 0.5, (I32, *_BUFFER_TYPES[3:]).__contains__, _constant_load, outside("function")
     ),

@@ -15,7 +15,8 @@ _USERS: Final = [r for r in (*integers.RULES, *floats.RULES) if "divisions" not 
 
 def _as_operand(source: Rule) -> Rule:
     def write(b: Builder, type_: Type) -> Value:
-        users = [(rule.weight, rule) for rule in _USERS if rule.makes(type_) and rule.needs(b.case)]
+        allowed = (r for r in _USERS if r.feature not in b.settings.disabled and r.needs(b.case))
+        users = [(rule.weight, rule) for rule in allowed if rule.makes(type_)]
         with b.first_operand_by(source):
             return b.choices.weighted(users).write(b, type_)
 

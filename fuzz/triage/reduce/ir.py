@@ -24,7 +24,6 @@ from fuzz.triage.reduce.probe import fails_alike
 from fuzz.triage.reduce.search import NothingToReduceError
 from oracle.judge import Reference
 from oracle.llvm.capture import brief_failure
-from oracle.llvm.failures import Failure
 from oracle.verdict import Judgement, Verdict
 from pylower.ir import extract
 from pylower.ir.model import Function, Module
@@ -219,21 +218,22 @@ class _Search:
         if self._best.comparison.llvm.verdict is Verdict.TIMEOUT:
             llvm, options = self._builds.llvm, self._source.options
             failures = (brief_failure(llvm, self._with([each]), options) for each in variants)
-            return map(self._stops_alike, failures)
+            return (
+                each is not None and each.message == self._best.comparison.llvm.detail
+                for each in failures
+            )
         copies = [each.copy(f"{each.name}.variant{n}") for n, each in enumerate(variants[1:])]
         source = self._as_source(self._with([variants[0], *copies]))
         names = [self._name, *(each.name for each in copies)]
         return map(self._may_fail, compile_each(self._builds.llvm, source, names, self._thorough))
 
-    def _stops_alike(self, failure: Failure | None) -> bool:
-        now = failure and signature_of(Judgement(failure.verdict, failure.message))
-        return now == signature_of(self._best.comparison.llvm)
-
     def _may_fail(self, compiled: Compiled) -> bool:
         best = self._best.comparison
         judgement = best.llvm
         if judgement.counterexample is None:
-            return self._stops_alike(compiled.failure)
+            failure = compiled.failure
+            now = Judgement(failure.verdict, failure.message) if failure else None
+            return now is not None and signature_of(now) == signature_of(judgement)
         pipeline = compiled.pipeline
         try:
             if not (pipeline and (reference := pipeline.ir_reference)):
