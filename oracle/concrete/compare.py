@@ -7,6 +7,8 @@ caller that the reference keeps. It leaves the same in memory, and in its caller
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from functools import partial, reduce
+from operator import and_
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -117,10 +119,35 @@ def _in_channels(
         strict = waves if site.per_lane else waves & ~reference.endings[Ending.KILLED]
         if site.breach:
             yield from _new_breaches(expected, actual, waves)
-        elif found := _Matching(actual, strict, site, candidate.size, trusts_junk).against(
-            expected, complete
-        ):
+            continue
+        matching = partial(
+            _Matching, waves=strict, site=site, size=candidate.size, trusts_junk=trusts_junk
+        )
+        found = matching(actual).against(expected, complete)
+        if found and site.is_idempotent and reference.meaning.from_ir:
+            found = (
+                matching(_without_repeats(actual)).against(_without_repeats(expected), complete)
+                and found
+            )
+        if found:
             yield found
+
+
+def _without_repeats(observations: list[Observation]) -> list[Observation]:
+    """Less each lane that does just what it did last, at the same place."""
+    kept: list[Observation] = []
+    for each in observations:
+        lanes, unmet = each.lanes, each.lanes
+        for earlier in reversed(kept):
+            if earlier.site == each.site:
+                pairs = zip(earlier.values, each.values, strict=True)
+                same = reduce(and_, [a.data == b.data for a, b in pairs], unmet & earlier.lanes)
+                lanes = lanes & ~same
+            if not np.count_nonzero(unmet := unmet & ~earlier.lanes):
+                break
+        if np.count_nonzero(lanes):
+            kept.append(each._replace(lanes=lanes))
+    return kept
 
 
 def _new_breaches(

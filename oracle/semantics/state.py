@@ -50,6 +50,8 @@ class Site(NamedTuple):
     breach: Words = ()
     """For a broken promise to the caller, the register. The values are the one that was due and
     the one that is there. A candidate need not repeat the reference's."""
+    is_idempotent: bool = False
+    """Whether IR takes it for a plain write, and so may hoist it out of a loop."""
 
 
 class State(ABC):
