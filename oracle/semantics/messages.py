@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from oracle.semantics import unknown
+from oracle.semantics.cross_lane import in_waterfall
 from oracle.semantics.decoder import M0, Decoder, Fields, instruction
 from oracle.semantics.operands import Operand
 from oracle.semantics.state import Ending, Site, State, Step, in_order, nothing
@@ -60,8 +61,12 @@ def decode_export(d: Decoder, f: Fields) -> Step:
     sources += [M0] * ("ROW" in f.opcode.operation)
     flags, where = (enabled, bool(compressed), bool(f.immediate("vm"))), d.where(f.instr)
     is_done = "DONE" in f.opcode.operation
+    is_ordered_by_helpers = is_done and d.meaning.helpers_vary and in_waterfall(d.block)
 
     def run(state: State) -> None:
+        if is_ordered_by_helpers:
+            has_helpers = (state.covered & ~state.get("live")).ne(0)
+            state.drop(has_helpers, "ends its exports in a waterfall loop that helper lanes order")
         export(state, where, target, flags, [source.read(state) for source in sources])
         if is_done:
             finish_exports(state, where, target)

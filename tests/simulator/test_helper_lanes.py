@@ -120,3 +120,33 @@ def test_killed_lanes_that_the_input_turns_on_again_are_helpers_after_a_demote()
     (before,) = parse_module(KILLED_AND_BACK).functions
     result = judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"])
     assert result.verdict == "ok", result.detail
+
+
+DONE_IN_WATERFALL = """
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0, $vgpr1
+    %0:vgpr_32 = COPY $vgpr0
+    %1:vgpr_32 = COPY $vgpr1
+    %2:vgpr_32 = WQM %0, implicit $exec
+    %3:vgpr_32 = V_AND_B32_e32 1, %2, implicit $exec
+    %4:sreg_64 = S_MOV_B64 $exec
+  bb.1:
+    %5:sgpr_32 = V_READFIRSTLANE_B32 %3, implicit $exec
+    %6:sreg_64 = V_CMP_EQ_U32_e64 %5, %3, implicit $exec
+    %7:sreg_64 = S_AND_SAVEEXEC_B64 %6, implicit-def $exec, implicit-def dead $scc, implicit $exec
+    EXP_DONE 3, %1, %1, %1, %1, 0, 0, 15, implicit $exec
+    $exec = S_XOR_B64_term $exec, %7, implicit-def dead $scc
+    S_CBRANCH_EXECNZ %bb.1, implicit $exec
+  bb.2:
+    $exec = S_MOV_B64 %4
+    S_ENDPGM 0
+"""
+
+
+def test_helper_lanes_may_decide_which_turn_of_a_waterfall_comes_first():
+    (before,) = parse_module(DONE_IN_WATERFALL).functions
+    result = judge(before, run_passes(before, ["si-wqm"]), ["si-wqm"])
+    assert result.verdict == "ok", result.detail
