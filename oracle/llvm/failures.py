@@ -72,7 +72,7 @@ def read_failure(run: Run) -> Failure:
     cause = re.sub(r" ?0x[0-9a-f]{8,}:?", "", cause)
     if not stage and run.status > 0 and not _FATAL.search(run.stderr):
         return Failure(Verdict.INVALID_INPUT, f"{REFUSED}{cause}", function)
-    is_refusal = bool(error and error[1])
+    is_refusal = bool(error and error[1]) and cause != "out of memory"
     return Failure(Verdict.CRASH, _within(cause, stage), function, None, stage, False, is_refusal)
 
 

@@ -15,7 +15,7 @@ from oracle.semantics.operations import floating, integer
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value
 from pylower.mir import model
-from pylower.mir.model import Block, Reg
+from pylower.mir.model import Block, Function, Reg
 
 Share = Callable[[State, Value], Value]
 
@@ -78,6 +78,24 @@ def starts_waterfall(block: Block) -> bool:
 
 def in_waterfall(block: Block) -> bool:
     return starts_waterfall(block) or any(i.opcode == "SI_WATERFALL_LOOP" for i in block.instrs)
+
+
+def waterfall_blocks(fn: Function) -> set[int]:
+    """The numbers of the blocks in its waterfall loops, of however many each has."""
+    headers = {block.number for block in fn.blocks if starts_waterfall(block)}
+    found: set[int] = set()
+    todo = [
+        block.number
+        for block in fn.blocks
+        for instr in block.instrs
+        if instr.opcode in ("S_CBRANCH_EXECNZ", "SI_WATERFALL_LOOP")
+        and headers & {*instr.targets()}
+    ]
+    while todo:
+        if (number := todo.pop()) not in found and number not in headers:
+            found.add(number)
+            todo += [block.number for block in fn.blocks if number in block.successors]
+    return found | headers
 
 
 @instruction("V_READFIRSTLANE_B32")

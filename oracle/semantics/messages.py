@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from oracle.semantics import unknown
-from oracle.semantics.cross_lane import in_waterfall
+from oracle.semantics.cross_lane import waterfall_blocks
 from oracle.semantics.decoder import M0, Decoder, Fields, instruction
 from oracle.semantics.operands import Operand
 from oracle.semantics.state import Ending, Site, State, Step, in_order, nothing
@@ -61,7 +61,9 @@ def decode_export(d: Decoder, f: Fields) -> Step:
     sources += [M0] * ("ROW" in f.opcode.operation)
     flags, where = (enabled, bool(compressed), bool(f.immediate("vm"))), d.where(f.instr)
     is_done = "DONE" in f.opcode.operation
-    is_ordered_by_helpers = is_done and d.meaning.helpers_vary and in_waterfall(d.block)
+    is_ordered_by_helpers = (
+        is_done and d.meaning.helpers_vary and d.block.number in waterfall_blocks(d.fn)
+    )
 
     def run(state: State) -> None:
         if is_ordered_by_helpers:

@@ -137,6 +137,7 @@ body: |
     %5:sgpr_32 = V_READFIRSTLANE_B32 %3, implicit $exec
     %6:sreg_64 = V_CMP_EQ_U32_e64 %5, %3, implicit $exec
     %7:sreg_64 = S_AND_SAVEEXEC_B64 %6, implicit-def $exec, implicit-def dead $scc, implicit $exec
+  bb.3:
     EXP_DONE 3, %1, %1, %1, %1, 0, 0, 15, implicit $exec
     $exec = S_XOR_B64_term $exec, %7, implicit-def dead $scc
     S_CBRANCH_EXECNZ %bb.1, implicit $exec

@@ -58,6 +58,11 @@ def _lower_strict_marker(fn: Function, instr: Instr) -> None:
         work_around("wqm-strict-16-bit")
     instr.opcode = _VECTOR_MOVES.get(bits, "COPY")
     instr.operands[0] = destination.with_flags(add=EARLY_CLOBBER)
+    source = _source(instr)
+    kind = fn.classes.get(source.name, "") if type(source) is Reg else ""
+    if type(source) is Reg and kind.startswith("av_") and instr.opcode != "COPY":
+        work_around("wqm-strict-source-class")  # A move cannot read an AGPR.
+        fn.classes[source.name] = "vgpr_32" if kind == "av_32" else kind.replace("av_", "vreg_")
 
 
 def _lower_idle_set_inactive(fn: Function, instr: Instr) -> None:
