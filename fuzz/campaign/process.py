@@ -2,13 +2,11 @@
 
 import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Final
 
-# Functions are many small objects that stay alive together and form no cycles. At the default
-# threshold the collector would walk them again and again.
-_ALLOCATIONS_A_COLLECTION: Final = 200_000
+# Functions are many small objects that stay alive together. At the default threshold the collector
+# would walk them again and again. A finished simulation is a cycle, so it must still run.
+_ALLOCATIONS_A_COLLECTION: Final = 50_000
 
 
 def tune() -> None:
@@ -20,13 +18,3 @@ def tune() -> None:
 def cpu_seconds() -> float:
     """Of this process, and of its children that have ended."""
     return sum(os.times()[:4])
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For work that frees nearly all that it allocates before it ends."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

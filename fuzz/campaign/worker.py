@@ -19,7 +19,7 @@ from typing import BinaryIO, Final, NoReturn
 from fuzz.campaign.backends import close_idle
 from fuzz.campaign.errors import CampaignError, UnitInterruptedError
 from fuzz.campaign.plan import Unit
-from fuzz.campaign.process import collector_paused, tune
+from fuzz.campaign.process import tune
 from fuzz.campaign.unit import UnitResult, run_unit
 
 _CLEAN_UP_SECONDS: Final = 5
@@ -46,9 +46,7 @@ def _serve(units: queue.SimpleQueue[Unit], results: BinaryIO) -> None:
     while True:
         answer: UnitResult | Exception
         try:
-            unit = units.get()
-            with collector_paused():
-                answer = run_unit(unit)
+            answer = run_unit(units.get())
         except (CampaignError, UnitInterruptedError) as error:
             answer = error
         pickle.dump(answer, results)

@@ -1,6 +1,5 @@
 """What campaigns and users' own properties rely on, for every generator."""
 
-import gc
 import os
 import pickle
 import statistics
@@ -13,7 +12,6 @@ import pytest
 from hypothesis import find, given, settings
 from hypothesis.internal.conjecture.data import ConjectureData
 
-from fuzz.campaign.process import collector_paused
 from fuzz.generate import GENERATORS, NoGeneratorError, cases, functions
 from fuzz.generate.batches import BRIEF_CASES, batch_settings
 from fuzz.generate.tree import Code, Tree
@@ -152,14 +150,3 @@ def test_a_brief_switch_lasts_for_the_start_of_its_batch(name):
     has = [case.settings.features >= brief for case in cases(passes, 0, index, BRIEF_CASES + 30)]
     assert all(has[:BRIEF_CASES])
     assert sum(has[BRIEF_CASES:]) < 5
-
-
-@EVERY_GENERATOR
-def test_generating_leaves_nothing_for_the_collector(name):
-    """A campaign's worker seldom collects, so cycles would pile up."""
-    batch = [case for index in range(40) for case in cases(name.split(","), 1, index, 5)]
-    texts(batch)  # This builds the parser, which does leave some.
-    gc.collect()
-    with collector_paused():
-        texts([replace(case) for case in batch])
-        assert gc.collect() == 0
