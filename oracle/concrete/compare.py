@@ -123,10 +123,11 @@ def _in_channels(
         matching = partial(
             _Matching, waves=strict, site=site, size=candidate.size, trusts_junk=trusts_junk
         )
-        found = matching(actual).against(expected, complete)
-        if found and site.is_idempotent and reference.meaning.from_ir:
+        owing = complete & ~reference.endings[Ending.KILLED] if site.is_export else complete
+        found = matching(actual).against(expected, owing)
+        if found and site.is_export and reference.meaning.from_ir:
             found = (
-                matching(_without_repeats(actual)).against(_without_repeats(expected), complete)
+                matching(_without_repeats(actual)).against(_without_repeats(expected), owing)
                 and found
             )
         if found:

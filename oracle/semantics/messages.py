@@ -41,9 +41,7 @@ def export(state: State, where: str, target: int, flags: object, data: Sequence[
     was_sent = state.get("message").bit(0)
     if target != _NULL_TARGET:
         key = "target", target, "with (en, compr, vm) =", flags
-        site = Site(
-            key, where, labels, channel=("export", target), first_datum=2, is_idempotent=True
-        )
+        site = Site(key, where, labels, channel=("export", target), first_datum=2, is_export=True)
         order = was_done, was_sent.with_undefined(~was_sent)
         state.observe(site, state.acting(True, 1), [*order, *data])
 

@@ -50,8 +50,9 @@ class Site(NamedTuple):
     breach: Words = ()
     """For a broken promise to the caller, the register. The values are the one that was due and
     the one that is there. A candidate need not repeat the reference's."""
-    is_idempotent: bool = False
-    """Whether IR takes it for a plain write, and so may hoist it out of a loop."""
+    is_export: bool = False
+    """IR takes one for a plain write, and may hoist it out of a loop. A wave that loses all its
+    lanes discards what it has exported, so there one may be skipped."""
 
 
 class State(ABC):
