@@ -127,7 +127,7 @@ def atomic(
     width, lanes = operands[0].width, _acting(state, access, 1)
     access = access._replace(ordering=access.ordering or "monotonic")
     _observe(state, access, name, width // 8, address, operands, lanes, before=True)
-    found = concat(*_read(state, access, address, width // 8, state.active))
+    found = concat(*_read(state, access, address, width // 8, lanes))
     sharing = lanes & ~_is_private(access, address)
     flat = _flat(access, address)
     old, last = state.memory.serialize(flat, found, lambda v: function(v, *operands), sharing)

@@ -47,9 +47,17 @@ def export(state: State, where: str, target: int, flags: object, data: Sequence[
 
 
 def finish_exports(state: State, where: str, target: int) -> None:
+    """IR does not say whether a wave goes on once a kill has left it no lane in a branch."""
     kind = f"done {target in _POSITIONS}"
-    state.observe(Site(kind, where, per_lane=False, channel=kind), state.running, ())
-    state.put(kind, state.constant(1, state.size))
+
+    def finish(state: State) -> None:
+        state.observe(Site(kind, where, per_lane=False, channel=kind), state.running, ())
+        state.put(kind, state.constant(1, state.size))
+
+    if state.meaning.from_ir:
+        state.in_waves(state.running & state.exec.frozen.ne(0), finish)
+    else:
+        finish(state)
 
 
 def decode_export(d: Decoder, f: Fields) -> Step:

@@ -89,7 +89,7 @@ def of_stage(fn: Function, source: Meaning, passes: Sequence[str]) -> Meaning:
 
 
 def of_callee(caller: Meaning) -> Meaning:
-    """A callee is final code."""
+    """A callee is final code. After a tail call it returns for a caller that may not yet be."""
     return Meaning(
         is_candidate=caller.is_candidate,
         after_wqm=True,
@@ -97,6 +97,7 @@ def of_callee(caller: Meaning) -> Meaning:
         ordered_accesses=caller.ordered_accesses,
         barriers=caller.barriers,
         from_ir=caller.from_ir,
+        preserved=caller.preserved & Meaning().preserved,
         returned=caller.returned if caller.from_ir else None,
     )
 

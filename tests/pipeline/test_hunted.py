@@ -27,8 +27,8 @@ def test_llc_compiles_it_rightly(path, llc22):
 def test_the_right_pass_is_blamed(path, llc22):
     text = path.read_text()
     with open_llvm(llc22) as llvm:
-        options = read_run_lines(text)[0]
-        (checked,) = compare_pipelines(text, options, Builds(llvm), ["f"], thorough=False)
+        results = compare_pipelines(text, read_run_lines(text)[0], Builds(llvm), thorough=False)
+        (checked,) = (each for each in results if each.name == "f")
     assert f"; GUILTY: {checked.comparison.final.guilty}\n" in text
 
 
