@@ -10,7 +10,7 @@ from fuzz.compare.final import FinalCode
 from fuzz.compare.python import describe_error
 from oracle.llvm.failures import Failure
 from oracle.llvm.passes import synonyms
-from oracle.llvm.support import breaks_generic_types
+from oracle.llvm.support import breaks_generic_types, may_be_the_gpus
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.errors import MirError
 from pylower.mir.log import LoggedFunction, Stage
@@ -67,7 +67,7 @@ class Compiled:
         if self.failure and breaks_generic_types(self.failure, self.guilty):
             return True
         names = [stage.name for stage in self.stages[: self.valid_stages]]
-        is_late = self.guilty or self.failure is None or not self.failure.by_verifier
+        is_late = self.guilty or self.failure is None or not may_be_the_gpus(self.failure)
         return bool(is_late) and END_OF_SELECTION in names
 
     def is_like(self, other: Compiled) -> bool:

@@ -10,6 +10,7 @@ import re
 from typing import Final
 
 from oracle.llvm.failures import Failure
+from oracle.verdict import Verdict
 from pylower.mir.target import Target
 
 _UNSELECTED: Final = re.compile(r"Cannot select: (?:t\d+: )?(\S+) = (\w+)")
@@ -28,6 +29,7 @@ _PLAIN_NODES: Final = frozenset(
 _HARMLESS_TO_DISABLE: Final = re.compile(r"-(real-true16|sramecc|wavefrontsize\d+|xnack)")
 
 _ILL_TYPED_COPY: Final = "Copy Instruction is illegal with mismatching types"
+_WRONG_CLASS: Final = "Illegal virtual register"
 _MEETS_THE_UNSUPPORTED: Final = frozenset({"", "irtranslator", "legalizer", "instruction-select"})
 
 
@@ -49,3 +51,10 @@ def lacks_a_pattern(failure: Failure, target: Target) -> bool:
 def breaks_generic_types(failure: Failure, guilty: str) -> bool:
     """Whether one of GlobalISel's combiners or bank selectors made well-typed code ill-typed."""
     return guilty not in _MEETS_THE_UNSUPPORTED and failure.message.startswith(_ILL_TYPED_COPY)
+
+
+def may_be_the_gpus(failure: Failure) -> bool:
+    """For what the verifier says of selection, which copies a DPP control, say, unchecked. Only a
+    register of the wrong class is surely LLVM's, if it also stops llc without the verifier."""
+    is_own = failure.message.startswith(_WRONG_CLASS) and not failure.by_verifier
+    return failure.verdict is Verdict.VERIFIER and not is_own

@@ -78,3 +78,16 @@ def test_the_pass_that_breaks_the_ir_is_blamed(llc22):
         (checked,) = check_ir(source, Builds(llvm), ["pipeline"], thorough=False)
     final = checked.comparison.final
     assert (final.judgement.verdict, final.guilty) == ("crash", "amdgpu-codegenprepare")
+
+
+def test_a_dpp_control_of_another_generation_is_invalid_input(llc22):
+    text = """
+declare i32 @llvm.amdgcn.update.dpp.i32(i32, i32, i32, i32, i32, i1)
+define i32 @f(i32 %x) {
+  %shifted = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 304, i32 15, i32 15, i1 true)
+  ret i32 %shifted
+}"""
+    with open_llvm(llc22) as llvm:
+        source = read_ir(text, llvm, RunOptions(Target("gfx1100")))
+        (checked,) = check_ir(source, Builds(llvm), ["pipeline"], thorough=False)
+    assert checked.comparison.llvm.verdict == "invalid-input"
