@@ -242,6 +242,7 @@ def memory(
     times: int = 10,
     llc: Llc = "llc-22",
     jobs: int = 1,
+    seed: int = SEED,
     out: Annotated[Path | None, typer.Option(help="A new folder, to keep the findings.")] = None,
 ) -> None:
     """The peak memory of pylower's own processes after some cases, and after many more."""
@@ -256,7 +257,7 @@ def memory(
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Folder(out or Path(scratch))
-        cost = run_campaign(list(PASSES), cases * times, llc, jobs, folder.path, watch)
+        cost = run_campaign(list(PASSES), cases * times, llc, jobs, folder.path, watch, seed)
     short, long = (peak / 2**20 for peak in peaks.values())
     print(f"{cases} cases {short:.0f} MB, {cases * times} cases {long:.0f} MB: {long / short:.2f}x")
     print(f"{cost.cpu / 60:.0f} CPU minutes")
