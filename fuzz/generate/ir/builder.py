@@ -36,6 +36,8 @@ _GROWTH: Final = (0.5, 0.5, 0.3, 0.1, 0)
 """At each depth of an expression, the chance that an operand is a new value."""
 _LARGEST: Final = 10
 """An expression of this many instructions gets no more new operands."""
+_RELATED: Final = 0.4
+"""The chance that a new operand comes from its user's swarm switch. Folds join such pairs."""
 _MOST_PARAMETERS: Final = {"kernel": 8, "function": 6, "compute": 5, "pixel": 5}
 
 
@@ -134,7 +136,9 @@ class Builder(Writer):
         self.everyone = kind in ("kernel", "compute")
         """Whether these are all the lanes that the wave started with."""
         self.only_uniform = False
-        self._depth = self._start = 0
+        self._users: list[Rule] = []
+        """The rules that are waiting for an operand, innermost last."""
+        self._start = 0
         self._last: Value | None = None
         """The latest operand. An operation on a value and itself mostly folds away."""
         self._inputs: list[Value] = []
@@ -191,18 +195,19 @@ class Builder(Writer):
         """One of the case's types."""
         return self.choices.pick([each for each in self.case.types if fits(each)] or [default])
 
-    def compute(self, type_: Type) -> Value:
-        """A new value."""
-        key = type_, self.converged
+    def compute(self, type_: Type, prefers: Callable[[Rule], bool] = lambda _: True) -> Value:
+        """A new value, by one of the preferred rules if any makes this type."""
+        key, users = (type_, self.converged), self._users
         if key not in self._rules:
             rules = (rule for rule in self.case.rules if self.converged or not rule.crosses_lanes)
             self._rules[key] = [(rule.weight, rule) for rule in rules if rule.makes(type_)]
-        self._start = self._start if self._depth else len(self.block.lines)
-        self._depth += 1
-        with self.uniformly(self.only_uniform or (self._depth > 1 and self.choices.chance(0.1))):
-            result = self.choices.weighted(self._rules[key]).write(self, type_)
-        self._depth -= 1
-        self._last = result if self._depth else None
+        self._start = self._start if users else len(self.block.lines)
+        preferred = [(weight, rule) for weight, rule in self._rules[key] if prefers(rule)]
+        with self.uniformly(self.only_uniform or (bool(users) and self.choices.chance(0.1))):
+            users.append(self.choices.weighted(preferred or self._rules[key]))
+            result = users[-1].write(self, type_)
+            users.pop()
+        self._last = result if users else None
         return self.keep(result)
 
     def value(self, type_: Type) -> Value:
@@ -210,10 +215,13 @@ class Builder(Writer):
         if (source := self._source) and source.makes(type_):
             self._source = None
             return self.keep(source.write(self, type_))
-        has_room = not self._depth or len(self.block.lines) < self._start + _LARGEST
-        if has_room and self.choices.chance(_GROWTH[self._depth]):
-            return self.compute(type_)
-        return self.leaf(type_)
+        users = self._users
+        has_room = not users or len(self.block.lines) < self._start + _LARGEST
+        if not (has_room and self.choices.chance(_GROWTH[len(users)])):
+            return self.leaf(type_)
+        if users and users[-1].feature and self.choices.chance(_RELATED):
+            return self.compute(type_, lambda rule: rule.feature == users[-1].feature)
+        return self.compute(type_)
 
     def operand(self, type_: Type, constants: float = 0.3) -> Value:
         return self.constant(type_) if self.choices.chance(constants) else self.value(type_)

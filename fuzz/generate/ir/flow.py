@@ -12,7 +12,7 @@ from itertools import takewhile
 from typing import Final
 
 from fuzz.generate.ir import functions, memory, shaders
-from fuzz.generate.ir.builder import Builder
+from fuzz.generate.ir.builder import Builder, Rule
 from fuzz.generate.ir.types import is_float, is_integer
 from fuzz.generate.ir.writer import Block, Open, Value, word
 from fuzz.generate.tree import Body, Code, Region, Shape, nodes
@@ -154,8 +154,25 @@ class Flow:
                 return b.compute(I1) if form == 5 else b.value(I1)
             if form == 3 and not b.only_uniform:
                 return b.keep(b.compare("ult", b.lane, choices.pick((16, 1, 5, 20, 32))))
-            bits = b.op("and", b.leaf(I32), choices.pick((1, 3, 2, 5)))
+            bits = self.low_bits(b.leaf(I32), choices.pick((1, 3, 2, 5)))
             return b.keep(b.compare(choices.pick(("eq", "ne")), bits, 0))
+
+    def low_bits(self, value: Value, mask: int) -> Value:
+        """What a branch tests. It may seem to read a value that is used only later. Selection
+        alone sees that it does not, so moving that value is left to the machine passes."""
+        b = self.b
+        later = [v for v in b.scope if v in b.unread and v.open < Open.ALL]
+        later = [v for v in later if v.uniform >= value.uniform]
+        if later and b.choices.chance(0.5):
+            high = b.op("shl", b.convert(b.choices.recent(later), I32), mask.bit_length())
+            value = b.op(b.choices.pick(("add", "sub", "xor")), value, high)
+        return b.op("and", value, mask)
+
+    def beside_branch(self) -> None:
+        """Sometimes a value that crosses lanes, since a branch changes the lanes that it sees."""
+        b = self.b
+        if b.converged and any(map(_crosses_lanes, b.case.rules)) and b.choices.chance(0.5):
+            b.offer(b.compute(b.some_type(), _crosses_lanes))
 
     def enter(self, join: Join) -> None:
         """Go on in a block whose edges are all known."""
@@ -190,6 +207,7 @@ class Flow:
                 unread = [value for value in b.scope if value in b.unread]
                 if unread and b.choices.chance(0.4):  # Its only use, to which it may sink.
                     b.observe(b.choices.recent(unread))
+                self.beside_branch()
                 self.body(body)
                 everyone &= not any(map(_leaves, body))
                 if following is not end and b.sometimes("fall-through", 0.5):
@@ -204,14 +222,16 @@ class Flow:
         shares = "fall-through" in self.b.features
         arms = [self.join("then", False), self.join("else", shares)][: len(region.bodies)]
         end = self.join("endif")
+        self.beside_branch()
         condition = self.fork(*[*arms, end][:2])
         self.arms(arms, region.bodies, end, condition)
 
     def switch(self, region: Region) -> None:
         b, choices = self.b, self.b.choices
         arms, end = [self.join("case", False) for _ in region.bodies], self.join("esac")
+        self.beside_branch()
         with b.uniformly(choices.chance(max(0.25, b.case.uniform_share))):
-            selector = b.op("and", b.value(I32), 3 if choices.chance(0.6) else 7)
+            selector = self.low_bits(b.value(I32), 3 if choices.chance(0.6) else 7)
         targets = [*arms, *(choices.pick([*arms, end]) for _ in range(choices.below(3)))]
         default = end if choices.chance(0.7) else choices.pick(arms)
         arguments = {join: self.arguments(join) for join in dict.fromkeys([default, *targets])}
@@ -253,38 +273,31 @@ class Flow:
             )
             self.enter(inside)
         b.counters.append((turn, _TURNS))
-        varying = self._varying(following) if choices.chance(0.35) else None
         with self.leaving_to(end, latch):
             self.body(region.bodies[0])
         if latch.scopes:
             self.go(latch, len(latch.common(b.scope)))
             self.enter(latch)
         again = [following, *self._carried(header)]
+        if choices.chance(0.5):
+            b.offer(self._varying(following))
+        self.beside_branch()
         leaves = None if tests_first else self.arguments(end)
-        if varying and not (bound or tests_first):
-            bound = b.op("and", b.convert(varying, I32), _TURNS - 1)
-        b.settle(outside if choices.chance(0.4) else len(end.common(b.scope)))
-        if leaves is None:
+        bound = None if tests_first else bound or self._bound(uniform)
+        b.settle(outside if choices.chance(0.3) else len(end.common(b.scope)))
+        if leaves is None or bound is None:
             self.terminate(f"br label %{header.block.label}", [(header, again)], None)
         elif choices.chance(0.5):
-            self.branch(
-                b.compare("ult", turn, bound or self._bound(uniform)),
-                (header, again),
-                (end, leaves),
-            )
+            self.branch(b.compare("ult", turn, bound), (header, again), (end, leaves))
         else:
-            self.branch(
-                b.compare("ugt", following, bound or self._bound(uniform)),
-                (end, leaves),
-                (header, again),
-            )
+            self.branch(b.compare("ugt", following, bound), (end, leaves), (header, again))
         b.counters.pop()
         if self.divergent_branches > end.divergent_branches:  # Lanes left in different turns.
             for value in (value for scope in end.scopes for value in scope[outside:]):
                 value.uniform = False
         self.enter(end)
         if (inner := b.scope[outside:]) and choices.chance(0.5):  # Read in the loop and after it.
-            b.offer(varying if varying and varying in inner else choices.pick(inner))
+            b.offer(choices.pick(inner))
 
     def _varying(self, counter: Value) -> Value:
         """A value that differs from turn to turn."""
@@ -292,14 +305,14 @@ class Flow:
         opcode = b.choices.pick(("xor", "add", "mul", "sub"))
         if b.choices.chance(0.5):
             counter = b.op("mul", counter, b.constant(I32))
-        return b.keep(b.op(opcode, b.value(type_), b.splat(counter, type_)))
+        return b.op(opcode, b.value(type_), b.splat(counter, type_))
 
     def _bound(self, uniform: bool) -> Value:
         b = self.b
         if uniform and b.choices.chance(0.3):
             return word(b.choices.between(1, _TURNS - 1))
         with b.uniformly(uniform):
-            return b.op("and", b.value(I32), _TURNS - 1)
+            return self.low_bits(b.value(I32), _TURNS - 1)
 
     def _carried(self, header: Join) -> list[Value]:
         """The back edge's values. What the loop took for uniform has to stay so."""
@@ -404,6 +417,10 @@ class Flow:
             functions.tail_call(b, callee)
         else:
             functions.leave(b)
+
+
+def _crosses_lanes(rule: Rule) -> bool:
+    return rule.crosses_lanes
 
 
 def _leaves(node: Code | Region) -> bool:

@@ -281,7 +281,9 @@ def _carry_in(b: Builder, type_: Type) -> Value:
     """A middle word of a long sum or difference. Either step may report its carry."""
     opcode, both = b.choices.pick(("add", "sub")), StructType((type_, with_width(type_, 1)))
     total, *terms = b.operands(type_)
-    terms.insert(b.choices.chance(0.7), _from_boolean(b, type_))
+    carry = _with_overflow(f"u{opcode}", b, with_width(type_, 1)) if b.choices.chance(0.6) else None
+    incoming = b.resize(carry, type_) if carry else _from_boolean(b, type_)
+    terms.insert(b.choices.chance(0.7), incoming)
     carries: list[Value] = []
     for term in terms:
         if b.choices.chance(0.55):
