@@ -84,6 +84,8 @@ class ProgramState(State):
         if not self.meaning.helper_lanes:
             self.drop(dead.ne(0), "turns on a lane that is not live")
             return self.active
+        # Up to LLVM 18, SI_INIT_EXEC reaches si-wqm as a move that may turn on any lane.
+        self.drop((dead & ~self.covered).ne(0), "turns on a lane that is neither live nor a helper")
         # A lane that the reference itself turns on again is no longer held to its kill.
         self.put("killed", self.get("killed") & ~dead)
         return self.active & ~dead.inverse_ballot()

@@ -9,7 +9,7 @@ import pytest
 
 from oracle.judge import judge
 from oracle.verdict import Verdict
-from pylower.mir.parser import parse_instr, read_module
+from pylower.mir.parser import parse_function, parse_instr, read_module
 from pylower.mir.printer import print_instr
 from pylower.mir.target import Target
 from pylower.passes import run_passes
@@ -110,3 +110,20 @@ def test_wrong_edit_is_a_miscompile(examples, name, edit):
 @pytest.mark.parametrize(("name", "edit"), HARMLESS.values(), ids=HARMLESS)
 def test_harmless_move_passes(examples, name, edit):
     assert verdict_after(edit, examples[name]) is Verdict.OK
+
+
+def test_an_initialiser_that_llvm_18_has_lowered_raises_no_alarm(examples):
+    text = """
+name: f
+body: |
+  bb.0:
+    liveins: $vgpr0_vgpr1, $vgpr2
+    $exec = S_MOV_B64 -1
+    %0:vreg_64 = COPY $vgpr0_vgpr1
+    %1:vgpr_32 = COPY $vgpr2
+    %2:vgpr_32 = WQM %1, implicit $exec
+    GLOBAL_STORE_DWORD %0, %2, 0, 0, implicit $exec
+    S_ENDPGM 0
+"""
+    before = parse_function(text, like=examples["sample"])
+    assert verdict_after(delete("GLOBAL_STORE"), before) is Verdict.MISCOMPILE
