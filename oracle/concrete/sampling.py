@@ -147,11 +147,19 @@ class Samples:
     def result(
         self, verdict: Verdict, detail: str = "", example: Counterexample | None = None
     ) -> Judgement:
-        return Judgement(verdict, detail, len(self._reached), len(self.program.blocks), example)
+        blocks = {code.block.number for code in self.program.blocks} - self._added_blocks
+        return Judgement(verdict, detail, len(self._reached & blocks), len(blocks), example)
+
+    @cached_property
+    def _added_blocks(self) -> set[int]:
+        """IR runs with a further, empty block in which its returns meet."""
+        codes = self.program.blocks if self.program.is_ir else ()
+        return {code.block.number for code in codes if not code.block.instrs}
 
     def judge(self, candidate: Program, guide: Guide) -> Judgement:
         outcomes: list[Outcome] = []
-        judgement = guide.annotated(self._judge(candidate, guide, outcomes), self._reached)
+        judgement = self._judge(candidate, guide, outcomes)
+        judgement = guide.annotated(judgement, self._reached | self._added_blocks)
         if self.is_thorough:
             is_complete = judgement.verdict is Verdict.OK or bool(judgement.unreached)
             self.corpus = Corpus(distilled(outcomes), is_complete)

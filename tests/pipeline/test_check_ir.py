@@ -148,3 +148,10 @@ def test_functions_are_chosen_by_name_and_dropped_ones_are_listed(pylower, tmp_p
 
     run = pylower(*options, "--function=absent")
     assert (run.returncode, "no function is named 'absent'" in run.stderr) == (2, True)
+
+
+def test_blocks_are_those_of_the_ir(check, llc, tmp_path):
+    (tmp_path / "f.ll").write_text("define i32 @f(i32 %x) {\n  ret i32 %x\n}\n")
+    _, report = check("f.ll", "--mcpu=gfx900", "--pass=pipeline", "--llvm", llc(22))
+    (result,) = report["results"]
+    assert (result["from"], result["blocks_reached"], result["blocks"]) == ("ir", 1, 1)
