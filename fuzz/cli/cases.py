@@ -55,9 +55,17 @@ def chosen_chains(values: Sequence[str] | None, corpus_folder: Path | None) -> l
         names = tuple(name for name in pass_list(text) if name not in WHOLE)
         has_whole = names != pass_list(text)
         if names or not has_whole:
-            chains.append((names if has_mir else ()) or parse_passes(",".join(names) or text))
+            chains.append((names if has_mir else ()) or _generated(",".join(names) or text))
         chains += [WHOLE] * has_whole
     return chains
+
+
+def _generated(text: str) -> Chain:
+    try:
+        return parse_passes(text)
+    except UsageError as error:
+        others = "For any other pass, give --pass pipeline, or --corpus with MIR that is its input"
+        raise UsageError(f"{error}. {others}") from None
 
 
 def chosen_target(mcpu: str | None, mattr: str | None, mtriple: str | None) -> Target | None:
