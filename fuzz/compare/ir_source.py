@@ -15,7 +15,7 @@ from oracle.llvm.protocol import compile_ir, decode, is_bitcode
 from pylower.ir import extract
 from pylower.ir.model import Module
 from pylower.ir.parser import parse_module
-from pylower.mir.documents import printed_ir
+from pylower.mir.documents import printed_ir, refuse_utf16
 from pylower.mir.errors import MAX_FILE_BYTES
 from pylower.mir.ir_section import triple_of
 from pylower.mir.runline import RunOptions
@@ -79,7 +79,9 @@ def read_ir(source: Path | str, llvm: Llvm, options: RunOptions) -> IrSource:
 def contents(path: Path) -> bytes:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise IrError(f"{path}: the file is past the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    data = path.read_bytes()
+    refuse_utf16(data, str(path))
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _read(path: str, data: bytes, llvm: Llvm, options: RunOptions) -> IrSource:

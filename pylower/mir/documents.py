@@ -154,9 +154,13 @@ def _ir_text(scalar: str) -> str:
     return textwrap.dedent("\n".join(row for row in rows if row[:1] != "#")).strip("\n") + "\n"
 
 
-def check_format(start: bytes, path: str) -> None:
+def refuse_utf16(start: bytes, path: str) -> None:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise MirError(path, 1, 1, "the file is UTF-16; convert it: iconv -f UTF-16 -t UTF-8")
+
+
+def check_format(start: bytes, path: str) -> None:
+    refuse_utf16(start, path)
     if start.startswith(b"BC\xc0\xde"):
         raise MirError(
             path, 1, 1, "this is LLVM bitcode, not MIR; 'pylower check' takes a .bc file"

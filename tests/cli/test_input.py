@@ -40,6 +40,13 @@ def test_other_files_get_the_command_that_makes_input(pylower, tmp_path, command
     assert (done.returncode, remedy in done.stderr) == (2, True), done.stderr
 
 
+def test_ir_in_utf_16_gets_the_command_that_converts_it(pylower, tmp_path):
+    (tmp_path / "k.ll").write_text(KERNEL, encoding="utf-16")
+    done = pylower("check", "k.ll")
+    assert done.returncode == 2
+    assert "k.ll:1:1: the file is UTF-16; convert it: iconv" in done.stderr
+
+
 def test_mir_that_llc_saved_under_its_default_name_is_read(pylower, good, llc22, tmp_path):
     args = "-mtriple=amdgcn", "-mcpu=gfx900", "-run-pass=si-lower-control-flow", good
     subprocess.run([llc22, *args], check=True)
