@@ -53,6 +53,8 @@ def equiv(
         raise UsageError("only one of BEFORE and AFTER can be standard input")
     old = Source(before, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
     new = Source(after, Overrides(mtriple=old.target.triple), use_run_line=False)
+    old.require_a_function()
+    new.require_a_function()
     chain = old.stated_passes()
     results = Results(as_json, verbose, prove)
     labels = []

@@ -43,6 +43,7 @@ def run(
     from oracle.judge import WAVES
 
     source = Source(file, Overrides(passes, mcpu, mattr, mtriple, functions=functions))
+    source.require_a_function()
     stored = next((each for each in source.waves if each.seed == wave), None)
     if wave >= WAVES and not stored:
         raise UsageError(f"there is no wave {wave}; give --wave a number from 0 to {WAVES - 1}")
@@ -52,7 +53,7 @@ def run(
         seen.append(fn.label)
         simulated.append(_show_wave(fn, wave, stored, chain))
     require_functions(functions, seen)
-    if not (simulated and all(simulated)):
+    if not all(simulated):
         note(f"{source.path}: {sum(simulated)} of {len(simulated)} functions could be simulated")
         raise typer.Exit(Status.UNJUDGED)
 

@@ -64,6 +64,15 @@ class Source:
         """Those that `--function` names, or all."""
         return self.reader().functions(target or self.target, self.overrides.functions)
 
+    def require_a_function(self) -> None:
+        """Refuse a file that is empty, or holds something other than MIR."""
+        first = next(self.reader().entries(), None)
+        if first is None:
+            raise UsageError(f"{self.path} holds no machine function")
+        name, _, _ = first
+        if not name:  # Only the parser can tell an anonymous function from other text.
+            next(self.reader().functions(self.target))
+
     def stated_passes(self) -> tuple[str, ...]:
         """The chain of `--pass`, or of the RUN line if it is pylower's; else empty."""
         if self.overrides.passes:
@@ -82,6 +91,7 @@ class Source:
 
         reader, chain = self.reader(), self.overrides.pass_names
         if "pipeline" in chain:
+            self.require_a_function()
             raise UsageError(
                 f"--pass pipeline takes IR or a log, and {self.path} is MIR; to run all passes "
                 "from one on, give --llc-arg=-start-before=PASS"
@@ -98,8 +108,7 @@ class Source:
         return [MirRun(run, passes_of(run)) for run in runs]
 
     def _infer_pass(self) -> tuple[str, ...]:
-        if next(self.reader().entries(), None) is None:
-            raise UsageError(f"{self.path} holds no machine function")
+        self.require_a_function()
         candidates = set(PASSES)
         for fn in self.functions():
             candidates &= passes_due(fn)

@@ -47,6 +47,22 @@ def test_ir_in_utf_16_gets_the_command_that_converts_it(pylower, tmp_path):
     assert "k.ll:1:1: the file is UTF-16; convert it: iconv" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "text", "cause"),
+    [
+        ("equiv good.mir -", "", "<stdin> holds no machine function"),
+        ("equiv - good.mir", "", "<stdin> holds no machine function"),
+        ("equiv good.mir -", "Stack dump\n", "<stdin>:1:1: expected a key"),
+        ("run -", "", "<stdin> holds no machine function"),
+        ("check - --pass pipeline", KERNEL, "<stdin>:1:1: this looks like LLVM IR"),
+        ("check good.mir --pass pipeline", "", "good.mir is MIR"),
+    ],
+)
+def test_input_of_the_wrong_kind_is_refused(pylower, good, command, text, cause):
+    done = pylower(*command.split(), stdin=text)
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
 def test_mir_that_llc_saved_under_its_default_name_is_read(pylower, good, llc22, tmp_path):
     args = "-mtriple=amdgcn", "-mcpu=gfx900", "-run-pass=si-lower-control-flow", good
     subprocess.run([llc22, *args], check=True)
