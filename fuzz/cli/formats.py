@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from fuzz.cli.errors import UsageError
+from pylower.isa.gpus import split_target_id
 
 _IR: Final = (".ll", ".llir", ".bc")
 _LOG: Final = (".log", ".xz", ".gz")
@@ -66,7 +67,8 @@ def require_mir(path: str, cpu: str | None) -> None:
         )
     if is_ir(path):
         mir = shlex.quote(f"{Path(path).stem}.mir")
+        cpu, _ = split_target_id(cpu or _SOME_GPU)
         raise UsageError(
             f"{path} is IR, and this command reads MIR; make that with: "
-            f"llc -mcpu={cpu or _SOME_GPU} -stop-before=PASS {shlex.quote(path)} -o {mir}"
+            f"llc -mcpu={cpu} -stop-before=PASS {shlex.quote(path)} -o {mir}"
         )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fuzz.cli.errors import UsageError
+from pylower.isa.gpus import split_target_id
 from pylower.mir.runline import pass_list
 from pylower.mir.target import Target
 
@@ -45,7 +46,8 @@ LlcArgsOption = Annotated[
     ),
 ]
 McpuOption = Annotated[
-    str | None, typer.Option("--mcpu", metavar="CPU", help="The GPU, such as gfx1100.")
+    str | None,
+    typer.Option("--mcpu", metavar="CPU", help="The GPU, such as gfx1100 or gfx90a:xnack-."),
 ]
 MattrOption = Annotated[
     str | None,
@@ -132,8 +134,6 @@ def override_target(
 ) -> Target:
     """`base`, with each option that was given in place of its own value."""
     base = base or Target()
-    return Target(
-        base.cpu if mcpu is None else mcpu,
-        base.features if mattr is None else mattr,
-        mtriple or base.triple,
-    )
+    cpu, own = split_target_id(base.cpu if mcpu is None else mcpu)
+    features = [base.features, *own] if mattr is None else [*own, mattr]
+    return Target(cpu, ",".join(filter(None, features)), mtriple or base.triple)

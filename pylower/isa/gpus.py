@@ -106,11 +106,23 @@ class Gpu:
 @cache
 def gpu(name: str) -> Gpu:
     """The GPU that `-mcpu` names. Raises `UnknownGpuError` for what looks like a mistake."""
+    if ":" in name:
+        raise UnknownGpuError(
+            f"unknown CPU '{name}'; give its features apart, as in --mcpu gfx90a --mattr=-xnack"
+        )
     version = _version(_ALIASES.get(name, name))
     if version is None or not (name in NAMES or _is_new(version)):
         near = difflib.get_close_matches(name, NAMES, 3) or ["gfx900", "gfx1030", "gfx1100"]
         raise UnknownGpuError(f"unknown CPU '{name}'; give --mcpu a name such as {', '.join(near)}")
     return Gpu(name, version)
+
+
+def split_target_id(name: str) -> tuple[str, list[str]]:
+    """hipcc's `gfx90a:xnack-` is llc's `gfx90a` with `-xnack`. Any other name stays whole."""
+    cpu, *settings = name.split(":")
+    if not all(re.fullmatch(r"(?:sramecc|xnack)[+-]", each) for each in settings):
+        return name, []
+    return cpu, [each[-1] + each[:-1] for each in settings]
 
 
 def gpu_of_architecture(architecture: str) -> str | None:

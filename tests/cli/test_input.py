@@ -7,7 +7,9 @@ import subprocess
 
 import pytest
 
+from fuzz.cli.options import override_target
 from fuzz.known import CORPUS
+from pylower.mir.target import Target, TargetError
 
 KERNEL = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}\n"
 
@@ -61,6 +63,14 @@ def test_ir_in_utf_16_gets_the_command_that_converts_it(pylower, tmp_path):
 def test_input_of_the_wrong_kind_is_refused(pylower, good, command, text, cause):
     done = pylower(*command.split(), stdin=text)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_a_target_id_is_a_cpu_with_features():
+    base, both = Target("gfx900", "+xnack"), "gfx90a:sramecc+:xnack-"
+    assert override_target(base, both, None, None) == Target("gfx90a", "+xnack,+sramecc,-xnack")
+    assert override_target(base, "gfx90a:xnack-", "+xnack", None).feature("xnack") is True
+    with pytest.raises(TargetError, match="--mattr=-xnack"):
+        override_target(None, "gfx90a:xnack", None, None)
 
 
 def test_mir_that_llc_saved_under_its_default_name_is_read(pylower, good, llc22, tmp_path):
