@@ -210,6 +210,21 @@ def test_several_compilations_and_other_output(log, run_llc):
         parse_log(host)
 
 
+@pytest.mark.parametrize("stamp", ["2026-01-02T03:04:05.1234567Z ", "[2026-01-02T03:04:05.123Z] "])
+def test_a_log_saved_from_ci_reads_like_a_clean_one(log, tmp_path, stamp):
+    text, path = log("-print-after-all"), tmp_path / "job.txt"
+    path.write_text("".join(stamp + line for line in text.splitlines(keepends=True)))
+    assert is_log(path)
+    assert outline(read_log(path)) == outline(parse_log(text))
+
+
+def test_any_other_prefix_is_named(log):
+    text = log("-print-after-all")
+    line = text.count("\n", 0, text.index("# Machine code")) + 1
+    with pytest.raises(MirError, match=f":{line}:1: this dump's lines start with '7: '"):
+        parse_log("7: " + text.replace("\n", "\n7: "))
+
+
 def test_the_optimisers_stages_are_told_apart(log, missing_tool):
     program = shutil.which("opt-22") or missing_tool("opt-22 is not on PATH")
     command = [program, *GFX90A.llc_args(), "-O1", "-print-changed", "-disable-output", VARIED]

@@ -10,7 +10,7 @@ from typing import Final
 from pylower.ir import model as ir
 from pylower.ir.names import NAME, read_name
 from pylower.ir.parser import parse_module
-from pylower.mir.errors import MirError
+from pylower.mir.errors import MirError, excerpt
 from pylower.mir.ir_section import Signature, signature_of
 from pylower.mir.log import machine, targets
 from pylower.mir.log.pass_names import pass_name
@@ -27,6 +27,7 @@ _NO_PASSES: Final = (
 _MACHINE_START: Final = "\n# Machine code for function "
 _MACHINE_END: Final = "\n# End machine code for function "
 _DIFF: Final = re.compile(r"\n(?:\x1b\[\d+m)?[-+ ]# Machine code for function ")
+_PREFIXED: Final = re.compile(r"\n(.+)# Machine code for function \S*: ")
 _SLOT_INDEX: Final = re.compile(r"\n(?:\d+[Berd])?\t")
 _DEFINE: Final = re.compile(rf'^define (?:[^@"\n]|"[^"\n]*")*+@({NAME})', re.MULTILINE)
 _MODULE_START: Final = re.compile(r"^(?:; ModuleID|source_filename) = ", re.MULTILINE)
@@ -128,6 +129,10 @@ class Collector:
             raise self._error(section, "this log has diffs; use -print-changed without '=diff'")
         elif start := _MODULE_START.search(section.text):
             self._add_module(section, start.start())
+        elif prefixed := _PREFIXED.search(section.text):
+            line = section.line + section.text.count("\n", 0, prefixed.end())
+            cause = f"this dump's lines start with {excerpt(prefixed[1])}; remove that from each"
+            raise MirError(self._path, line, 1, cause)
         elif not self._add_functions(section) and section.when == "After":
             for each in self._concerned(section):
                 each.unseen.append(_name(section))

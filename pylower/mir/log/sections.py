@@ -17,6 +17,8 @@ from pylower.mir.errors import MirError
 
 _CHUNK_CHARS: Final = 1 << 20
 _COMPRESSED: Final[list[tuple[bytes, Any]]] = [(b"\xfd7zXZ\0", lzma.open), (b"\x1f\x8b", gzip.open)]
+_TIMESTAMP: Final = re.compile(r"\n\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? ?")
+"""What GitHub Actions and Jenkins put at the start of each line."""
 _BANNER: Final = re.compile(
     r"\*\*\* IR Dump (At Start|(?:Before|After) [^\n]{1,4000}?) \*\*\*"
     r"(?: \((?:function: ([^\n]*)|(loop: [^\n]*))\))?"
@@ -53,7 +55,7 @@ def is_log(path: str | Path) -> bool:
 
 
 def read_chunks(path: str | Path) -> Iterator[str]:
-    """The text of a file, which may be compressed, in pieces of whole lines."""
+    """The text of a file, which may be compressed, in pieces of whole lines without timestamps."""
     if Path(path).stat().st_size > errors.MAX_LOG_CHARS:
         raise _too_large(str(path))
     with open(path, "rb") as file:
@@ -65,7 +67,8 @@ def read_chunks(path: str | Path) -> Iterator[str]:
                 decompress(file) if decompress else file, "utf-8-sig", "replace"
             ) as text:
                 while chunk := text.read(_CHUNK_CHARS):
-                    yield chunk + text.readline(errors.MAX_DOCUMENT_CHARS)
+                    lines = chunk + text.readline(errors.MAX_DOCUMENT_CHARS)
+                    yield _TIMESTAMP.sub("\n", "\n" + lines)[1:]
         except (lzma.LZMAError, zlib.error, gzip.BadGzipFile, EOFError) as error:
             raise MirError(str(path), 1, 1, f"the file cannot be decompressed: {error}") from None
 
