@@ -52,17 +52,25 @@ def _value(value: Value, wave: int, lane: int | None) -> str:
     return _shown(pick(value), value.width, pick(value.undefined_bits))
 
 
-def _action(seen: Observation | None, mismatch: Mismatch) -> str:
-    if seen is None:
-        return "nothing more"
+def _with_values(seen: Observation, mismatch: Mismatch) -> str:
     pairs = zip(seen.site.labels, seen.values, strict=False)
     shown = [(label, value) for label, value in pairs if not label.startswith("whether")][:2]
     values = [f"{label} = {_value(value, mismatch.wave, mismatch.lane)}" for label, value in shown]
-    return seen.site.where + (f" with {'; '.join(values)}" if values else "")
+    return f", with {'; '.join(values)}" if values else ""
+
+
+def _action(seen: Observation | None, mismatch: Mismatch) -> str:
+    return f"it takes effect{_with_values(seen, mismatch)}" if seen else "nothing more"
 
 
 def _manner(key: Hashable) -> str:
-    return " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+    match key:
+        case "target", target, *_, (enabled, is_compressed, has_valid_mask):
+            flags = f"en = {enabled:#06b}, compr = {is_compressed:d}, vm = {has_valid_mask:d}"
+            return f"an export to target {target} with {flags}"
+        case tuple():
+            return " ".join(map(str, key))
+    return str(key)
 
 
 def _in_memory(found: Difference) -> tuple[str, str, str]:
@@ -95,7 +103,9 @@ def _in_words(mismatch: Mismatch, candidate: Simulation) -> tuple[str, str, str]
     seen = want or got
     expected, actual = _action(want, mismatch), _action(got, mismatch)
     if want and got and want.site.key != got.site.key:
-        expected, actual = (f"{each.site.where}: {_manner(each.site.key)}" for each in (want, got))
+        expected, actual = _manner(want.site.key), _manner(got.site.key)
+    if want and got and want.site.where != got.site.where:
+        actual += f", at {got.site.where}"
     return seen.site.where if seen else "", expected, actual
 
 

@@ -329,6 +329,16 @@ def test_the_same_store_in_two_blocks_is_reported_where_it_goes_wrong(function):
     assert judge(function(IF), function(after), LCF).counterexample.what.endswith("in bb.2")
 
 
+def test_a_different_effect_names_its_place_once(function):
+    def exporting(channels):
+        return function(f"EXP 0, %v, %v, %v, %v, -1, 0, {channels}, {E}\nS_ENDPGM 0")
+
+    example = judge(exporting(15), exporting(7)).counterexample
+    assert example.what == "EXP in bb.0"
+    assert example.expected == "an export to target 0 with en = 0b1111, compr = 0, vm = 1"
+    assert example.actual == "an export to target 0 with en = 0b0111, compr = 0, vm = 1"
+
+
 def test_the_same_text_means_more_with_a_wider_register(function):
     def copying(register_class, value):
         copy = f"%a:{register_class} = {value}\n%b:{register_class} = COPY %a"
