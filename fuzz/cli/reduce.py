@@ -110,6 +110,7 @@ def _in_mir(file: str, overrides: Overrides, builds: Builds) -> Iterator[_Result
     from pylower.passes import Options
 
     source = Source(file, overrides)
+    source.require_a_function()
     for run, chain in source.runs():
         require_passes(builds.llvm, run.passes)
         functions, options = [*source.functions(run.target)], Options.of(run)

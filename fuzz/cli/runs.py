@@ -43,7 +43,7 @@ class Overrides:
         """With a target, and with only those other options that bear on the code."""
         run = replace(run, extra=run.code_options(), expects_failure=False, input_is_piped=False)
         if self.llc_args is not None:
-            given = from_llc_args([word for each in self.llc_args for word in shlex.split(each)])
+            given = from_llc_args([word for each in self.llc_args for word in _words(each)])
             if given.target or given.passes or given.opt_level != RunOptions().opt_level:
                 raise UsageError("give the target, -O and the passes as options of pylower's own")
             for option in given.extra:
@@ -69,6 +69,13 @@ class Overrides:
             triple_given=bool(self.mtriple or (run.target and run.triple_given)),
             opt_level=run.opt_level if self.opt_level is None else self.opt_level,
         )
+
+
+def _words(llc_arg: str) -> list[str]:
+    try:
+        return shlex.split(llc_arg)
+    except ValueError as error:
+        raise UsageError(f"--llc-arg {llc_arg}: {str(error).lower()}") from None
 
 
 def runs_of(

@@ -40,6 +40,8 @@ class Source:
         require_mir(path, overrides.mcpu)
         self._held = _hold_if_stream(path)
         reader = self.reader()
+        if "\n*** IR Dump " in "\n" + reader.head:
+            raise UsageError(f"{self.path} holds a log; give it to `check` as a .log file")
         self.ir, self._head = reader.ir, reader.head
         self.run = read_run_options(reader.head if use_run_line else "", self.path)
         base = self.run.target if overrides.mtriple else reader.default_target(self.run)
@@ -110,12 +112,15 @@ class Source:
     def _infer_pass(self) -> tuple[str, ...]:
         self.require_a_function()
         candidates = set(PASSES)
+        seen = []
         for fn in self.functions():
+            seen.append(fn.label)
             candidates &= passes_due(fn)
             if len(candidates) == 1:
                 (name,) = candidates
                 note(f"{self.path}: no --pass and no RUN line; this looks like input for {name}")
                 return (name,)
+        require_functions(self.overrides.functions, seen)
         raise UsageError(
             f"{self.path} has no RUN line that names a pass, and its content does not tell; "
             f"give --pass one of {pass_choices()}, or any other machine pass"

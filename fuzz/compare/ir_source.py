@@ -25,6 +25,8 @@ _FIRST_PASS: Final = "pre-isel-intrinsic-lowering"
 _SHADER: Final = re.compile(r"^\s*define\b[^@]*\bamdgpu_(?:ps|vs|gs|cs|hs|ls|es)\b", re.MULTILINE)
 _SHADER_TRIPLE: Final = "amdgcn-amd-amdpal"
 _PLACE: Final = re.compile(r"<stdin>:(\d+:\d+): (?:error: )?(.*)")
+_MIR: Final = re.compile(rb"^body: +\|", re.MULTILINE)
+_LOG: Final = re.compile(rb"^(?:# )?\*\*\* IR Dump ", re.MULTILINE)
 _IF_TOO_NEW: Final = (
     "If it is from a later LLVM, give --llvm that llc, or check the log of the compiler that made "
     "it: `-mllvm -print-after-all 2> LOG`, then `pylower check LOG`"
@@ -93,13 +95,20 @@ def _read(path: str, data: bytes, llvm: Llvm, options: RunOptions) -> IrSource:
     run = compile_ir(llvm, [*args, "-O0", f"-stop-before={_FIRST_PASS}"], data)
     if run.status != 0:
         if place := _PLACE.search(run.stderr):
-            raise IrError(f"{path}:{place[1]}: {place[2]} (as read by {llvm})\n{_IF_TOO_NEW}")
+            raise IrError(f"{path}:{place[1]}: {place[2]} (as read by {llvm})\n{_remedy(data)}")
         cause = _complaint(run.stderr) or read_failure(run).message
         raise IrError(f"{path}: {llvm} cannot read it: {cause}\n{_IF_TOO_NEW}")
     text = extract.name_anonymous(printed_ir(run.stdout))
     if target is None:
         options = _with_triple(path, options, triple_of(text))
     return IrSource(path, parse_module(text, f"<{path} as {llvm} prints it>"), options, data)
+
+
+def _remedy(data: bytes) -> str:
+    """For text that llc cannot parse."""
+    if _MIR.search(data):
+        return "It looks like MIR; name it .mir"
+    return "It looks like a log; name it .log" if _LOG.search(data) else _IF_TOO_NEW
 
 
 def _triple_for(text: str) -> str:

@@ -112,7 +112,7 @@ def gpu(name: str) -> Gpu:
         )
     version = _version(_ALIASES.get(name, name))
     if version is None or not (name in NAMES or _is_new(version)):
-        near = difflib.get_close_matches(name, NAMES, 3) or ["gfx900", "gfx1030", "gfx1100"]
+        near = difflib.get_close_matches(name.lower(), NAMES) or ["gfx900", "gfx1030", "gfx1100"]
         raise UnknownGpuError(f"unknown CPU '{name}'; give --mcpu a name such as {', '.join(near)}")
     return Gpu(name, version)
 

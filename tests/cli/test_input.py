@@ -58,11 +58,26 @@ def test_ir_in_utf_16_gets_the_command_that_converts_it(pylower, tmp_path):
         ("run -", "", "<stdin> holds no machine function"),
         ("check - --pass pipeline", KERNEL, "<stdin>:1:1: this looks like LLVM IR"),
         ("check good.mir --pass pipeline", "", "good.mir is MIR"),
+        ("check -", "*** IR Dump After X (x) ***\n", "<stdin> holds a log"),
+        ("check - --function g", "name: f\n", "no function is named 'g'"),
+        ("check good.mir --llc-arg '-x", "", "--llc-arg '-x: no closing quotation"),
+        ("run good.mir --mcpu GFX90A", "", "such as gfx90a,"),
+        ("reduce - --pass si-wqm --llvm embedded", "", "<stdin> holds no machine function"),
     ],
 )
-def test_input_of_the_wrong_kind_is_refused(pylower, good, command, text, cause):
+def test_bad_input_is_refused_with_its_cause(pylower, good, command, text, cause):
     done = pylower(*command.split(), stdin=text)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [("name: f\nbody: |\n", "name it .mir"), ("*** IR Dump After X (x) ***\n", "name it .log")],
+)
+def test_other_text_in_a_ll_file_is_not_taken_for_newer_ir(pylower, llc22, tmp_path, text, remedy):
+    (tmp_path / "k.ll").write_text(text)
+    done = pylower("check", "k.ll", "--llvm", llc22)
+    assert (done.returncode, remedy in done.stderr) == (2, True), done.stderr
 
 
 def test_a_target_id_is_a_cpu_with_features():
