@@ -125,9 +125,8 @@ def split_our_time(
         batch = [TestCase(function, (name,)) for function in inputs]
         with charged(account, "the pass, with printing"):
             ours = run_python(batch)
-        risky = [fn for fn, output in zip(inputs, ours, strict=True) if output.workarounds]
         with charged(account, "llc, with its input and verifier"):
-            outcomes = run_in_llc(llvm, inputs, [name], suspects=risky)
+            outcomes = run_in_llc(llvm, inputs, [name])
             verified(batch, ours, llvm, [Output.of(each, llvm.major) for each in outcomes])
         with charged(account, "comparing text"):
             different = [

@@ -49,11 +49,8 @@ def compare_each(
     """
     cases = [TestCase(function, tuple(passes), options, ir, waves) for function in functions]
     ours = run_python(cases) if has_python_version(passes) else []
-    # Nearly every case that aborts llc meets a known bug. Running those apart saves a sixth of a
-    # campaign's time, since the others then run only once.
-    suspects = [fn for fn, output in zip(functions, ours, strict=False) if output.workarounds]
-    tested = [_run_llc(llvm, cases, suspects) for llvm in llvms]
-    others = {BASELINE: _run_baseline(baseline, cases, suspects)} if baseline else {}
+    tested = [_run_llc(llvm, cases) for llvm in llvms]
+    others = {BASELINE: _run_baseline(baseline, cases)} if baseline else {}
     if ours and verify_python:
         newest = max(range(len(llvms)), key=lambda place: llvms[place].major)
         ours = verified(cases, ours, llvms[newest], () if thorough else tested[newest])
@@ -131,7 +128,7 @@ def _passes_within(case: TestCase, llvm: Llvm) -> list[str]:
     return [stop.partition(",")[0] for stop in stops_within(llvm, case.run_options.llc_args())]
 
 
-def _run_llc(llvm: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]) -> list[Output]:
+def _run_llc(llvm: Llvm, cases: Sequence[TestCase]) -> list[Output]:
     """The cases differ only in their functions."""
     if not cases:
         return []
@@ -144,7 +141,7 @@ def _run_llc(llvm: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]
         opt_level=options.opt_level,
         extra_args=options.llc_switches,
     )
-    outcomes = run([case.function for case in cases], suspects=suspects)
+    outcomes = run([case.function for case in cases])
     outputs = [Output.of(outcome, llvm.major) for outcome in outcomes]
     rejected = [place for place, each in enumerate(outcomes) if each.verdict is Verdict.VERIFIER]
     if rejected and not has_python_version(passes):
@@ -154,11 +151,9 @@ def _run_llc(llvm: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]
     return outputs
 
 
-def _run_baseline(
-    baseline: Llvm, cases: Sequence[TestCase], suspects: Sequence[Function]
-) -> list[Output]:
+def _run_baseline(baseline: Llvm, cases: Sequence[TestCase]) -> list[Output]:
     """A baseline that lacks a GPU or a pass does not stop the build from being judged."""
     try:
-        return _run_llc(baseline, cases, suspects)
+        return _run_llc(baseline, cases)
     except UnsupportedError as error:
         return [Output(failure=Judgement(Verdict.INVALID_INPUT, str(error)))] * len(cases)

@@ -42,14 +42,13 @@ def run_passes(
     verify: bool = True,
     extra_args: Sequence[str] = (),
     seconds: float | None = None,
-    suspects: Sequence[Function] = (),
 ) -> list[Outcome]:
     """Run a chain of passes on each function, or else the range that `extra_args` limit.
 
     `ir` is the IR section that the functions came with; without it, one is made up where their
     calling conventions or attributes call for it. `verify=False` leaves the output unverified;
     llc verifies its input regardless. `seconds` limits each run's CPU time, and by default grows
-    with the input. To name the `suspects`, which may well abort llc, only saves time.
+    with the input.
     """
     require_mir(llvm)
     is_range = any(map(is_limit, extra_args))
@@ -60,11 +59,9 @@ def run_passes(
     args += ["-verify-machineinstrs"] * verify + ["-x", "mir", "-o", "-"]
     module = read_ir_section(ir) if ir else None
     results: dict[int, str | Failure] = {}
-    numbers = {function: number for number, function in enumerate(functions)}
-    risky = [numbers[function] for function in suspects if function in numbers]
     for target, members in _groups(functions, module):
         attempt = partial(_attempt, llvm, [*target.llc_args(), *args], members, module, seconds)
-        results |= isolate(list(members), attempt, [n for n in risky if n in members])
+        results |= isolate(list(members), attempt)
     if passes or is_range:
         _withdraw_wrong_refusals(llvm, functions, ir, results)
     outcomes = [_outcome(results[number]) for number in range(len(functions))]

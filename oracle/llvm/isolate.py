@@ -4,8 +4,6 @@ LLVM prints nothing until its last function is done, so an aborted run yields no
 yield knowledge: it usually names the function at fault, and those before it got through. These
 wait for one last run together, while the rest go on in runs about as long as the stretches between
 failures have been. Each failure thus costs one process, and the work stays linear.
-
-Members that are expected to fail are tried apart, so that the others usually run only once.
 """
 
 from __future__ import annotations
@@ -34,15 +32,10 @@ Attempt = Callable[[Sequence[int]], Mapping[int, T] | Aborted]
 """Runs the members with these numbers together."""
 
 
-def isolate(
-    members: Sequence[int], attempt: Attempt[T], suspects: Sequence[int] = ()
-) -> dict[int, T | Failure]:
+def isolate(members: Sequence[int], attempt: Attempt[T]) -> dict[int, T | Failure]:
     """Each member's result, or the failure that it causes."""
     isolation = _Isolation(attempt)
-    waiting = [member for member in members if member not in suspects]
-    if len(waiting) >= _SHORTEST_RUN:
-        suspects = isolation.sweep(list(suspects))
-    waiting += suspects
+    waiting = list(members)
     while waiting:
         waiting = isolation.sweep(waiting)
     return isolation.results

@@ -179,8 +179,8 @@ def test_a_bad_option_is_not_blamed_on_a_function(llc, make):
         run_passes(llc, [make("f")], LCF, extra_args=["-no-such-option"])
 
 
-@given(st.lists(st.sampled_from(["ok", "ok", "named", "unnamed"]), max_size=300), st.integers(1, 9))
-def test_isolation_finds_exactly_the_members_at_fault(fates, spacing):
+@given(st.lists(st.sampled_from(["ok", "ok", "named", "unnamed"]), max_size=300))
+def test_isolation_finds_exactly_the_members_at_fault(fates):
     def attempt(group):
         for n in group:
             if fates[n] != "ok":
@@ -188,9 +188,7 @@ def test_isolation_finds_exactly_the_members_at_fault(fates, spacing):
         return {n: n for n in group}
 
     expected = [n if f == "ok" else Failure(Verdict.CRASH, str(n)) for n, f in enumerate(fates)]
-    assert isolate(range(len(fates)), attempt, range(1, len(fates), spacing)) == dict(
-        enumerate(expected)
-    )
+    assert isolate(range(len(fates)), attempt) == dict(enumerate(expected))
 
 
 def test_a_hang_that_names_nobody_is_waited_for_only_four_times():
@@ -217,29 +215,3 @@ def test_frequent_crashes_cost_one_run_each_and_linear_work():
     isolate(range(2000), attempt)
     assert len(sizes) == 200 + 1
     assert sum(sizes) < 7 * 2000
-
-
-def test_members_that_are_not_suspect_run_once_if_the_suspicion_is_right():
-    runs = []
-
-    def attempt(group):
-        runs.extend(group)
-        bad = next((n for n in group if n % 50 == 40), None)
-        return dict.fromkeys(group) if bad is None else Aborted(Failure(Verdict.CRASH, ""), bad)
-
-    results = isolate(range(250), attempt, range(0, 250, 10))
-    assert sorted(n for n in results if results[n]) == [40, 90, 140, 190, 240]
-    assert sorted(n for n in runs if n % 10) == [n for n in range(250) if n % 10]
-
-
-@pytest.mark.parametrize("count", [20, 250])
-def test_a_last_suspect_that_aborts_leaves_one_run_for_all_others(count):
-    runs = []
-
-    def attempt(group):
-        runs.append(group)
-        return Aborted(Failure(Verdict.CRASH, ""), 3) if 3 in group else dict.fromkeys(group)
-
-    results = isolate(range(count), attempt, [9, 12, 3])
-    assert [n for n in range(count) if results[n]] == [3]
-    assert len(runs) == 2
