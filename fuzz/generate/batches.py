@@ -21,8 +21,6 @@ from pylower.mir.target import Target
 _CROWDED_CASES: Final = 0.03
 _CROWDED_SHARE: Final = 0.4
 """Rare switches would all but never meet. So a few cases get this share of all switches on top."""
-BRIEF_CASES: Final = 50
-"""How many cases of a batch have its brief switches. An abort shows nothing else in its case."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +101,6 @@ def cases(
     rng = Random(f"cases {','.join(passes)} {seed} {batch_index}")
     batch = []
     for index in range(count):
-        if index == BRIEF_CASES:
-            shared = replace(shared, features=shared.features - generator.brief)
         settings = shared
         if rng.random() < _CROWDED_CASES:
             more = {name for name in sorted(generator.features) if rng.random() < _CROWDED_SHARE}

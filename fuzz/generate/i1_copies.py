@@ -204,11 +204,4 @@ def _build(tree: Tree, settings: Settings, name: str) -> Function:
     return b.finish(name)
 
 
-GENERATOR: Final = Generator(
-    partial(grammar, _RECIPE),
-    _build,
-    _FEATURES,
-    frozenset(
-        {"kill-flags", "odd-booleans", "redundant-phis", "undef-booleans", "undef-phi-inputs"}
-    ),
-)
+GENERATOR: Final = Generator(partial(grammar, _RECIPE), _build, _FEATURES)

@@ -71,6 +71,4 @@ def _build(tree: Tree, settings: Settings, name: str) -> Function:
     return b.finish(name, stage if kills.SWITCHES & b.features else "")
 
 
-GENERATOR: Final = Generator(
-    partial(grammar, _RECIPE), _build, _FEATURES, frozenset({"early-terminators", "kill-flags"})
-)
+GENERATOR: Final = Generator(partial(grammar, _RECIPE), _build, _FEATURES)

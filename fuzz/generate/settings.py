@@ -34,5 +34,3 @@ class Generator:
     """Builds a valid function with the given name from any tree."""
     features: Mapping[str, float]
     """Each swarm switch, with the share of batches in which it is on."""
-    brief: frozenset[str] = frozenset()
-    """The switches under which a known bug often aborts llc. They last for part of a batch."""

@@ -387,13 +387,7 @@ def _build(recipe: Recipe, tree: Tree, settings: Settings, name: str) -> Functio
     return function
 
 
-_BRIEF: Final = frozenset(
-    "debug debug-runs early-terminators late-init-exec odd-kills physical-operands "
-    "scc-across-blocks short-markers".split()
-)
 GENERATOR: Final = Generator(
-    partial(grammar, _ALONE), partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES, _BRIEF
+    partial(grammar, _ALONE), partial(_build, _ALONE), _FEATURES | _LOWERED_FEATURES
 )
-CHAIN_GENERATOR: Final = Generator(
-    partial(grammar, _CHAINED), partial(_build, _CHAINED), _FEATURES, _BRIEF
-)
+CHAIN_GENERATOR: Final = Generator(partial(grammar, _CHAINED), partial(_build, _CHAINED), _FEATURES)

@@ -13,7 +13,7 @@ from hypothesis import find, given, settings
 from hypothesis.internal.conjecture.data import ConjectureData
 
 from fuzz.generate import GENERATORS, NoGeneratorError, cases, functions
-from fuzz.generate.batches import BRIEF_CASES, batch_settings
+from fuzz.generate.batches import batch_settings
 from fuzz.generate.tree import Code, Tree
 from oracle.stages.preconditions import violation
 from pylower.mir.parser import parse_function
@@ -135,18 +135,6 @@ def test_hypothesis_makes_several_draws_for_each_case_of_a_campaign(name, monkey
 
 def test_a_few_cases_have_more_switches_than_their_batch():
     shared = batch_settings(["si-wqm"], 0, 0).features
-    shared -= GENERATORS["si-wqm"].brief
-    own = [case.settings.features for case in cases(["si-wqm"], 0, 0, 250)[BRIEF_CASES:]]
+    own = [case.settings.features for case in cases(["si-wqm"], 0, 0, 250)]
     assert all(features >= shared for features in own)
     assert 0 < sum(features != shared for features in own) < 20
-
-
-@EVERY_GENERATOR
-def test_a_brief_switch_lasts_for_the_start_of_its_batch(name):
-    passes, generator = name.split(","), GENERATORS[name]
-    assert generator.brief <= generator.features.keys()
-    index = next(n for n in range(200) if batch_settings(passes, 0, n).features & generator.brief)
-    brief = batch_settings(passes, 0, index).features & generator.brief
-    has = [case.settings.features >= brief for case in cases(passes, 0, index, BRIEF_CASES + 30)]
-    assert all(has[:BRIEF_CASES])
-    assert sum(has[BRIEF_CASES:]) < 5

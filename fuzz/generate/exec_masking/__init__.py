@@ -57,5 +57,4 @@ _FEATURES: Final = {
     "regrouped-live-ins": 0.2,
 }
 
-_BRIEF: Final = frozenset({"implicit-operands", "short-compares", "tuple-operands", "undef"})
-GENERATOR: Final = Generator(grammar, build, _FEATURES, _BRIEF)
+GENERATOR: Final = Generator(grammar, build, _FEATURES)
