@@ -140,7 +140,7 @@ class _Lanes:
 
 
 def _writes_exec(instr: Instr) -> bool:
-    return instr.opcode not in _KILLS and any(r.name.startswith("$exec") for r in instr.defs())
+    return instr.opcode not in _KILLS and instr.defines_exec
 
 
 def _clears_exec(instr: Instr) -> bool:

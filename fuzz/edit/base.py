@@ -73,8 +73,7 @@ def is_structural(instr: Instr) -> bool:
     """
     if instr.opcode in CONTROL_FLOW_PSEUDOS:
         return True
-    writes_exec = any(reg.name.startswith("$exec") for reg in instr.defs())
-    return writes_exec and instr.opcode.startswith("S_") and bool(virtual(instr.regs()))
+    return instr.defines_exec and instr.opcode.startswith("S_") and bool(virtual(instr.regs()))
 
 
 def is_removable(instr: Instr) -> bool:
@@ -90,7 +89,7 @@ def saved_masks(fn: Function) -> set[str]:
     exec_copies = {
         name
         for instr in fn.instrs()
-        if instr.opcode == "COPY" and instr.uses()[0].name.startswith("$exec")
+        if instr.opcode == "COPY" and instr.uses()[0].is_exec
         for name in virtual(instr.defs())
     }
     count = 0

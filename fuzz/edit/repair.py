@@ -62,7 +62,7 @@ def hidden_divergence(fn: Function) -> int:
 
 def _may_turn_lanes_off(instr: Instr) -> bool:
     restores = instr.opcode.startswith(("SI_END_CF", "S_OR_"))
-    return not restores and any(reg.name.startswith("$exec") for reg in instr.defs())
+    return not restores and instr.defines_exec
 
 
 def _relink(fn: Function) -> None:

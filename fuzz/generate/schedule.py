@@ -36,7 +36,7 @@ def _footprint(instr: Instr) -> _Footprint | None:
     for index, op in enumerate(instr.operands):
         if type(op) is not Reg:
             continue
-        if op.name.startswith("$exec"):
+        if op.is_exec:
             # A copy lists EXEC among its implicit results without changing it.
             if op.flags & DEF and not (index and instr.opcode == "COPY"):
                 return None

@@ -170,8 +170,7 @@ def _shape(physical: str) -> tuple[object, ...]:
 
 
 def _frames(instr: Instr) -> bool:
-    writes_exec = any(reg.name.startswith("$exec") for reg in instr.defs())
-    return is_structural(instr) or (writes_exec and instr.opcode != "SI_DEMOTE_I1")
+    return is_structural(instr) or (instr.defines_exec and instr.opcode != "SI_DEMOTE_I1")
 
 
 def _opens_block(instr: Instr) -> bool:

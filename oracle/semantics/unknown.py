@@ -130,7 +130,7 @@ def other_instruction(d: Decoder, f: Fields) -> Step:
 
 def refuse_if_unsound(f: Fields) -> None:
     """A hash cannot stand for an instruction that changes which lanes or which code runs."""
-    if any(reg.name.startswith("$exec") for reg in f.instr.defs()):
+    if f.instr.defines_exec:
         raise UnsupportedError(f"no meaning for {f.instr.opcode}, which writes EXEC")
     if f.instr.targets() or f.opcode.is_terminator:
         raise UnsupportedError(f"no meaning for {f.instr.opcode}, which branches")

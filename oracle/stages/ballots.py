@@ -46,7 +46,7 @@ def _is_vector_compare(instr: Instr) -> bool:
 
 def _reads_exec(instr: Instr) -> bool:
     return "SAVEEXEC" in instr.opcode or any(
-        type(op) is Reg and op.name in _EXEC and not (op.is_def or op.is_implicit)
+        type(op) is Reg and op.is_exec and not (op.is_def or op.is_implicit)
         for op in instr.operands
     )
 

@@ -150,8 +150,7 @@ def _shows_wqm_has_run(fn: Function, opcodes: set[str]) -> bool:
     if opcodes & _MADE_BY_WQM:
         return True
     return bool(opcodes & {"S_WQM_B32", "S_WQM_B64"}) and any(
-        instr.opcode.startswith("S_WQM") and instr.reg(0).name.startswith("$exec")
-        for instr in fn.instrs()
+        instr.opcode.startswith("S_WQM") and instr.reg(0).is_exec for instr in fn.instrs()
     )
 
 

@@ -53,7 +53,7 @@ def _widens(d: Decoder, instr: Instr) -> bool:
         return False
     if described.may_store and not extents.crosses_lanes(instr.opcode):
         return False
-    if any(reg.name.startswith("$exec") for reg in instr.defs()):
+    if instr.defines_exec:
         return False
     # Mask arithmetic that si-i1-copies adds is about the real EXEC.
     is_vector = d.is_vector(result) and d.fn.classes.get(result.name) != "vreg_1"

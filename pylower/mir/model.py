@@ -80,6 +80,11 @@ class Reg:
     def __repr__(self) -> str:
         return f"Reg{self.name, self.flags, self.sub, self.suffix}"
 
+    @property
+    def is_exec(self) -> bool:
+        """Whether it is EXEC, or a half of it."""
+        return self.name.startswith("$exec")
+
     def with_flags(self, add: int = 0, remove: int = 0) -> Reg:
         return Reg(self.name, self.flags & ~remove | add, self.sub, self.suffix)
 
@@ -152,6 +157,11 @@ class Instr:
     @property
     def is_phi(self) -> bool:
         return self.opcode in ("PHI", "G_PHI")
+
+    @property
+    def defines_exec(self) -> bool:
+        """Whether its operands say so, truly or only to hold the scheduler back."""
+        return any(type(op) is Reg and op.is_def and op.is_exec for op in self.operands)
 
     def targets(self) -> list[int]:
         """Numbers of the blocks that it names."""

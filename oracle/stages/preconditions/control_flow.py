@@ -158,12 +158,12 @@ def _writes(instrs: Iterable[Instr], name: str) -> bool:
 def _minds_hoisting(scan: Scan, site: Site, instr: Instr) -> bool:
     """Whether it matters to `instr` that EXEC and SCC are written before it instead of after."""
     if instr.opcode == "SI_END_CF" or (instr.opcode in _COPIES and not _is_vector(scan, instr)):
-        return any(reg.name.startswith("$exec") and not reg.is_implicit for reg in instr.uses())
-    read = {reg.name for reg in instr.uses()}
+        return any(reg.is_exec and not reg.is_implicit for reg in instr.uses())
+    reads_scc = any(reg.name == "$scc" for reg in instr.uses())
     return (
         instr.opcode == "COPY"
-        or any(name.startswith("$exec") for name in read)
-        or ("$scc" in read and LiveIn("$scc") in site.block.live_ins)
+        or any(reg.is_exec for reg in instr.uses())
+        or (reads_scc and LiveIn("$scc") in site.block.live_ins)
     )
 
 

@@ -111,13 +111,6 @@ def is_exec(op: Operand) -> bool:
     return type(op) is Reg and op.name in EXEC_NAMES
 
 
-def defines_exec(instr: Instr) -> bool:
-    """Whether its operands say so, truly or only to hold the scheduler back."""
-    return any(
-        type(op) is Reg and op.flags & DEF and op.name in EXEC_NAMES for op in instr.operands
-    )
-
-
 def steers_lanes(instr: Instr) -> bool:
     """Whether it is control flow's own write to EXEC: no kill, no initialisation, no fake."""
     for op in instr.operands:

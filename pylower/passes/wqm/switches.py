@@ -267,7 +267,7 @@ class _BlockSwitcher:
         if not late and scc.outlives_block(position) and not self._scc_ends_in_next_block():
             work_around("wqm-scc-live-out-crash")
         found = position
-        while position < last and facts.defines_exec(self.instrs[position]):
+        while position < last and self.instrs[position].defines_exec:
             position += 1
         if position == found:
             return position, scc.live[position]
