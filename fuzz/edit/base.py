@@ -73,7 +73,7 @@ def is_structural(instr: Instr) -> bool:
     """
     if instr.opcode in CONTROL_FLOW_PSEUDOS:
         return True
-    return instr.defines_exec and instr.opcode.startswith("S_") and bool(virtual(instr.regs()))
+    return instr.defines_exec and opcode(instr.opcode).is_scalar and bool(virtual(instr.regs()))
 
 
 def is_removable(instr: Instr) -> bool:

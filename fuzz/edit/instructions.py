@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 
 from fuzz.edit.base import Edit, is_removable, is_structural, remove, virtual
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import Encoding, opcode
 from pylower.mir.model import Function, Instr, Reg
 
 
@@ -21,10 +21,11 @@ def branches(fn: Function) -> list[Edit]:
     """Delete a branch, or always take it."""
     edits: list[Edit] = []
     for instr in fn.instrs():
-        if instr.opcode.startswith(("S_BRANCH", "S_CBRANCH")):
+        described = opcode(instr.opcode)
+        if described.is_branch and described.encoding is Encoding.SOPP:
             edits.append(partial(remove, lines={instr.line}))
-        if instr.opcode.startswith(("S_CBRANCH_SCC", "S_CBRANCH_VCC")):
-            edits.append(partial(_always_branch, instr.line))
+            if described.implicit_uses in (("$scc",), ("$vcc",)):
+                edits.append(partial(_always_branch, instr.line))
     return edits
 
 

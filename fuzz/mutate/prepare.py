@@ -12,12 +12,11 @@ from fuzz.edit.base import saved_masks, virtual
 from fuzz.edit.operands import strip_ir_references
 from fuzz.edit.repair import repair
 from fuzz.mutate.arguments import argument_source, define_at_entry
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import SET_INACTIVES, opcode
 from pylower.mir.model import UNDEF, Function, Opaque, Operand, Reg
 
 _KEPT_FIELDS: Final[tuple[str, ...]] = ("selected", "frameInfo", "fixedStack", "stack")
 _TARGET_ATTRIBUTES: Final = ("target-cpu", "target-features")
-_SET_INACTIVES: Final = ("V_SET_INACTIVE_B32", "V_SET_INACTIVE_B64")
 _IR_NAME: Final = re.compile(r"""(name|debug-info-\w+): *(?:'[^']*'|"[^"]*"|[^,}\s]*)""")
 _SLOT_NAME: Final = re.compile(r"^(%stack\.\d+)\..*")
 _GLOBAL: Final = re.compile(r"(?:target-flags\([^)]*\) )?@.*")
@@ -63,7 +62,7 @@ def _define_undefined(fn: Function) -> None:
         if names and not instr.reg(0).sub and (source := argument_source(fn, fn.classes[names[0]])):
             instr.opcode, instr.operands = "COPY", [instr.reg(0), source]
     written = {name for instr in fn.instrs() for name in virtual(instr.defs())}
-    readers = [i for i in fn.instrs() if i.opcode not in _SET_INACTIVES]
+    readers = [i for i in fn.instrs() if i.opcode not in SET_INACTIVES]
     unwritten = {name for instr in readers for name in virtual(instr.uses())} - written - masks
     defined = {name for name in sorted(unwritten) if define_at_entry(fn, name)}
     for instr in readers:

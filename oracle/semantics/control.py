@@ -143,9 +143,9 @@ _CONDITIONS: Final[dict[str, Condition]] = {
     "SI_WATERFALL_LOOP": _any_lane_on,
     "SI_BR_UNDEF": _either_way,
 }
-BRANCHES: Final = frozenset(_CONDITIONS) | {
-    f"S_CBRANCH_{test}" for test in ("SCC0", "SCC1", "VCCZ", "VCCNZ")
-}
+_IF_SET: Final = frozenset({"S_CBRANCH_SCC1", "S_CBRANCH_VCCNZ"})
+_ON_VCC: Final = frozenset({"S_CBRANCH_VCCZ", "S_CBRANCH_VCCNZ"})
+BRANCHES: Final = frozenset({*_CONDITIONS, *_IF_SET, *_ON_VCC, "S_CBRANCH_SCC0"})
 
 
 def condition_of(d: Decoder, instr: Instr) -> Condition:
@@ -155,6 +155,6 @@ def condition_of(d: Decoder, instr: Instr) -> Condition:
     is_set: Condition = _scc_is_set
     if any(reg.flags & UNDEF for reg in instr.uses()):
         is_set = _either_way
-    elif "VCC" in instr.opcode:
+    elif instr.opcode in _ON_VCC:
         is_set = _vcc_is_set(d)
-    return is_set if instr.opcode.endswith(("1", "NZ")) else lambda state: ~is_set(state)
+    return is_set if instr.opcode in _IF_SET else lambda state: ~is_set(state)

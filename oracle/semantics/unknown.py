@@ -110,7 +110,7 @@ def memory_instruction(d: Decoder, f: Fields, address: Reader | None = None) -> 
 def is_protected(f: Fields) -> bool:
     """Whether a helper lane must not make this access to memory."""
     is_buffer = f.opcode.encoding in (Encoding.MUBUF, Encoding.MTBUF)
-    return is_buffer and (f.opcode.is_atomic or "_exact" in f.instr.opcode)
+    return is_buffer and (f.opcode.is_atomic or f.opcode.is_exact_form)
 
 
 def other_instruction(d: Decoder, f: Fields) -> Step:

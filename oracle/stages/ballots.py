@@ -45,7 +45,7 @@ def _is_vector_compare(instr: Instr) -> bool:
 
 
 def _reads_exec(instr: Instr) -> bool:
-    return "SAVEEXEC" in instr.opcode or any(
+    return opcode(instr.opcode).is_saveexec or any(
         type(op) is Reg and op.is_exec and not (op.is_def or op.is_implicit)
         for op in instr.operands
     )
@@ -59,7 +59,8 @@ def _used_as_data(d: Decoder) -> set[str]:
         if _is_algebra(d, instr):
             result = instr.reg(0)
             made_from[result.name] += instr.operands
-            is_vote = "WQM_" in instr.opcode  # It spreads a helper's bit to live lanes.
+            # A vote spreads a helper's bit to live lanes.
+            is_vote = opcode(instr.opcode).operation in ("S_WQM_B32", "S_WQM_B64")
             if is_vote or not (result.is_virtual or result.name.startswith("$vcc")):
                 todo.append(result.name)
         elif _takes_mask(instr.opcode):
@@ -126,7 +127,7 @@ def blurs(d: Decoder) -> dict[Instr, Step]:
         elif _reads_exec(instr):
             if first.name in data or not _is_algebra(d, instr):
                 result[instr] = _blur(d, instr)
-            elif "SAVEEXEC" not in instr.opcode and any(
+            elif not opcode(instr.opcode).is_saveexec and any(
                 reg.name == "$scc" and not reg.flags & DEAD for reg in instr.defs()
             ):
                 result[instr] = _blur_scc(d, instr)
@@ -144,7 +145,7 @@ def strict_selects(d: Decoder, strict: Collection[Instr]) -> dict[Instr, Step]:
     readers: dict[str, list[Instr]] = defaultdict(list)
     todo: list[str] = []
     for instr in d.fn.instrs():
-        if "SAVEEXEC" in instr.opcode:
+        if opcode(instr.opcode).is_saveexec:
             todo.append(instr.reg(0).name)
         elif _is_algebra(d, instr):
             for reg in instr.uses():

@@ -72,7 +72,7 @@ def mode_of(fn: Function) -> int:
 
 def init_exec(fn: Function) -> Instr | None:
     init = next((instr for instr in fn.blocks[0].instrs if instr.opcode in INIT_EXECS), None)
-    if init and len(init.explicit()) < 1 + init.opcode.endswith("FROM_INPUT"):
+    if init and len(init.explicit()) < 1 + (init.opcode == "SI_INIT_EXEC_FROM_INPUT"):
         raise OperandError(init, f"{init.opcode} lacks an operand")
     return init
 
@@ -99,7 +99,7 @@ def _shift(init: Instr) -> int:
 
 def _count_lanes(entry: Entry, fn: Function, init: Instr) -> None:
     """A count of lanes that the function reads is one that a wave can have."""
-    if not init.opcode.endswith("FROM_INPUT"):
+    if init.opcode != "SI_INIT_EXEC_FROM_INPUT":
         return
     reg, instrs = init.reg(0), fn.blocks[0].instrs
     for instr in reversed(instrs[: instrs.index(init)]):

@@ -17,7 +17,7 @@ from typing import Final
 from oracle.semantics.images import has_implicit_derivatives
 from oracle.semantics.meaning import Meaning
 from pylower.isa import registers
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, Encoding, opcode
+from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS, SET_INACTIVES, Encoding, opcode
 from pylower.mir.model import UNDEF, Function, Instr, Operand, Reg
 
 _Part = tuple[str, int]
@@ -119,7 +119,7 @@ class _Definitions:
         todo = list(roots)
         while todo:
             reader = todo.pop()
-            is_leaf = strict and reader.opcode.startswith("V_SET_INACTIVE")
+            is_leaf = strict and reader.opcode in SET_INACTIVES
             for defs in self.feeding(reader, _filler(reader) if is_leaf else reader.operands):
                 if len(defs) > 1:
                     merged.update(defs)
@@ -142,7 +142,7 @@ def _last_before(defs: Sequence[tuple[int, Instr]], index: int) -> list[Instr]:
 
 
 def _is_strict_quad_root(fn: Function, instr: Instr) -> bool:
-    if instr.opcode.startswith("EXP") and fn.target.generation >= 110:
+    if opcode(instr.opcode).encoding is Encoding.EXP and fn.target.generation >= 110:
         return instr.operands[0] in _DUAL_SOURCE_TARGETS
     return instr.opcode == "STRICT_WQM"
 

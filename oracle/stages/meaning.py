@@ -149,8 +149,9 @@ def needs_helper_lanes(fn: Function, opcodes: set[str]) -> bool:
 def _shows_wqm_has_run(fn: Function, opcodes: set[str]) -> bool:
     if opcodes & _MADE_BY_WQM:
         return True
-    return bool(opcodes & {"S_WQM_B32", "S_WQM_B64"}) and any(
-        instr.opcode.startswith("S_WQM") and instr.reg(0).is_exec for instr in fn.instrs()
+    widening = opcodes & {"S_WQM_B32", "S_WQM_B64"}
+    return bool(widening) and any(
+        instr.opcode in widening and instr.reg(0).is_exec for instr in fn.instrs()
     )
 
 

@@ -31,12 +31,11 @@ from oracle.stages.frames import Frame, Layout
 from oracle.stages.strict import StrictDecoding
 from oracle.stages.symbols import Module, Symbols
 from pylower.isa import registers
-from pylower.isa.opcodes import opcode
+from pylower.isa.opcodes import BRANCHING_PSEUDOS, opcode
 from pylower.mir import model
 from pylower.mir.model import Block, Function, Instr, Label, OperandError, Reg
 
-_JUMPS_LATE: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
-_ONLY_JUMPS: Final = control.BRANCHES.difference(_JUMPS_LATE)
+_ONLY_JUMPS: Final = control.BRANCHES.difference(BRANCHING_PSEUDOS)
 
 
 @dataclass(slots=True)
@@ -209,7 +208,7 @@ class _Loader:
             code.add(self._jump(successors[0], control.always), instr)
         else:
             code.add(self._decode(self.d, instr), instr)
-            if instr.opcode in _JUMPS_LATE:
+            if instr.opcode in BRANCHING_PSEUDOS:
                 late.append(instr)
 
     def _rejoin(self, code: Code) -> set[Instr]:

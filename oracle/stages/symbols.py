@@ -12,6 +12,7 @@ from typing import Final, NamedTuple
 from oracle.semantics import memory
 from oracle.semantics.operands import Constant, Operand
 from oracle.stages.frames import Frame
+from pylower.isa.opcodes import opcode
 from pylower.mir import model
 from pylower.mir.frame import function_info, object_name
 from pylower.mir.ir_section import unescape
@@ -110,9 +111,9 @@ class Symbols:
 
     def pass_over(self, instr: Instr) -> None:
         """Follow the code from an S_GETPC on, since a relocation is relative to its own place."""
-        if instr.opcode.startswith("S_GETPC"):
+        if opcode(instr.opcode).operation == "S_GETPC_B64":
             self._past_pc = 0
-        elif not instr.opcode.startswith("DBG_"):
+        elif not opcode(instr.opcode).is_debug:
             self._past_pc += 4 + 4 * any(type(op) is Opaque for op in instr.operands)
 
     def spelling(self, op: model.Operand) -> str:

@@ -17,20 +17,23 @@ from pylower.isa.guess import guess, unnamed
 from pylower.isa.table import Description, Encoding, OperandInfo
 
 __all__ = [
+    "BRANCHING_PSEUDOS",
     "CONTROL_FLOW_PSEUDOS",
     "INIT_EXECS",
     "KILLS",
+    "SET_INACTIVES",
     "Encoding",
     "Opcode",
     "OperandInfo",
     "opcode",
 ]
 
-CONTROL_FLOW_PSEUDOS: Final = frozenset(
-    {"SI_IF", "SI_ELSE", "SI_IF_BREAK", "SI_LOOP", "SI_END_CF", "SI_WATERFALL_LOOP"}
-)
+BRANCHING_PSEUDOS: Final = frozenset({"SI_IF", "SI_ELSE", "SI_LOOP"})
+"""They change EXEC, and then branch on it."""
+CONTROL_FLOW_PSEUDOS: Final = BRANCHING_PSEUDOS | {"SI_IF_BREAK", "SI_END_CF", "SI_WATERFALL_LOOP"}
 KILLS: Final = frozenset({"SI_KILL_I1_TERMINATOR", "SI_KILL_F32_COND_IMM_TERMINATOR"})
 INIT_EXECS: Final = frozenset({"SI_INIT_EXEC", "SI_INIT_EXEC_FROM_INPUT", "SI_INIT_WHOLE_WAVE"})
+SET_INACTIVES: Final = frozenset({"V_SET_INACTIVE_B32", "V_SET_INACTIVE_B64"})
 
 _SCALAR: Final = frozenset(
     {Encoding.SOP1, Encoding.SOP2, Encoding.SOPC, Encoding.SOPK, Encoding.SOPP, Encoding.SMEM}
@@ -111,6 +114,11 @@ class Opcode:
     def is_term_form(self) -> bool:
         """Whether it is a scalar instruction marked as a terminator, as `S_MOV_B64_term` is."""
         return self.name.endswith("_term")
+
+    @property
+    def is_exact_form(self) -> bool:
+        """Whether its name keeps helper lanes from it. `disables_wqm` is only LLVM's flag."""
+        return "_exact" in self.name
 
     def __repr__(self) -> str:
         return f"opcode({self.name!r}, {len(self.operands)})"

@@ -10,7 +10,7 @@ from typing import Final
 
 from oracle.semantics.state import UnsupportedError
 from oracle.stages.ir.generic_operations import NAMES, bits_of_type
-from pylower.isa.opcodes import CONTROL_FLOW_PSEUDOS
+from pylower.isa.opcodes import BRANCHING_PSEUDOS, CONTROL_FLOW_PSEUDOS
 from pylower.mir.generic import intrinsic, register_types
 from pylower.mir.model import DEF, Block, Function, Instr, Label, Reg
 
@@ -28,7 +28,6 @@ _PSEUDOS: Final = {
     "llvm.amdgcn.wqm": "WQM",
     "llvm.amdgcn.softwqm": "SOFT_WQM",
 }
-_BRANCHING: Final = ("SI_IF", "SI_ELSE", "SI_LOOP")
 _UNCLASSED: Final = ("_", "sgpr", "vgpr", "agpr", "vcc")
 
 
@@ -65,7 +64,7 @@ def _renamed(instr: Instr) -> Instr:
 
 def _with_branches(instrs: list[Instr], following: int) -> Iterator[Instr]:
     """Before the legalizer, an intrinsic gives the bit that a divergent branch tests."""
-    pseudo = next((i for i in instrs if i.opcode in _BRANCHING and not i.targets()), None)
+    pseudo = next((i for i in instrs if i.opcode in BRANCHING_PSEUDOS and not i.targets()), None)
     last = instrs[-1].targets() if instrs and instrs[-1].opcode == "S_BRANCH" else [following]
     for instr in instrs:
         if instr.opcode == "G_BRCOND" and pseudo:
