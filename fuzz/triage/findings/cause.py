@@ -27,6 +27,7 @@ from fuzz.compare import BASELINE, LLVM, PYLOWER, Change, Comparison
 from fuzz.compare.final import PIPELINE, PipelineComparison
 from fuzz.compare.python import has_python_version
 from fuzz.edit.ir import store_addresses
+from fuzz.triage.text import body_of, instructions_in
 from oracle.verdict import Verdict
 from pylower.ir.model import Function, Instruction, Module
 from pylower.mir.canonical import canonical_body
@@ -36,7 +37,6 @@ _WORKAROUND: Final = "departure:"
 _UNSAFE: Final = re.compile(r"[^\w+.-]")
 _MOST_NAMES: Final = 3
 """In an id."""
-_OPCODE: Final = re.compile(r"^ *+(?:[^=\n]*+(?<= )= )?(?:[a-z-]++ )*+([A-Z]\w+)", re.MULTILINE)
 # Releases differ in these without any of them being wrong.
 _INCIDENTAL: Final = frozenset({"S_BRANCH", "IMPLICIT_DEF", "DBG_VALUE"})
 _FAMILIES: Final = (
@@ -168,7 +168,7 @@ def _beside_addresses(fn: Function) -> list[Instruction]:
 
 
 def _families(text: str, family: Callable[[str], str] = _family) -> list[str]:
-    return [family(opcode) for opcode in _OPCODE.findall(text) if opcode not in _INCIDENTAL]
+    return [family(opcode) for _, opcode in instructions_in(text) if opcode not in _INCIDENTAL]
 
 
 def _differences(comparison: Comparison, candidate: str) -> set[str]:
@@ -185,7 +185,7 @@ def _differences(comparison: Comparison, candidate: str) -> set[str]:
 
 
 def _opcode_differences(texts: dict[str, str], family: Callable[[str], str]) -> Iterator[str]:
-    bodies = {name: text.partition("\nbody:")[2] for name, text in texts.items()}
+    bodies = {name: body_of(text) for name, text in texts.items()}
     (left, a), (right, b) = ((name, _families(body, family)) for name, body in bodies.items())
     for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         if change != "equal":
@@ -200,5 +200,5 @@ def _operand_differences(
     a, b = ((ignored.sub("%", body) if ignored else body).splitlines() for body in bodies)
     for change, i, j, k, m in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         if change != "equal":
-            opcodes = _OPCODE.findall("\n".join([*a[i:j], *b[k:m]]))
+            opcodes = [name for _, name in instructions_in("\n".join([*a[i:j], *b[k:m]]))]
             yield from (f"operands:{family(opcode)}" for opcode in opcodes)

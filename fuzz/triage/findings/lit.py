@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from typing import Final
 
 from fuzz.compare.case import TestCase, comment
+from fuzz.triage.text import body_of, instructions_in
 from pylower.mir.documents import split_text
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
@@ -16,7 +17,6 @@ from pylower.mir.printer import print_body
 from pylower.mir.runline import RunOptions
 
 _REGISTER: Final = re.compile(r"%\d+\b")
-_DEFINITION: Final = re.compile(r"(.*?) = (?:[a-z-]+ )*(\w+)")
 _SPECIAL: Final = re.compile(r"\[\[|\{\{")
 _NO_RIGHT_OUTPUT: Final = (
     "This only forbids the wrong code. With the fix, generate the checks anew."
@@ -52,7 +52,7 @@ def ir_lit_test(
     checks = [f"CHECK-LABEL: {name}"]
     documents = split_text(wrong_mir or "").documents
     if document := next((each for each in documents if each.name == name), None):
-        checks.append(_forbidding(document.text.partition("\nbody:")[2].split("\n")[1:]))
+        checks.append(_forbidding(body_of(document.text).split("\n")[1:]))
         notes = [*notes, _NO_RIGHT_OUTPUT]
     head = f"{options.run_line(';')} | FileCheck %s\n\n{_inert(comment(notes, ';'))}\n"
     return head + comment(checks, ";") + f"\n{ir.strip()}\n"
@@ -103,10 +103,10 @@ def _patterns(lines: list[str]) -> Iterator[str]:
 def _variable_names(lines: list[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     uses: Counter[str] = Counter()
-    for found in filter(None, map(_DEFINITION.match, lines)):
-        stem = "DEF" if found[2] == "IMPLICIT_DEF" else found[2]
+    for results, opcode in instructions_in("\n".join(lines)):
+        stem = "DEF" if opcode == "IMPLICIT_DEF" else opcode
         stem += "_" * stem[-1].isdigit()
-        for register in _REGISTER.findall(found[1]):
+        for register in _REGISTER.findall(results):
             if register not in names:
                 names[register] = f"{stem}{uses[stem] or ''}"
                 uses[stem] += 1

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from fuzz.compare import LLVM, Comparison
 from fuzz.compare.case import comment
 from fuzz.triage.findings.render import render
+from fuzz.triage.text import body_of
 from oracle.verdict import Verdict
 from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
@@ -46,4 +47,4 @@ def ir_repro_script(ir: str, options: RunOptions, wrong: str | None, notes: Iter
 
 
 def _body(document: str | None) -> str | None:
-    return document and "body:" + document.partition("\nbody:")[2]
+    return document and "body:" + body_of(document)

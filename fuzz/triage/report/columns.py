@@ -7,6 +7,8 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Final, NamedTuple
 
+from fuzz.triage.text import body_of
+
 _NUMBERED: Final = re.compile(r"%\d+\b")
 _BLOCK: Final = re.compile(r"bb\.\d+|\(0x[0-9a-f]{8}\)")
 
@@ -18,7 +20,7 @@ class Pair(NamedTuple):
 
 
 def body_lines(document: str) -> list[str]:
-    rows = document.partition("\nbody:")[2].split("\n")[1:]
+    rows = body_of(document).split("\n")[1:]
     return [row[2:] for row in rows if row.startswith(" ") and row.strip()]
 
 
