@@ -29,6 +29,7 @@ from pylower.ir import model as ir
 from pylower.ir.errors import UnresolvedError
 from pylower.isa.opcodes import opcode
 from pylower.mir.frame import FieldError
+from pylower.mir.generic import is_generic
 from pylower.mir.model import Function, Opaque, OperandError, Reg
 
 _PLAIN_SYMBOL = re.compile(r"[@&]([A-Za-z_][\w.]*)")
@@ -129,7 +130,7 @@ class IrReference:
     ) -> Program:
         if isinstance(after, Function):
             how = meaning.of_stage(after, self._meaning, passes)
-            if generic.is_generic(after):
+            if is_generic(after):
                 after, how = generic.runnable(after), how._replace(illegal_copies=False)
             return load(after, how, layout_of(self._first, self._context.final), symbols)
         how = self._meaning._replace(is_candidate=True)

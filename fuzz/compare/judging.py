@@ -15,7 +15,7 @@ from oracle.stages.postconditions import left_unlowered
 from oracle.stages.preconditions import violation
 from oracle.verdict import Judgement, Verdict
 from pylower.mir.canonical import prints_alike
-from pylower.mir.generic import register_bank, register_types
+from pylower.mir.generic import is_generic, register_bank, register_types
 from pylower.mir.model import Function
 from pylower.mir.parser import parse_function
 
@@ -101,7 +101,7 @@ class Judge:
             if BASELINE in outputs and not broken:
                 judged[BASELINE] = self._judge(outputs[BASELINE])
             return judged
-        if not has_python_version(self._case.passes) and _is_generic(self._case.function):
+        if not has_python_version(self._case.passes) and _awaits_selection(self._case.function):
             unjudged = Judgement(Verdict.INCONCLUSIVE, _GENERIC)
             return {name: output.failure or unjudged for name, output in outputs.items()}
         if refusal := _refusal(self._reference.problem):
@@ -151,10 +151,10 @@ class Judge:
         return judgement
 
 
-def _is_generic(fn: Function) -> bool:
+def _awaits_selection(fn: Function) -> bool:
     """A type alone does not tell: SelectionDAG leaves one on a kernel's live-in registers."""
     classless = (fn.classes.get(n, "_") == "_" or register_bank(fn, n) for n in register_types(fn))
-    return any(name.startswith("G_") for name in fn.opcodes()) or any(classless)
+    return is_generic(fn) or any(classless)
 
 
 def _refusal(judgement: Judgement | None) -> str | None:

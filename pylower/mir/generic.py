@@ -23,6 +23,10 @@ class LowLevelType(NamedTuple):
     """Of a vector."""
 
 
+def is_generic(fn: Function) -> bool:
+    return any(name.startswith("G_") for name in fn.opcodes())
+
+
 def register_types(fn: Function) -> dict[str, LowLevelType]:
     """The type of each virtual register that has one. MIR gives it on only some operands."""
     return {

@@ -49,7 +49,7 @@ def compare(machine: Machine, result: str, scalars: Sequence[str]) -> Instr:
         on_halves = machine.spelling.has_half_operands and choices.chance(0.5)
         sources = [_vector_half(machine, each) for each in sources] if on_halves else sources
         stem += machine.spelling.half_suffix(on_halves)
-    elif result == machine.target.vcc and machine.rarely("short-compares", 0.1):
+    elif result == machine.target.vcc and machine.sometimes("short-compares", 0.1):
         return Instr(f"{stem}_e32", complete(f"{stem}_e32", tuple(sources), {}), flags)
     else:
         if machine.target.generation >= 100 and choices.chance(0.1):
@@ -68,7 +68,7 @@ def compare(machine: Machine, result: str, scalars: Sequence[str]) -> Instr:
 
 def _any_source(machine: Machine, words: int, scalars: Sequence[str]) -> Operand:
     choices = machine.choices
-    if machine.rarely("stray-operands", 0.25):
+    if machine.sometimes("stray-operands", 0.25):
         mask = choices.pick(scalars)
         name = enclosing(mask, 2) if words == 2 else choices.pick(parts(mask))
         if len(parts(name)) == words:

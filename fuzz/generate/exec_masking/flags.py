@@ -23,13 +23,13 @@ def annotate(machine: Machine, function: Function) -> None:
     # A write under a partial EXEC ends liveness, yet the other lanes must have values.
     liveness.live_in[entry.number] |= _VGPRS
     group = machine.words
-    if machine.rarely("regrouped-live-ins", 0.7) or machine.rarely("live-results", 0.4):
+    if machine.sometimes("regrouped-live-ins", 0.7) or machine.sometimes("live-results", 0.4):
         group = machine.choices.pick((1, 2, 4, 4))
-    renamable = machine.rarely("renamable", 0.7)
+    renamable = machine.sometimes("renamable", 0.7)
     for block in function.blocks:
         live = frozenset(liveness.live_in[block.number])
         block.live_ins = list(_listed(live, group, machine.words == 2))
-        if machine.rarely("missing-flags", 0.4):
+        if machine.sometimes("missing-flags", 0.4):
             continue
         for instr, index, ends in liveness.operands(block):
             if instr in machine.unflagged:

@@ -96,7 +96,7 @@ class Machine:
         self._next_sink = _SINKS.start
         self._stores = 0
 
-    def rarely(self, feature: str, probability: float) -> bool:
+    def sometimes(self, feature: str, probability: float) -> bool:
         """False unless the swarm switch is on."""
         return feature in self.features and self.choices.chance(probability)
 

@@ -105,7 +105,7 @@ def _unrelated_vector(machine: Machine, pattern: Pattern) -> list[Instr]:
 
 def _some_view(machine: Machine, name: str) -> str:
     """The register, one of its words, or a tuple around it."""
-    if not machine.rarely("parts", 0.5):
+    if not machine.sometimes("parts", 0.5):
         return name
     return machine.choices.pick((*parts(name), enclosing(name, 2), enclosing(name, 4)))
 
@@ -161,7 +161,7 @@ def _read(machine: Machine, name: str) -> list[Instr]:
         if words == 4:
             return [Instr("S_NOP", [0, Reg(name, IMPLICIT)])]
         return [machine.store(name) if words == 1 else machine.store(VECTORS[0], name)]
-    if machine.rarely("undef", 0.2):
+    if machine.sometimes("undef", 0.2):
         return [Instr("S_NOP", [0, Reg(name, IMPLICIT | UNDEF)])]
     if words == 4:
         return [Instr("COPY", [define(machine.sink(4)), use(name)])]
@@ -172,7 +172,7 @@ def _read(machine: Machine, name: str) -> list[Instr]:
         reader = scalar_op("S_XOR", sink, use(name), use(machine.scalar_input(words)))
     else:
         reader = machine.copy(sink, name)
-    if not machine.rarely("bundles", 0.5):
+    if not machine.sometimes("bundles", 0.5):
         return [reader]
     others = _unrelated_copy(machine) if machine.choices.chance(0.4) else []
     return _bundled(machine.choices.shuffled([reader, *others]))
@@ -181,7 +181,7 @@ def _read(machine: Machine, name: str) -> list[Instr]:
 def _read_by_other_unit(machine: Machine, name: str) -> Instr:
     """A reader of one or two SGPRs that is not in the scalar ALU."""
     words, vector = len(parts(name)), machine.choices.pick(VECTORS)
-    if machine.spelling.has_scalar_stores and machine.rarely("scalar-stores", 0.5):
+    if machine.spelling.has_scalar_stores and machine.sometimes("scalar-stores", 0.5):
         opcode = "S_STORE_DWORD_IMM" if words == 1 else "S_STORE_DWORDX2_IMM"
         return instruction(opcode, use(name), sbase=use(machine.scalar_input(2)))
     if words == machine.words and machine.choices.chance(0.6):

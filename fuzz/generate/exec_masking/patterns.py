@@ -91,18 +91,18 @@ def mutate(machine: Machine, pattern: Pattern) -> None:
     """Perhaps change one step's operand, width or implicit operands."""
     pick = machine.choices.pick
     scalar = [step for step in pattern.steps if not opcode(step.opcode).is_valu]
-    if machine.rarely("stray-operands", 0.25):
+    if machine.sometimes("stray-operands", 0.25):
         _replace_operand(machine, pick(scalar), pick([*pattern.masks, machine.exec]))
-    if machine.rarely("other-widths", 0.04):
+    if machine.sometimes("other-widths", 0.04):
         _change_width(machine, pick(scalar))
-    if machine.rarely("immediates", 0.06):
+    if machine.sometimes("immediates", 0.06):
         _use_immediate(machine, pick(scalar))
-    if machine.rarely("implicit-operands", 0.2):
+    if machine.sometimes("implicit-operands", 0.2):
         _add_implicit(machine, pattern)
     for step in scalar if "tuple-operands" in machine.features else ():
         if opcode(step.opcode).operation in _MOVES and machine.choices.chance(0.6):
             _list_tuple(machine, step, pattern.masks[0], 0.8)
-    if machine.rarely("implicit-operands", 0.1):
+    if machine.sometimes("implicit-operands", 0.1):
         _make_implicit(machine, pick(scalar), pick(machine.temporaries))
 
 
@@ -123,9 +123,9 @@ def forget_operand(machine: Machine, pattern: Pattern) -> None:
 
 
 def _operator(machine: Machine, usual: str = "S_AND", unusual: float = 0.3) -> str:
-    if machine.rarely("all-operators", unusual):
+    if machine.sometimes("all-operators", unusual):
         return machine.choices.pick((*_COMMUTING, "S_AND"))
-    if machine.rarely("negating-operators", unusual / 2):
+    if machine.sometimes("negating-operators", unusual / 2):
         return machine.choices.pick(_NEGATING)
     return usual
 
@@ -152,7 +152,7 @@ def _condition(machine: Machine, saved: str, *others: str) -> tuple[str, list[In
     mask = choices.pick(machine.temporaries)
     if choices.chance(0.3):
         mask = machine.target.vcc
-    if mask == saved and not machine.rarely("stray-operands", 0.3):
+    if mask == saved and not machine.sometimes("stray-operands", 0.3):
         mask = machine.temporaries[machine.temporaries.index(mask) - 1]
     return mask, [compare(machine, mask, (mask, saved, *others, machine.exec))]
 

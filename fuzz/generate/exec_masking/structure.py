@@ -104,7 +104,7 @@ class _Builder:
                     self.work()
 
     def region(self, region: Region, depth: int) -> None:
-        if self.machine.rarely("undef", 0.03):
+        if self.machine.sometimes("undef", 0.03):
             self.undefined_pattern(depth)
         if region.shape is not Shape.LOOP:
             self.conditional(region.bodies, depth)
@@ -130,7 +130,7 @@ class _Builder:
         join = self.new_block()
         if self.choices.chance(0.6 if "fall-throughs" in self.machine.features else 0.1):
             self.enter(self.new_block())
-        elif self.machine.rarely("all-branches", 0.08):
+        elif self.machine.sometimes("all-branches", 0.08):
             self.branch(self.choices.pick(_BRANCHES), join)
         else:
             self.branch("S_CBRANCH_EXECZ", join)
@@ -142,13 +142,13 @@ class _Builder:
     def narrowing(self, saved: str) -> Pattern:
         """Any pattern that starts a region, with the EXEC to come back to in `saved`."""
         machine = self.machine
-        if machine.rarely("direct-writes", 0.2):
+        if machine.sometimes("direct-writes", 0.2):
             self.save_apart(saved)
             return patterns.direct(machine)
         if self.choices.chance(0.15):
             self.save_apart(saved)
             saved = self.choices.pick(machine.temporaries)
-        if machine.rarely("saveexecs", 0.3):
+        if machine.sometimes("saveexecs", 0.3):
             return patterns.with_saveexec(machine, saved)
         return patterns.through_copies(machine, saved)
 
@@ -241,12 +241,12 @@ class _Builder:
         self.place(pattern)
         self.make_terminators()
         machine.sinks[saved] = None
-        if machine.rarely("later-reads", 0.08):
+        if machine.sometimes("later-reads", 0.08):
             machine.sinks[self.choices.pick(pattern.masks)] = None
 
     def place(self, pattern: Pattern) -> None:
         """Emit a pattern, with noise in some of its gaps."""
-        if self.machine.rarely("stale-values", 0.95):
+        if self.machine.sometimes("stale-values", 0.95):
             self.emit(*noise.stale_values(self.machine, pattern))
         patterns.mutate(self.machine, pattern)
         self.emit(pattern.steps[0])
@@ -257,7 +257,7 @@ class _Builder:
         self.follow(pattern, 0.2)
 
     def follow(self, pattern: Pattern, probability: float) -> None:
-        if self.machine.rarely("live-results", 1.5 * probability):
+        if self.machine.sometimes("live-results", 1.5 * probability):
             self.emit(*noise.read_link(self.machine, pattern))
         while self.choices.chance(probability):
             self.emit(*noise.after(self.machine, pattern))
@@ -281,5 +281,7 @@ class _Builder:
             words = len(parts(result))
             return None if is_vector(result) or words > 2 else f"S_MOV_B{32 * words}_term"
         if instr.opcode in _AND_SAVEEXECS and machine.spelling.has_saveexec_terminator:
-            return instr.opcode + "_term" if machine.rarely("saveexec-terminators", 0.2) else None
+            return (
+                instr.opcode + "_term" if machine.sometimes("saveexec-terminators", 0.2) else None
+            )
         return _TERMINATOR_FORMS.get(instr.opcode)

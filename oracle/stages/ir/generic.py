@@ -31,10 +31,6 @@ _PSEUDOS: Final = {
 _UNCLASSED: Final = ("_", "sgpr", "vgpr", "agpr", "vcc")
 
 
-def is_generic(fn: Function) -> bool:
-    return any(name.startswith("G_") for name in fn.opcodes())
-
-
 def runnable(generic: Function) -> Function:
     """Raises `UnsupportedError`."""
     fn = generic.copy()

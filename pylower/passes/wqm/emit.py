@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from pylower.mir.model import DEF, Function, Instr, Operand, Reg
-from pylower.passes.scalar import DEFINES_SCC, SAVES_EXEC
-
-
-def copy(destination: str, source: str) -> Instr:
-    return Instr("COPY", [Reg(destination, DEF), Reg(source)])
+from pylower.passes.scalar import DEFINES_SCC, SAVES_EXEC, copy
 
 
 def logic(fn: Function, stem: str, destination: str, *sources: str | Operand) -> Instr:
@@ -40,4 +36,4 @@ def as_terminator(instr: Instr) -> Instr:
 
 def keeping_scc(fn: Function, instrs: list[Instr]) -> list[Instr]:
     saved = fn.new_register("sreg_32_xm0")
-    return [copy(saved, "$scc"), *instrs, copy("$scc", saved)]
+    return [copy(saved, Reg("$scc")), *instrs, copy("$scc", Reg(saved))]

@@ -11,7 +11,7 @@ from pylower.analysis.liveness import reads, writes
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Function, Instr, OperandError, Reg
 from pylower.passes.options import PassError
-from pylower.passes.scalar import DEFINES_SCC, READS_SCC, located_at, new_mask
+from pylower.passes.scalar import DEFINES_SCC, READS_SCC, copy, located_at, new_mask
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.facts import Role
@@ -75,7 +75,7 @@ def build_prologue(fn: Function, scan: Scan, needs: Needs) -> Prologue:
     if scan.modes == WQM and set(entry.instrs[position : position + 1]) & set(scan[Role.QUERY]):
         work_around("wqm-query-first-crash")
     live_mask = new_mask(fn)
-    entry.instrs.insert(position, live_copy := emit.copy(live_mask, fn.target.exec))
+    entry.instrs.insert(position, live_copy := copy(live_mask, Reg(fn.target.exec)))
     return Prologue(initialisers, live_mask, live_copy)
 
 
@@ -137,11 +137,11 @@ def _hoisted_input(pseudo: Instr, ahead: list[Instr]) -> list[Instr]:
     writers = [instr for instr in ahead if writes(instr, name)]
     if not writers:
         return []
-    copy = writers[0]
-    if len(writers) > 1 or copy.opcode != "COPY" or copy.reg(1).is_virtual:
+    writer = writers[0]
+    if len(writers) > 1 or writer.opcode != "COPY" or writer.reg(1).is_virtual:
         raise PassError(f"{pseudo.opcode} must read a copy of a live-in SGPR", pseudo.line)
-    copy.operands[1] = copy.reg(1).with_flags(remove=KILLED)
-    return [copy]
+    writer.operands[1] = writer.reg(1).with_flags(remove=KILLED)
+    return [writer]
 
 
 def _enable_lowest_lanes(fn: Function, source: Reg, shift: int) -> list[Instr]:

@@ -13,7 +13,7 @@ from pylower.analysis.cfg import Cfg, first_non_phi, first_terminator
 from pylower.analysis.exec_use import may_read_exec
 from pylower.isa.opcodes import opcode
 from pylower.mir.model import DEF, KILLED, Block, Instr, Reg
-from pylower.passes.scalar import new_mask
+from pylower.passes.scalar import copy, new_mask
 from pylower.passes.workarounds import work_around
 from pylower.passes.wqm import emit, facts
 from pylower.passes.wqm.divergence import Divergence
@@ -314,7 +314,7 @@ class _BlockSwitcher:
     def _widen(self) -> Instr:
         saved, self.saved_wqm = self.saved_wqm, ""
         self.mode = self.plain_mode = WQM
-        return emit.copy(self.fn.target.exec, saved) if saved else emit.widen_exec(self.fn)
+        return copy(self.fn.target.exec, Reg(saved)) if saved else emit.widen_exec(self.fn)
 
     def _can_rebuild_wqm(self, position: int) -> bool:
         """S_WQM would also switch on the lanes of a quad that wait for EXEC to be restored."""
