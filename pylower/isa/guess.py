@@ -19,7 +19,7 @@ _FAMILY: Final = re.compile(
     r"|(?:[VSG]|DBG|T?BUFFER|FLAT|GLOBAL|SCRATCH|DS|IMAGE)_"
 )
 _TYPE: Final = re.compile(r"_((?:BF|FP|[BFIU])\d+|DWORD(?:X\d+)?|[SU]?BYTE|[SU]?SHORT|X2)(?=_|$)")
-_ANYTHING: Final = frozenset({"may_load", "may_store", "has_side_effects"})
+_ANYTHING: Final = frozenset({"may_load", "may_store"})
 _UNNAMED: Final = OperandInfo("", False, 0, "", None)
 
 

@@ -72,18 +72,13 @@ class Opcode:
     is_variadic: bool = False
     is_commutable: bool = False
     is_compare: bool = False
-    is_convergent: bool = False
     may_load: bool = False
     may_store: bool = False
-    has_side_effects: bool = False
     has_early_clobber: bool = False
     """Its result is `early-clobber`, even where the text does not say so."""
     is_salu: bool = False
     is_valu: bool = False
     is_atomic: bool = False
-    is_true16: bool = False
-    """It has an operand that is a 16-bit register. In LLVM 16 to 19, many such opcodes took
-    32-bit registers in the same places, as their `_fake16` forms do now: only the MIR tells."""
     is_spill: bool = False
     uses_vm_cnt: bool = False
     """It goes through the vector memory unit."""

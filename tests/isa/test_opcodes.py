@@ -59,8 +59,6 @@ def test_operands_have_widths_types_and_ties():
     assert opcode("V_FMAC_F32_e32").operands[3] == OperandInfo("src2", False, 32, "", 0)
     assert opcode("V_FMAAK_F16").operands[3] == OperandInfo("imm", False, 0, "f16", None)
     assert [operand.type for operand in opcode("V_LSHLREV_B64_e64").operands] == ["", "i32", "i64"]
-    assert opcode("V_ADD_F16_t16_e64").is_true16
-    assert not opcode("V_ADD_F16_fake16_e64").is_true16
 
 
 def test_vopd_names_both_halves():
@@ -112,4 +110,4 @@ def test_a_name_that_says_little_claims_little():
     for name in ("", "_", "FOO", "V_", "S_FOO", "SI_FOO", "V_DUAL_", "é("):
         guessed = opcode(name, 2)
         assert (guessed.is_known, guessed.index, guessed.is_terminator) == (False, {}, False)
-        assert guessed.has_side_effects
+        assert guessed.may_store

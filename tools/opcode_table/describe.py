@@ -36,10 +36,8 @@ _FLAGS: Final = {
     "Variadic": "is_variadic",
     "Commutable": "is_commutable",
     "Compare": "is_compare",
-    "Convergent": "is_convergent",
     "MayLoad": "may_load",
     "MayStore": "may_store",
-    "UnmodeledSideEffects": "has_side_effects",
     "SALU": "is_salu",
     "VALU": "is_valu",
     "IsAtomicRet": "is_atomic",
@@ -77,7 +75,6 @@ def _description(raw: Any, numbering: Numbering) -> Description:
     )
     derived = {
         "is_debug": raw["name"].startswith("DBG_"),
-        "is_true16": any(operand.bits == 16 for operand in operands),
         "has_early_clobber": any(operand["early_clobber"] for operand in raw["operands"]),
     }
     flags = {_FLAGS[word] for word in words & _FLAGS.keys()} | {f for f in derived if derived[f]}
