@@ -2,6 +2,7 @@
 which is model-labelled, and a comment in the `after` file gives the reason."""
 
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,24 +16,36 @@ FOLDER = Path(__file__).parent
 KINDS = sorted(
     f"{path.parent.name}/{path.name.split('.')[0]}" for path in FOLDER.glob("*/*.before.mir")
 )
-MISSED = {"wrong_two_relaxed_loads_swapped"}
-"""Other waves change memory only at barriers and acquires, so two such loads give the same."""
+MISSED = "wrong_two_relaxed_loads_swapped"
 
 
 def sides(kind):
     return [FOLDER / f"{kind}.{side}.mir" for side in ("before", "after")]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_verdict_is_the_one_in_the_name(kind):
+@cache
+def verdicts(kind):
     before, after = (read_module(path).functions for path in sides(kind))
     passes = read_run_options(sides(kind)[0].read_text()).passes
-    found = {a.name: judge(a, b, passes).verdict for a, b in zip(before, after, strict=True)}
+    return {a.name: judge(a, b, passes).verdict for a, b in zip(before, after, strict=True)}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_verdict_is_the_one_in_the_name(kind):
+    found = {name: verdict for name, verdict in verdicts(kind).items() if name != MISSED}
     assert found == {
-        name: Verdict.OK if name.startswith("ok_") or name in MISSED else Verdict.MISCOMPILE
-        for name in found
+        name: Verdict.OK if name.startswith("ok_") else Verdict.MISCOMPILE for name in found
     }
     assert len(set(found.values())) == 2
+
+
+@pytest.mark.xfail(
+    reason="other waves change memory only at barriers and acquires, so both loads give the same",
+    raises=AssertionError,
+    strict=True,
+)
+def test_two_relaxed_loads_keep_their_order():
+    assert verdicts("effects/atomic")[MISSED] is Verdict.MISCOMPILE
 
 
 @pytest.mark.parametrize("kind", KINDS)
