@@ -110,7 +110,7 @@ class Search:
     def _cause(self, time: int) -> Blame | None:
         step, twin = self._new[time], self._old[self._partner[time]]
         lane = self._lane or 0
-        heeds_exec = step.instr and any(reg.name.startswith("$exec") for reg in step.instr.uses())
+        heeds_exec = step.instr and any(reg.is_exec for reg in step.instr.uses())
         if heeds_exec and (step.exec_before ^ twin.exec_before) & (
             -1 if self._lane is None else 1 << lane
         ):

@@ -65,7 +65,7 @@ def _action(seen: Observation | None, mismatch: Mismatch) -> str:
 
 def _manner(key: Hashable) -> str:
     match key:
-        case "target", target, *_, (enabled, is_compressed, has_valid_mask):
+        case "target", target, (enabled, is_compressed, has_valid_mask):
             flags = f"en = {enabled:#06b}, compr = {is_compressed:d}, vm = {has_valid_mask:d}"
             return f"an export to target {target} with {flags}"
         case tuple():

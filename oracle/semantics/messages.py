@@ -40,7 +40,7 @@ def export(state: State, where: str, target: int, flags: object, data: Sequence[
     was_done = state.get(f"done {target in _POSITIONS}").bit(0) & (target < _POSITIONS.stop)
     was_sent = state.get("message").bit(0)
     if target != _NULL_TARGET:
-        key = "target", target, "with (en, compr, vm) =", flags
+        key = "target", target, flags
         site = Site(key, where, labels, channel=("export", target), first_datum=2, is_export=True)
         order = was_done, was_sent.with_undefined(~was_sent)
         state.observe(site, state.acting(True, 1), [*order, *data])

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from fuzz.generate import seeded
 from fuzz.generate.choices import Choices
 from fuzz.generate.ir.builder import Case
+from fuzz.generate.ir.definitions import definition, outermost
 from fuzz.generate.ir.flow import Flow
-from fuzz.generate.ir.functions import definition, outermost
 from fuzz.generate.ir.settings import HSA, PAL, IrSettings, known_targets
 from fuzz.generate.ir.swarm import FEATURES, equip, pick_features
 from fuzz.generate.settings import NEWEST_RELEASE

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Final
 
-from fuzz.generate.ir import functions, memory, shaders
+from fuzz.generate.ir import definitions, memory, shaders
 from fuzz.generate.ir.builder import Builder, Rule
 from fuzz.generate.ir.types import is_float, is_integer
 from fuzz.generate.ir.writer import Block, Open, Value, word
@@ -404,19 +404,19 @@ class Flow:
         self.enter(on)
 
     def call(self, region: Region) -> None:
-        callee = functions.callee(self.b)
+        callee = definitions.callee(self.b)
         Flow(callee, self.statements / 2).function(region.bodies[0])
-        for value in functions.call(self.b, callee):
+        for value in definitions.call(self.b, callee):
             self.b.offer(value)
 
     def leave(self) -> None:
         b = self.b
         if b.kind == "function" and not b.arrays and b.sometimes("calls", 0.3):
-            callee = functions.callee(b, is_tail=True)
+            callee = definitions.callee(b, is_tail=True)
             Flow(callee, 0.5).function((Code(b.choices.bits(32)),))
-            functions.tail_call(b, callee)
+            definitions.tail_call(b, callee)
         else:
-            functions.leave(b)
+            definitions.leave(b)
 
 
 def _crosses_lanes(rule: Rule) -> bool:
