@@ -244,7 +244,7 @@ class Pipeline:
                 break
             if judgement.counterexample:
                 guilty, shown = stage, judgement
-        is_early = guilty.is_machine and guilty not in self._stages[1:]
+        is_early = guilty not in self._stages[1:]
         own = self._judge_from_ir(guilty) if is_early and self._thorough else shown
         shown = own if own.counterexample else shown
         judgement = replace(final, detail=shown.detail, counterexample=shown.counterexample)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -155,3 +156,10 @@ def test_blocks_are_those_of_the_ir(check, llc, tmp_path):
     _, report = check("f.ll", "--mcpu=gfx900", "--pass=pipeline", "--llvm", llc(22))
     (result,) = report["results"]
     assert (result["from"], result["blocks_reached"], result["blocks"]) == ("ir", 1, 1)
+
+
+def test_fault_of_an_ir_pass_is_shown_with_its_arguments(pylower, llc):
+    case = Path(__file__).parent / "bugs" / "ll-sdiv-narrow.ll"
+    shown = pylower("check", case, "--pass=pipeline", "--llvm", llc(22), "-v").stdout
+    assert "the guilty pass is amdgpu-codegenprepare" in shown
+    assert "%n = 0x" in shown.partition("inputs:")[2]
