@@ -176,3 +176,9 @@ define half @f(float %x) {
 }"""
     verdict, _, guilty = signature(llc22, text, RunOptions(Target("gfx1030")))
     assert (verdict, guilty) == ("miscompile", "si-mode-register")
+
+
+@pytest.mark.parametrize("release", [16, 19, 22])
+def test_releases_differ_in_where_an_inreg_argument_goes(release, llc):
+    text = "define i32 @f(i32 inreg %k) {\n  ret i32 %k\n}"
+    assert signature(llc(release), text, RunOptions(Target("gfx900"))) == ("ok", "", "")

@@ -64,14 +64,17 @@ class FunctionConvention(Convention):
             yield allocator
         else:
             first = 0 if special.has_flat_scratch(self.target) else 4
-            taken = {
-                at + word
-                for name, at in special.OF_CALLEE.items()
-                if special.is_wanted(name, self.selected.attributes)
-                for word in range(special.WORDS.get(name, 1))
-            }
-            for sgprs in [n for n in range(first, 30) if n not in taken], range(first, 30), None:
-                yield Allocator(sgprs, range(31), True)
+            wanted = [
+                n for n in special.OF_CALLEE if special.is_wanted(n, self.selected.attributes)
+            ]
+            for names in wanted, [name for name in wanted if name != "queuePtr"], []:
+                taken = {
+                    special.OF_CALLEE[name] + word
+                    for name in names
+                    for word in range(special.WORDS.get(name, 1))
+                }
+                yield Allocator([n for n in range(first, 30) if n not in taken], range(31), True)
+            yield Allocator(None, range(31), True)
 
     @cached_property
     def _pixel_inputs(self) -> list[bool]:
