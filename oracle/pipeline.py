@@ -223,7 +223,12 @@ class Pipeline:
         assert final.counterexample
         like, first = final.counterexample, self._stages[0]
         at_first = self._judge_from_ir(first, like)
-        if machine.guilty and not at_first.counterexample:
+        # A pass may differ from its input where the IR allows that, or where it mends a fault.
+        if (
+            machine.guilty
+            and not at_first.counterexample
+            and self._judge_from_ir(machine.guilty, like).verdict is not Verdict.OK
+        ):
             is_selectors = _takes_divergent_for_uniform(machine)
             found = replace(machine, reference="ir")
             return replace(found, guilty=first, last_right=None) if is_selectors else found

@@ -78,11 +78,11 @@ def _with_branches(instrs: list[Instr], following: int) -> Iterator[Instr]:
 
 
 def _masks(fn: Function) -> set[str]:
-    """The registers that hold the masks of control flow."""
+    """The registers that hold the masks of control flow. Data may share a constant with one."""
     pseudos = [i for i in fn.instrs() if i.opcode in CONTROL_FLOW_PSEUDOS]
     found = {reg.name for instr in pseudos for reg in instr.regs() if reg.is_virtual}
     copies = [each for each in fn.instrs() if each.opcode in ("PHI", "COPY")]
-    joins = [{reg.name for reg in each.regs() if reg.is_virtual} for each in copies]
-    while more := set().union(*(names for names in joins if names & found)) - found:
+    sources = {i.reg(0).name: {reg.name for reg in i.uses() if reg.is_virtual} for i in copies}
+    while more := set().union(*(sources.get(name, ()) for name in found)) - found:
         found |= more
     return found
