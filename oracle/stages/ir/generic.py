@@ -21,6 +21,8 @@ _PSEUDOS: Final = {
     "llvm.amdgcn.loop": "SI_LOOP",
     "llvm.amdgcn.if.break": "SI_IF_BREAK",
     "llvm.amdgcn.end.cf": "SI_END_CF",
+    "llvm.amdgcn.init.exec": "SI_INIT_EXEC",
+    "llvm.amdgcn.init.exec.from.input": "SI_INIT_EXEC_FROM_INPUT",
     "llvm.amdgcn.set.inactive": "V_SET_INACTIVE_B32",
     "llvm.amdgcn.strict.wwm": "STRICT_WWM",
     "llvm.amdgcn.wwm": "STRICT_WWM",
