@@ -100,14 +100,20 @@ def waterfall_blocks(fn: Function) -> set[int]:
 
 @instruction("V_READFIRSTLANE_B32")
 def readfirstlane(d: Decoder, f: Fields) -> Step:
-    """A waterfall loop serves every lane, whichever comes first. Elsewhere the first matters."""
+    """A waterfall loop serves every lane, whichever comes first. Elsewhere it matters
+    whether a helper lane is on, unless it holds what the live lanes do."""
     to, source = d.operand(f["vdst"]), d.operand(f["src0"])
     is_waterfall = d.may_lack_helpers and starts_waterfall(d.block)
-    shared = sharing(d)
+    uncertain = None if is_waterfall else d.uncertain_lanes()
 
     def run(state: State) -> None:
-        value = source.read_all(state)
-        to.write(state, state.first_lane(value if is_waterfall else shared(state, value)))
+        first = state.first_lane(value := source.read_all(state))
+        if uncertain:
+            helpers, differs = uncertain(state), value.ne(first)
+            is_open = state.any_lane((differs.frozen | differs.is_undefined) & state.active)
+            is_open |= ~state.any_lane(state.active & ~helpers)
+            first = first.with_undefined(state.first_lane(helpers) & is_open)
+        to.write(state, first)
 
     return run
 
