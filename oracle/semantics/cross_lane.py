@@ -171,7 +171,7 @@ def _pull(
 
 @instruction("DS_SWIZZLE_B32")
 def swizzle(d: Decoder, f: Fields) -> Step:
-    pattern, generation = f.immediate("offset") & 0xFFFF, d.target.generation
+    pattern, generation = f.immediate("offset"), d.target.generation
     to, source = d.operand(f["vdst"]), f["addr"]
     return _pull(d, to, source, lambda state: lanes.swizzle(state.lane, pattern, generation))
 

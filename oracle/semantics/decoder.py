@@ -13,7 +13,7 @@ from oracle.semantics.registers import Word
 from oracle.semantics.state import State, Step
 from oracle.semantics.value import Value, whole_quads
 from pylower.isa import registers
-from pylower.isa.opcodes import Opcode, opcode
+from pylower.isa.opcodes import Encoding, Opcode, opcode
 from pylower.mir import model
 from pylower.mir.model import Block, Function, Instr, Label, Opaque, OperandError, Reg
 
@@ -135,6 +135,10 @@ def uncertain_lanes(
     return unneeded
 
 
+_DS_OFFSETS: Final = {"offset": 16, "offset0": 8, "offset1": 8}
+"""Their widths. They are unsigned, but selection prints them sign-extended."""
+
+
 class Fields:
     """An instruction's explicit operands, by LLVM's names for them."""
 
@@ -169,7 +173,8 @@ class Fields:
         """An immediate field; `default` if the opcode has none of this name."""
         if not isinstance(op := self[name] if name in self._index else default, int):
             raise OperandError(self.instr, f"{name} of {self.instr.opcode} must be an immediate")
-        return op
+        is_unsigned = self.opcode.encoding is Encoding.DS and name in _DS_OFFSETS
+        return op % (1 << _DS_OFFSETS[name]) if is_unsigned else op
 
 
 Handler = Callable[[Decoder, Fields], Step]

@@ -9,6 +9,16 @@ from pylower.mir.runline import RunOptions
 from pylower.mir.target import Target
 
 CASES = {
+    "lds-offsets-with-their-top-bits-set": """
+define i32 @f(ptr addrspace(3) %p, i32 %x) {
+  %far = getelementptr i8, ptr addrspace(3) %p, i32 40000
+  store i32 %x, ptr addrspace(3) %far
+  %pair = getelementptr i32, ptr addrspace(3) %p, i32 200
+  store <2 x i32> <i32 1, i32 2>, ptr addrspace(3) %pair, align 4
+  %other = getelementptr i8, ptr addrspace(3) %p, i32 50000
+  %loaded = load i32, ptr addrspace(3) %other
+  ret i32 %loaded
+}""",
     "alloca-for-assembly": """
 define void @f() {
   %slot = alloca [40 x i8], addrspace(5)
