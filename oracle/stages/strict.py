@@ -57,4 +57,10 @@ def _widens(d: Decoder, instr: Instr) -> bool:
         return False
     # Mask arithmetic that si-i1-copies adds is about the real EXEC.
     is_vector = d.is_vector(result) and d.fn.classes.get(result.name) != "vreg_1"
-    return d.meaning.live_only or is_vector or described.is_valu
+    reads_a_lane = instr.opcode == "COPY" and d.meaning.illegal_copies and _copies_vector(d, instr)
+    return d.meaning.live_only or is_vector or described.is_valu or reads_a_lane
+
+
+def _copies_vector(d: Decoder, copy: Instr) -> bool:
+    source = copy.reg(1)
+    return d.is_vector(source) and d.fn.classes.get(source.name) != "vreg_1"

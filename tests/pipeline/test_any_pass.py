@@ -103,3 +103,26 @@ def test_a_corpus_is_mutated_for_the_pass_of_its_run_line(pylower, llc22, tmp_pa
     answer = json.loads(done.stdout)
     assert {finding["pass"] for finding in answer["findings"]} == {"si-fold-operands"}
     assert answer["llvm"]["miscompile"] + answer["llvm"]["ok"] >= 10
+
+
+def test_a_scalar_copy_in_whole_wave_code_must_be_uniform_in_all_lanes(check, llc, tmp_path):
+    """si-fix-sgpr-copies rightly keeps the inactive lanes' values, which the copy would lose."""
+    (tmp_path / "f.mir").write_text("""
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $sgpr6, $vgpr4
+    %0:vgpr_32 = COPY $vgpr4
+    %1:sgpr_32 = COPY $sgpr6
+    %2:sreg_64_xexec = IMPLICIT_DEF
+    %3:vgpr_32 = V_SET_INACTIVE_B32 0, %1, 0, 7, %2, implicit $exec
+    %4:sreg_32 = COPY %3
+    %5:vgpr_32 = COPY %4
+    %6:vgpr_32 = V_MOV_B32_dpp %0, %5, 289, 15, 15, 0, implicit $exec
+    early-clobber %7:vgpr_32 = STRICT_WWM %6, implicit $exec
+    $vgpr0 = COPY %7
+    SI_RETURN implicit $vgpr0
+""")
+    status, _ = check("f.mir", "--mcpu=gfx900", "--pass=si-fix-sgpr-copies", "--llvm", llc(22))
+    assert status == 0
