@@ -124,5 +124,6 @@ body: |
     $vgpr0 = COPY %7
     SI_RETURN implicit $vgpr0
 """)
-    status, _ = check("f.mir", "--mcpu=gfx900", "--pass=si-fix-sgpr-copies", "--llvm", llc(22))
+    target = "--mcpu=gfx1030", "--mattr=+wavefrontsize64"
+    status, _ = check("f.mir", *target, "--pass=si-fix-sgpr-copies", "--llvm", llc(22))
     assert status == 0
