@@ -175,12 +175,16 @@ def _generic(d: Decoder, f: Fields) -> Step:
         word: op for op in operands if (word := generic.predicate(op) or generic.intrinsic(op))
     }
     sources = [op for op in operands[len(results) :] if op not in words.values()]
-    result_types = [_ir_type(types[reg.name], is_float) for reg in results]
+
+    def type_of(reg: Reg) -> Type:
+        """A register that has a class need not have a type."""
+        return _ir_type(types.get(reg.name) or LowLevelType("s", d.width(reg)), is_float)
+
+    result_types = list(map(type_of, results))
 
     def as_value(op: model.Operand) -> values.Value:
         if isinstance(op, Reg):
-            known = types.get(op.name) or LowLevelType("s", d.width(op))
-            return values.Local(_ir_type(known, is_float), op.name)
+            return values.Local(type_of(op), op.name)
         if isinstance(op, int):
             return values.integer(I32, op)
         return generic.constant(op) or values.Local(result_types[0], str(op))
