@@ -165,6 +165,8 @@ class LlcAlone:
 
     def run_next(self) -> None:
         """A bug that reads freed memory may abort a file that got through before. It is dropped."""
+        if not self._runs:
+            sys.exit("llc aborts on every file of these cases; give more --cases")
         run = command, source = self._runs[len(self._seconds) % len(self._runs)]
         before = cpu_seconds()
         if subprocess.run(command, input=source, stdout=DEVNULL, stderr=DEVNULL).returncode:
