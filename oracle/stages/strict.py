@@ -6,7 +6,7 @@ from oracle.semantics.state import State, Step, in_order, nothing
 from oracle.semantics.value import whole_quads
 from oracle.stages import ballots, extents
 from pylower.isa.opcodes import opcode
-from pylower.mir.model import Instr
+from pylower.mir.model import Instr, Reg
 
 
 class StrictDecoding:
@@ -55,12 +55,10 @@ def _widens(d: Decoder, instr: Instr) -> bool:
         return False
     if instr.defines_exec:
         return False
-    # Mask arithmetic that si-i1-copies adds is about the real EXEC.
-    is_vector = d.is_vector(result) and d.fn.classes.get(result.name) != "vreg_1"
-    reads_a_lane = instr.opcode == "COPY" and d.meaning.illegal_copies and _copies_vector(d, instr)
-    return d.meaning.live_only or is_vector or described.is_valu or reads_a_lane
+    reads_a_lane = instr.opcode == "COPY" and d.meaning.illegal_copies and _is_data(d, instr.reg(1))
+    return d.meaning.live_only or _is_data(d, result) or described.is_valu or reads_a_lane
 
 
-def _copies_vector(d: Decoder, copy: Instr) -> bool:
-    source = copy.reg(1)
-    return d.is_vector(source) and d.fn.classes.get(source.name) != "vreg_1"
+def _is_data(d: Decoder, reg: Reg) -> bool:
+    """A vector, but no `vreg_1`: mask arithmetic that si-i1-copies adds is about the real EXEC."""
+    return d.is_vector(reg) and d.fn.classes.get(reg.name) != "vreg_1"
